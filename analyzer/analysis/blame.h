@@ -1,0 +1,44 @@
+/* blame.h: whose fault each wait was.
+ * .next:  an instant of a wait belongs to the lock's next release by another thread.
+ * .wake:  the time after the last release within a wait that got the lock belongs to that release.
+ *         A wait that timed out or is open has no wake-up: its tail goes to the next release.
+ * .early: a release is stamped just before it happens. A wait that got the lock and holds no
+ *         release belongs to the release before it, if that was by the wait's `owner`.
+ * .whole: what no release explains goes to an unknown holder, so total blame equals total wait.
+ */
+#ifndef MS_ANALYSIS_BLAME_H
+#define MS_ANALYSIS_BLAME_H
+
+#include "model/trace.h"
+
+/* Which waiting to split. Waits are clipped to the times. */
+struct ms_blame_scope {
+	int64_t start_ns, end_ns;
+	uint32_t process, thread; /* the waiter's; MS_NONE for any */
+};
+
+/* The waiting for one lock that one release, or an unknown holder, is to blame for. */
+struct ms_blame {
+	int64_t blame_ns;
+	int64_t waits_ended; /* over all blame, this adds up to the number of waits */
+	int64_t waits_begun; /* waits that meet this release's stack here for the first time */
+	uint32_t lock;
+	uint32_t release; /* an index, or MS_NONE for an unknown holder */
+};
+
+/* The releases indexed by lock instance, for any number of scopes. The trace must outlive it. */
+struct ms_blame_index;
+
+struct ms_blame_list {
+	MS_VEC(struct ms_blame) shares;
+};
+
+struct ms_error *ms_blame_index_build(const struct ms_trace *trace, struct ms_blame_index **out);
+void ms_blame_index_free(struct ms_blame_index **index);
+
+/* Takes O(n log n) in waits and releases, however many wait at once. */
+struct ms_error *ms_blame_split(const struct ms_blame_index *index,
+				const struct ms_blame_scope *scope, struct ms_blame_list *out);
+void ms_blame_list_free(struct ms_blame_list *list);
+
+#endif

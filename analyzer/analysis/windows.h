@@ -1,0 +1,34 @@
+/* windows.h: mean utilization over windows of time.
+ * .exact: no sampling and no buckets.
+ * .whole: windows are never cut; one longer than the trace has no value, which is NAN.
+ */
+#ifndef MS_ANALYSIS_WINDOWS_H
+#define MS_ANALYSIS_WINDOWS_H
+
+#include "analysis/utilization.h"
+
+/* For each window length, the least mean over windows of that length (MMU), and of that length or
+ * more (BMU). `bmu` may be NULL. */
+struct ms_error *ms_mmu_curve(const struct ms_utilization *utilization, const int64_t *windows_ns,
+			      size_t count, double *mmu, double *bmu);
+
+/* For each q, the least utilization at or below which a share q of all window positions lie. */
+struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, int64_t window_ns,
+				     const double *q, size_t count, double *out);
+
+/* The share of window positions in each of `bins` equal ranges of utilization from 0 to 1. */
+struct ms_error *ms_window_distribution(const struct ms_utilization *utilization, int64_t window_ns,
+					size_t bins, double *shares);
+
+struct ms_window {
+	int64_t start_ns, length_ns;
+	double utilization;
+	double lost[MS_CAUSE_COUNT]; /* adds up to 1 - utilization */
+	uint32_t process, thread;    /* its series; `thread` is MS_NONE for a whole process */
+};
+
+/* Up to `limit` windows that do not overlap, lowest first and then earliest. */
+struct ms_error *ms_worst_windows(const struct ms_utilization *utilization, int64_t window_ns,
+				  size_t limit, struct ms_window *out, size_t *count);
+
+#endif

@@ -1,0 +1,30 @@
+/* input.h: a file, standard input or a block of memory, as one forward stream of bytes.
+ * .plain:    gzip and zstd are recognized by content and undone; readers see the plain bytes.
+ * .streamed: memory grows with the largest peek, and only as the bytes really arrive, so a length
+ *            field that lies costs nothing.
+ */
+#ifndef MS_BASE_INPUT_H
+#define MS_BASE_INPUT_H
+
+#include <stdbool.h>
+
+#include "base/reader.h"
+
+struct ms_input;
+
+/* `path` may be "-". Errors do not name the path: the caller does. */
+struct ms_error *ms_input_open(const char *path, struct ms_input **out);
+/* `data` must outlive the input. */
+struct ms_error *ms_input_open_memory(const void *data, size_t size, struct ms_input **out);
+/* Takes the variable's address, to suit MS_CLEANUP. */
+void ms_input_close(struct ms_input **input);
+
+/* A view of all buffered bytes: at least `wanted`, unless the stream ends first. It consumes
+ * nothing, and is good until the next peek. */
+struct ms_error *ms_input_peek(struct ms_input *input, size_t wanted, struct ms_reader *view);
+/* Consumes bytes that a peek has shown. */
+void ms_input_skip(struct ms_input *input, size_t size);
+/* Whether the stream ended in the middle of compressed data. */
+bool ms_input_was_cut(const struct ms_input *input);
+
+#endif

@@ -1,0 +1,29 @@
+/* import.h: from an input of any format to the model. A new format is one file and one table row.
+ * .blind: an importer knows only the model, and says what it observed in each process's `observed`.
+ */
+#ifndef MS_IMPORT_IMPORT_H
+#define MS_IMPORT_IMPORT_H
+
+#include "base/input.h"
+#include "model/trace.h"
+
+struct ms_importer {
+	const char *name, *summary;
+	/* `head` is the start of the plain bytes: MS_SNIFF_SIZE of them, or all that there are. */
+	bool (*sniff)(const uint8_t *head, size_t size);
+	/* `needs` holds the ms_observed bits that the command will use; records of other kinds may
+	 * be left out. A cut-off input gives what it holds, with a warning and `complete` false. */
+	struct ms_error *(*read)(struct ms_input *input, unsigned needs, struct ms_trace *trace);
+};
+
+#define MS_SNIFF_SIZE 65536
+
+/* In the order in which they are tried; ends with NULL. */
+extern const struct ms_importer *const ms_importers[];
+
+/* Each initializes `trace`, which the caller frees even after an error, and finishes it. */
+struct ms_error *ms_import_input(struct ms_input *input, unsigned needs, struct ms_trace *trace);
+/* `path` is a file, "-" or a folder of rotated logs. Errors name it. */
+struct ms_error *ms_import_path(const char *path, unsigned needs, struct ms_trace *trace);
+
+#endif

@@ -1,0 +1,135 @@
+/* check.c: the invariants of trace.h, for tests and fuzzers to hold every importer to. */
+#include "model/trace.h"
+
+#define REQUIRE(condition)                                                                         \
+	do {                                                                                       \
+		if (!(condition))                                                                  \
+			return false;                                                              \
+	} while (0)
+
+static bool spans(const struct ms_trace *trace, int64_t start_ns, int64_t end_ns)
+{
+	return 0 <= start_ns && start_ns <= end_ns && end_ns <= trace->duration_ns;
+}
+
+static bool is_string(const struct ms_trace *trace, uint32_t id)
+{
+	return id <= trace->symbols.strings.count;
+}
+
+static bool is_stack(const struct ms_trace *trace, uint32_t id)
+{
+	return id <= trace->symbols.stacks.count;
+}
+
+static bool is_thread_or_none(const struct ms_trace *trace, uint32_t thread)
+{
+	return thread == MS_NONE || thread < trace->threads.count;
+}
+
+static bool is_lock_at(const struct ms_trace *trace, uint32_t lock, uint32_t stack)
+{
+	return lock < trace->locks.count && is_stack(trace, stack);
+}
+
+static bool check_tables(const struct ms_trace *trace)
+{
+	ms_vec_each (frame, &trace->symbols.frames)
+		REQUIRE(is_string(trace, frame->function) && is_string(trace, frame->file) &&
+			is_string(trace, frame->module));
+	ms_vec_each (stack, &trace->symbols.stacks)
+		REQUIRE(stack->frame < trace->symbols.frames.count &&
+			stack->caller <= stack - trace->symbols.stacks.items);
+	ms_vec_each (process, &trace->processes)
+		REQUIRE(spans(trace, process->start_ns, process->end_ns) &&
+			is_string(trace, process->name));
+	ms_vec_each (thread, &trace->threads)
+		REQUIRE(spans(trace, thread->start_ns, thread->end_ns) &&
+			thread->process < trace->processes.count && is_string(trace, thread->name));
+	ms_vec_each (lock, &trace->locks)
+		REQUIRE(lock->process < trace->processes.count && is_string(trace, lock->name) &&
+			lock->kind < MS_LOCK_KIND_COUNT);
+	return true;
+}
+
+static bool check_stalls(const struct ms_trace *trace)
+{
+	ms_vec_each (stall, &trace->stalls) {
+		REQUIRE(spans(trace, stall->start_ns, stall->end_ns));
+		REQUIRE(stall == trace->stalls.items || stall[-1].start_ns <= stall->start_ns);
+		REQUIRE(stall->cause < MS_CAUSE_COUNT && is_string(trace, stall->label));
+		REQUIRE(stall->process < trace->processes.count);
+		REQUIRE(stall->thread == MS_NONE
+				? ms_cause_stops_process(stall->cause)
+				: stall->thread < trace->threads.count &&
+					  trace->threads.items[stall->thread].process ==
+						  stall->process);
+	}
+	ms_vec_each (idle, &trace->idles) {
+		REQUIRE(spans(trace, idle->start_ns, idle->end_ns));
+		REQUIRE(idle == trace->idles.items || idle[-1].start_ns <= idle->start_ns);
+		REQUIRE(idle->thread < trace->threads.count && is_string(trace, idle->label) &&
+			is_stack(trace, idle->stack));
+	}
+	return true;
+}
+
+static bool check_waits(const struct ms_trace *trace)
+{
+	ms_vec_each (wait, &trace->waits) {
+		REQUIRE(spans(trace, wait->start_ns, wait->end_ns));
+		REQUIRE(wait == trace->waits.items || wait[-1].start_ns <= wait->start_ns);
+		REQUIRE(wait->thread < trace->threads.count &&
+			is_thread_or_none(trace, wait->owner));
+		REQUIRE(is_lock_at(trace, wait->lock, wait->stack));
+	}
+	ms_vec_each (release, &trace->releases) {
+		REQUIRE(spans(trace, release->time_ns, release->time_ns));
+		REQUIRE(release == trace->releases.items ||
+			release[-1].time_ns <= release->time_ns);
+		REQUIRE(is_thread_or_none(trace, release->thread) &&
+			is_stack(trace, release->stack));
+	}
+	ms_vec_each (total, &trace->wait_totals)
+		REQUIRE(is_lock_at(trace, total->lock, total->stack));
+	return true;
+}
+
+static bool check_holding(const struct ms_trace *trace)
+{
+	ms_vec_each (holds, &trace->holds)
+		REQUIRE(is_lock_at(trace, holds->lock, holds->stack) && holds->count > 0);
+	ms_vec_each (held, &trace->held)
+		REQUIRE(is_lock_at(trace, held->lock, held->stack));
+	ms_vec_each (nesting, &trace->nestings) {
+		REQUIRE(spans(trace, nesting->time_ns, nesting->time_ns));
+		REQUIRE(nesting == trace->nestings.items ||
+			nesting[-1].time_ns <= nesting->time_ns);
+		REQUIRE(nesting->thread < trace->threads.count &&
+			is_lock_at(trace, nesting->lock, nesting->stack));
+		REQUIRE((size_t)nesting->first_held + nesting->held_count <= trace->held.count);
+	}
+	return true;
+}
+
+static bool check_passes(const struct ms_trace *trace)
+{
+	ms_vec_each (pass, &trace->passes) {
+		REQUIRE(spans(trace, pass->start_ns, pass->end_ns));
+		REQUIRE(pass->thread < trace->threads.count && is_string(trace, pass->name));
+		REQUIRE(pass == trace->passes.items || pass[-1].thread < pass->thread ||
+			(pass[-1].thread == pass->thread && pass[-1].start_ns <= pass->start_ns));
+		if (pass->parent == MS_NONE)
+			continue;
+		REQUIRE(pass->parent < pass - trace->passes.items);
+		const struct ms_pass *parent = &trace->passes.items[pass->parent];
+		REQUIRE(parent->thread == pass->thread && pass->end_ns <= parent->end_ns);
+	}
+	return true;
+}
+
+bool ms_trace_check(const struct ms_trace *trace)
+{
+	return check_tables(trace) && check_stalls(trace) && check_waits(trace) &&
+	       check_holding(trace) && check_passes(trace);
+}

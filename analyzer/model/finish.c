@@ -1,0 +1,175 @@
+/* finish.c: turns an importer's records into a trace that keeps the invariants of trace.h. */
+#include "base/sort.h"
+#include "model/trace.h"
+
+struct extent {
+	struct ms_trace *trace;
+	int64_t total_ns; /* of every span, so that no analysis's sum can overflow */
+	const char *fault;
+};
+
+static inline void take_total(struct extent *extent, int64_t amount)
+{
+	if (amount < 0)
+		extent->fault = "a time runs backward, or an amount is negative";
+	else if (amount > MS_TIME_MAX - extent->total_ns)
+		extent->fault = "the times add up to more than can be counted (70 years)";
+	else
+		extent->total_ns += amount;
+}
+
+static inline void take_time(struct extent *extent, int64_t time_ns)
+{
+	if (time_ns < -MS_TIME_MAX || time_ns > MS_TIME_MAX)
+		extent->fault = "a time is more than 70 years from the clock's origin";
+	else
+		ms_trace_cover(extent->trace, time_ns);
+}
+
+static inline void take_span(struct extent *extent, int64_t start_ns, int64_t end_ns)
+{
+	take_time(extent, start_ns);
+	take_time(extent, end_ns);
+	if (!extent->fault)
+		take_total(extent, end_ns - start_ns);
+}
+
+static void take_life(struct extent *extent, int64_t start_ns, int64_t end_ns)
+{
+	if (start_ns != MS_NO_TIME)
+		take_time(extent, start_ns);
+	if (end_ns != MS_NO_TIME)
+		take_time(extent, end_ns);
+	if (end_ns != MS_NO_TIME && end_ns < start_ns)
+		extent->fault = "a thread or process ends before it starts";
+}
+
+static void take_records(struct extent *extent)
+{
+	const struct ms_trace *trace = extent->trace;
+	ms_vec_each (process, &trace->processes)
+		take_life(extent, process->start_ns, process->end_ns);
+	ms_vec_each (thread, &trace->threads)
+		take_life(extent, thread->start_ns, thread->end_ns);
+	ms_vec_each (stall, &trace->stalls)
+		take_span(extent, stall->start_ns, stall->end_ns);
+	ms_vec_each (idle, &trace->idles)
+		take_span(extent, idle->start_ns, idle->end_ns);
+	ms_vec_each (wait, &trace->waits)
+		take_span(extent, wait->start_ns, wait->end_ns);
+	ms_vec_each (pass, &trace->passes)
+		take_span(extent, pass->start_ns, pass->end_ns);
+	ms_vec_each (release, &trace->releases)
+		take_time(extent, release->time_ns);
+	ms_vec_each (nesting, &trace->nestings)
+		take_time(extent, nesting->time_ns);
+	ms_vec_each (total, &trace->wait_totals) {
+		take_total(extent, total->wait_ns);
+		take_total(extent, total->count);
+	}
+	ms_vec_each (holds, &trace->holds) {
+		take_total(extent, holds->total_ns);
+		take_total(extent, holds->count);
+	}
+	ms_vec_each (lock, &trace->locks) {
+		take_total(extent, lock->acquisitions == MS_UNKNOWN ? 0 : lock->acquisitions);
+		take_total(extent, lock->instances == MS_UNKNOWN ? 0 : lock->instances);
+	}
+}
+
+static struct ms_error *find_bounds(struct ms_trace *trace)
+{
+	struct extent extent = { .trace = trace };
+	take_records(&extent);
+	if (trace->first_ns > trace->last_ns)
+		trace->first_ns = trace->last_ns = 0;
+	take_span(&extent, trace->first_ns, trace->last_ns);
+	if (extent.fault)
+		return ms_error_new(MS_ERR_FORMAT, "%s", extent.fault);
+	trace->duration_ns = trace->last_ns - trace->first_ns;
+	return NULL;
+}
+
+#define SHIFT_SPANS(vec, by_ns)                                                                    \
+	ms_vec_each (span, vec) {                                                                  \
+		span->start_ns -= (by_ns);                                                         \
+		span->end_ns -= (by_ns);                                                           \
+	}
+
+static int64_t shifted_or(int64_t time_ns, int64_t origin_ns, int64_t fallback_ns)
+{
+	return time_ns == MS_NO_TIME ? fallback_ns : time_ns - origin_ns;
+}
+
+static void move_to_origin(struct ms_trace *trace)
+{
+	int64_t origin_ns = trace->first_ns;
+	ms_vec_each (process, &trace->processes) {
+		process->start_ns = shifted_or(process->start_ns, origin_ns, 0);
+		process->end_ns = shifted_or(process->end_ns, origin_ns, trace->duration_ns);
+	}
+	ms_vec_each (thread, &trace->threads) {
+		const struct ms_process *process = &trace->processes.items[thread->process];
+		thread->start_ns = shifted_or(thread->start_ns, origin_ns, process->start_ns);
+		thread->end_ns = shifted_or(thread->end_ns, origin_ns, process->end_ns);
+		if (thread->end_ns < thread->start_ns)
+			thread->end_ns = thread->start_ns;
+	}
+	if (!origin_ns)
+		return;
+	SHIFT_SPANS(&trace->stalls, origin_ns)
+	SHIFT_SPANS(&trace->idles, origin_ns)
+	SHIFT_SPANS(&trace->waits, origin_ns)
+	SHIFT_SPANS(&trace->passes, origin_ns)
+	ms_vec_each (release, &trace->releases)
+		release->time_ns -= origin_ns;
+	ms_vec_each (nesting, &trace->nestings)
+		nesting->time_ns -= origin_ns;
+}
+
+static void negate_pass_ends(struct ms_trace *trace)
+{
+	ms_vec_each (pass, &trace->passes)
+		pass->end_ns = -pass->end_ns;
+}
+
+static struct ms_error *nest_passes(struct ms_trace *trace)
+{
+	MS_TRY(ms_vec_sort_by(&trace->passes, depth));
+	negate_pass_ends(trace); /* of two that start together, the longer encloses */
+	MS_TRY(ms_vec_sort_by(&trace->passes, end_ns));
+	negate_pass_ends(trace);
+	MS_TRY(ms_vec_sort_by(&trace->passes, start_ns));
+	MS_TRY(ms_vec_sort_by(&trace->passes, thread));
+
+	struct ms_pass *passes = trace->passes.items;
+	for (uint32_t i = 0; i < trace->passes.count; i++) {
+		struct ms_pass *pass = &passes[i];
+		uint32_t parent = i && passes[i - 1].thread == pass->thread ? i - 1 : MS_NONE;
+		while (parent != MS_NONE && passes[parent].end_ns <= pass->start_ns)
+			parent = passes[parent].parent;
+		pass->parent = parent;
+		pass->depth = parent == MS_NONE ? 0 : passes[parent].depth + 1;
+		if (pass->depth >= MS_STACK_MAX_DEPTH)
+			return ms_error_new(MS_ERR_FORMAT, "passes nest more than %d deep",
+					    MS_STACK_MAX_DEPTH);
+		if (parent != MS_NONE && pass->end_ns > passes[parent].end_ns)
+			pass->end_ns = passes[parent].end_ns;
+	}
+	return NULL;
+}
+
+struct ms_error *ms_trace_finish(struct ms_trace *trace)
+{
+	MS_TRY(find_bounds(trace));
+	move_to_origin(trace);
+	trace->observed = 0;
+	ms_vec_each (process, &trace->processes)
+		trace->observed |= process->observed;
+	MS_TRY(ms_vec_sort_by(&trace->stalls, start_ns));
+	MS_TRY(ms_vec_sort_by(&trace->idles, start_ns));
+	MS_TRY(ms_vec_sort_by(&trace->waits, start_ns));
+	MS_TRY(ms_vec_sort_by(&trace->releases, time_ns));
+	MS_TRY(ms_vec_sort_by(&trace->nestings, time_ns));
+	return nest_passes(trace);
+}

@@ -1,0 +1,163 @@
+#include "model/trace.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+	MAX_PROCESSES = 1 << 22,
+	MAX_THREADS = 1 << 24,
+	MAX_LOCKS = 1 << 24,
+	MAX_WARNINGS = 100
+};
+
+void ms_trace_init(struct ms_trace *trace)
+{
+	*trace = (struct ms_trace){
+		.first_ns = INT64_MAX,
+		.last_ns = INT64_MIN,
+		.resolution_ns = 1,
+		.complete = true,
+		.run = { .exit_status = MS_UNKNOWN,
+			 .cpu_count = MS_UNKNOWN,
+			 .cpu_ns = MS_UNKNOWN,
+			 .load_milli = MS_UNKNOWN,
+			 .wall_start_ns = MS_UNKNOWN },
+	};
+}
+
+void ms_trace_free(struct ms_trace *trace)
+{
+	ms_symbols_free(&trace->symbols);
+	ms_vec_free(&trace->warnings);
+	ms_vec_free(&trace->gaps);
+	ms_vec_free(&trace->processes);
+	ms_vec_free(&trace->threads);
+	ms_vec_free(&trace->locks);
+	ms_vec_free(&trace->stalls);
+	ms_vec_free(&trace->idles);
+	ms_vec_free(&trace->waits);
+	ms_vec_free(&trace->releases);
+	ms_vec_free(&trace->wait_totals);
+	ms_vec_free(&trace->holds);
+	ms_vec_free(&trace->nestings);
+	ms_vec_free(&trace->held);
+	ms_vec_free(&trace->passes);
+}
+
+static struct ms_error *next_index(size_t count, int limit, const char *what, uint32_t *index)
+{
+	*index = (uint32_t)count;
+	if (count >= (size_t)limit)
+		return ms_error_new(MS_ERR_FORMAT, "more than %d %s", limit, what);
+	return NULL;
+}
+
+struct ms_error *ms_trace_add_process(struct ms_trace *trace, const char *name, unsigned observed,
+				      uint32_t *index)
+{
+	struct ms_process process = { MS_NO_TIME, MS_NO_TIME, MS_UNKNOWN, 0, observed };
+	MS_TRY(next_index(trace->processes.count, MAX_PROCESSES, "processes", index));
+	MS_TRY(ms_symbols_add_string(&trace->symbols, name, &process.name));
+	return ms_vec_push(&trace->processes, process);
+}
+
+struct ms_error *ms_trace_add_thread(struct ms_trace *trace, uint32_t process, const char *name,
+				     uint32_t flags, uint32_t *index)
+{
+	struct ms_thread thread = { MS_NO_TIME, MS_NO_TIME, MS_UNKNOWN, process, 0, flags };
+	MS_TRY(next_index(trace->threads.count, MAX_THREADS, "threads", index));
+	MS_TRY(ms_symbols_add_string(&trace->symbols, name, &thread.name));
+	return ms_vec_push(&trace->threads, thread);
+}
+
+struct ms_error *ms_trace_add_lock(struct ms_trace *trace, uint32_t process, const char *name,
+				   enum ms_lock_kind kind, uint32_t *index)
+{
+	struct ms_lock lock = { MS_UNKNOWN, MS_UNKNOWN, process, 0, kind, 0 };
+	MS_TRY(next_index(trace->locks.count, MAX_LOCKS, "locks", index));
+	MS_TRY(ms_symbols_add_string(&trace->symbols, name, &lock.name));
+	return ms_vec_push(&trace->locks, lock);
+}
+
+MS_PRINTF(3, 0)
+static struct ms_error *add_sentence(struct ms_trace *trace, uint32_t *id, const char *format,
+				     va_list args)
+{
+	char *text;
+	if (vasprintf(&text, format, args) < 0)
+		return &ms_out_of_memory;
+	struct ms_error *err = ms_symbols_add_string(&trace->symbols, text, id);
+	free(text);
+	return err;
+}
+
+struct ms_error *ms_trace_warn(struct ms_trace *trace, const char *format, ...)
+{
+	uint32_t text = 0;
+	va_list args;
+	va_start(args, format);
+	struct ms_error *err =
+		trace->warnings.count < MAX_WARNINGS
+			? add_sentence(trace, &text, format, args)
+			: ms_symbols_add_string(&trace->symbols, "More warnings were left out.",
+						&text);
+	va_end(args);
+	MS_TRY(err);
+	ms_vec_each (known, &trace->warnings)
+		if (*known == text)
+			return NULL;
+	return ms_vec_push(&trace->warnings, text);
+}
+
+struct ms_error *ms_trace_explain_gap(struct ms_trace *trace, unsigned observed, const char *format,
+				      ...)
+{
+	struct ms_gap gap = { .observed = observed };
+	/* The first explanation of a bit stands. */
+	ms_vec_each (known, &trace->gaps)
+		gap.observed &= ~known->observed;
+	if (!gap.observed)
+		return NULL;
+	va_list args;
+	va_start(args, format);
+	struct ms_error *err = add_sentence(trace, &gap.text, format, args);
+	va_end(args);
+	return err ?: ms_vec_push(&trace->gaps, gap);
+}
+
+const char *ms_trace_gap(const struct ms_trace *trace, unsigned observed)
+{
+	static const struct {
+		unsigned observed;
+		const char *text;
+	} general[] = {
+		{ MS_CAUSES_GC, "This input does not record such garbage collection work." },
+		{ MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT), "This input does not record safepoints." },
+		{ MS_SEES_WAITS, "This input does not record lock waits." },
+		{ MS_CAUSE_BIT(MS_CAUSE_LOCK), "This input does not place lock waits in time." },
+		{ MS_SEES_ACQUISITIONS, "This input does not count lock acquisitions." },
+		{ MS_SEES_HOLDS | MS_SEES_ORDER,
+		  "Hold times and lock order need a trace from `mutscope record --locks full`." },
+		{ MS_SEES_PASSES, "This input does not record passes." },
+		{ MS_SEES_OPEN_WAITS, "This input does not show waits that never ended." },
+	};
+	ms_vec_each (gap, &trace->gaps)
+		if (gap->observed & observed)
+			return ms_trace_string(trace, gap->text);
+	for (size_t i = 0; i < MS_COUNT_OF(general); i++)
+		if (general[i].observed & observed)
+			return general[i].text;
+	return "This input does not record that.";
+}
+
+const char *ms_lock_kind_name(enum ms_lock_kind kind)
+{
+	static const char *const names[MS_LOCK_KIND_COUNT] = {
+		[MS_LOCK_MUTEX] = "mutex",	 [MS_LOCK_RWLOCK] = "rwlock",
+		[MS_LOCK_SPINLOCK] = "spinlock", [MS_LOCK_FUTEX] = "futex",
+		[MS_LOCK_RUNTIME] = "runtime",	 [MS_LOCK_GIL] = "gil",
+		[MS_LOCK_MONITOR] = "monitor",	 [MS_LOCK_UNCLASSIFIED] = "unclassified",
+		[MS_LOCK_MIXED] = "mixed",
+	};
+	return names[kind];
+}

@@ -1,0 +1,58 @@
+AC_INIT([mutscope], [0.1.0])
+AC_CONFIG_SRCDIR([collectors/mutscope.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+: "${AR_FLAGS=cr}"
+AM_PROG_AR
+LT_INIT([disable-static])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+
+dnl Everything that is missing is named at once, at the end.
+missing_packages=
+AC_DEFUN([MS_MISSING], [missing_packages="$missing_packages $1"])
+AC_DEFUN([MS_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [MS_MISSING([$3])])])
+
+dnl MS_OPTIONAL(VARIABLE, MODULE, OPTION, PACKAGE, WHAT IT IS FOR)
+left_out=
+AC_DEFUN([MS_OPTIONAL], [
+  AC_ARG_WITH([$3], [AS_HELP_STRING([--without-$3], [leave out $5])])
+  have_$1=no
+  AS_IF([test "x$with_$3" != xno], [PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [:])])
+  AS_IF([test "$have_$1" = yes], [AC_DEFINE([HAVE_$1], [1], [Whether to build $5.])],
+        [test "x$with_$3" = xyes], [MS_MISSING([$4])],
+        [left_out="$left_out
+  $5: install $4"])
+  AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
+])
+
+MS_REQUIRE([UNWIND], [libunwind-generic], [libunwind-dev])
+MS_REQUIRE([DW], [libdw libelf], [libdw-dev])
+MS_REQUIRE([JANSSON], [jansson], [libjansson-dev])
+MS_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
+MS_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
+MS_REQUIRE([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [MS_MISSING([protobuf-c-compiler])])
+AC_CHECK_LIB([iberty], [cplus_demangle], [:], [MS_MISSING([libiberty-dev])])
+
+MS_OPTIONAL([MICROHTTPD], [libmicrohttpd], [microhttpd], [libmicrohttpd-dev], [the metrics endpoint])
+MS_OPTIONAL([GC], [bdw-gc], [gc], [libgc-dev], [the graphopt sample])
+MS_OPTIONAL([CMOCKA], [cmocka], [cmocka], [libcmocka-dev], [the unit tests])
+
+AC_CHECK_PROGS([GNUPLOT], [gnuplot])
+AS_IF([test -z "$GNUPLOT"], [left_out="$left_out
+  plots, at run time: install gnuplot-nox"])
+
+AS_IF([test -n "$missing_packages"],
+      [AC_MSG_ERROR([install these packages (Debian and Ubuntu names):$missing_packages])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AS_IF([test -n "$left_out"], [AC_MSG_NOTICE([left out:$left_out])])

@@ -1,0 +1,11 @@
+# Each test is one source file, named like its program.
+UNIT_TESTS =
+EXTRA_DIST += %D%/support.h
+if HAVE_CMOCKA
+check_PROGRAMS += $(UNIT_TESTS)
+TESTS += $(UNIT_TESTS)
+LDADD += $(CMOCKA_LIBS)
+endif
+
+UNIT_TESTS += %D%/base_test
+UNIT_TESTS += %D%/model_test

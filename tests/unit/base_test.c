@@ -1,0 +1,151 @@
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/duration.h"
+#include "base/input.h"
+#include "base/map.h"
+#include "base/sort.h"
+#include "base/vec.h"
+#include "unit/support.h"
+
+static void map_matches_an_array(void **state)
+{
+	(void)state;
+	enum {
+		KEYS = 300
+	};
+	uint64_t random = test_seed(), values[KEYS] = { 0 };
+	struct ms_map map = { 0 };
+	for (uint64_t step = 1; step < 20000; step++) {
+		uint64_t key = random_below(&random, KEYS);
+		values[key] = random_below(&random, 2) ? step : 0;
+		if (values[key])
+			assert_ok(ms_map_put(&map, key, step));
+		else
+			ms_map_remove(&map, key);
+		key = random_below(&random, KEYS);
+		const uint64_t *found = ms_map_find(&map, key);
+		assert_int_equal(found ? *found : 0, values[key]);
+	}
+	ms_map_free(&map);
+}
+
+static void sort_is_ordered_and_stable(void **state)
+{
+	(void)state;
+	struct record {
+		int64_t key, arrival;
+	};
+	uint64_t random = test_seed();
+	for (int round = 0; round < 300; round++) {
+		MS_AUTO_VEC(struct record) records = { 0 };
+		int64_t range = INT64_C(2) << random_below(&random, 61), sum = 0;
+		for (int64_t i = 0; i < round; i++)
+			assert_ok(ms_vec_push(
+				&records,
+				(struct record){ random_below(&random, range) - range / 2, i }));
+		assert_ok(ms_vec_sort_by(&records, key));
+		ms_vec_each (r, &records) {
+			sum += r->arrival;
+			assert_true(r == records.items || r[-1].key < r->key ||
+				    (r[-1].key == r->key && r[-1].arrival < r->arrival));
+		}
+		assert_int_equal(sum, round * (round - 1) / 2);
+	}
+}
+
+static void durations_read_and_print(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *text, *printed;
+		int64_t ns;
+	} cases[] = {
+		{ "0", "0 s", 0 },
+		{ "250us", "250 us", 250000 },
+		{ "1.5ms", "1.5 ms", 1500000 },
+		{ "999.9us", "1 ms", 999900 },
+		{ "5m", "300 s", 300000000000 },
+		{ "1.000000001s", "1 s", 1000000001 },
+	};
+	int64_t ns;
+	for (size_t i = 0; i < MS_COUNT_OF(cases); i++) {
+		assert_ok(ms_duration_parse(cases[i].text, &ns));
+		assert_int_equal(ns, cases[i].ns);
+		assert_string_equal(ms_duration(ns).text, cases[i].printed);
+		assert_ok(ms_duration_parse(ms_duration_exact(ns).text, &ns));
+		assert_int_equal(ns, cases[i].ns);
+	}
+	assert_fails_with(ms_duration_parse("10", &ns), "not a duration");
+	assert_fails_with(ms_duration_parse("-1ms", &ns), "not a duration");
+	assert_fails_with(ms_duration_parse("99999999999h", &ns), "too long");
+}
+
+static void a_failed_read_names_its_place_and_stays(void **state)
+{
+	(void)state;
+	struct ms_reader reader = { (const uint8_t *)"\x81\x01\x01\x02\xff", 5, 0, 100 };
+	uint64_t value;
+	assert_ok(ms_reader_varint(&reader, "size", &value));
+	assert_int_equal(value, 129);
+	assert_ok(ms_reader_be(&reader, "tag", 2, &value));
+	assert_int_equal(value, 0x102);
+	assert_fails_with(ms_reader_varint(&reader, "id", &value), "byte 104: id is cut short");
+	assert_int_equal(reader.pos, 4);
+}
+
+enum {
+	PLAIN_SIZE = 400000
+};
+
+static void expect_stream(const uint8_t *stored, size_t size, const uint8_t *plain, bool cut)
+{
+	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
+	assert_ok(ms_input_open_memory(stored, size, &input));
+	size_t total = 0;
+	for (struct ms_reader view;; total += view.size) {
+		assert_ok(ms_input_peek(input, 1000, &view));
+		if (!view.size)
+			break;
+		assert_memory_equal(view.data, plain + total, view.size);
+		ms_input_skip(input, view.size);
+	}
+	assert_int_equal(ms_input_was_cut(input), cut);
+	assert_true(cut ? total > 0 && total < PLAIN_SIZE : total == PLAIN_SIZE);
+}
+
+static void input_undoes_compression(void **state)
+{
+	(void)state;
+	static uint8_t plain[PLAIN_SIZE], stored[PLAIN_SIZE];
+	uint64_t random = test_seed();
+	for (size_t i = 0; i < PLAIN_SIZE; i++)
+		plain[i] = (uint8_t)('a' + random_below(&random, 4));
+	expect_stream(plain, PLAIN_SIZE, plain, false);
+
+	size_t size = ZSTD_compress(stored, sizeof stored, plain, sizeof plain, 1);
+	expect_stream(stored, size, plain, false);
+	expect_stream(stored, size / 2, plain, true);
+
+	z_stream gzip = { .next_in = plain,
+			  .avail_in = PLAIN_SIZE,
+			  .next_out = stored,
+			  .avail_out = PLAIN_SIZE };
+	assert_int_equal(deflateInit2(&gzip, 1, Z_DEFLATED, 31, 8, Z_DEFAULT_STRATEGY), Z_OK);
+	assert_int_equal(deflate(&gzip, Z_FINISH), Z_STREAM_END);
+	expect_stream(stored, gzip.total_out, plain, false);
+	expect_stream(stored, gzip.total_out / 2, plain, true);
+	deflateEnd(&gzip);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(map_matches_an_array),
+		cmocka_unit_test(sort_is_ordered_and_stable),
+		cmocka_unit_test(durations_read_and_print),
+		cmocka_unit_test(a_failed_read_names_its_place_and_stays),
+		cmocka_unit_test(input_undoes_compression),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
