@@ -59,6 +59,7 @@ static bool check_stalls(const struct ms_trace *trace)
 		REQUIRE(stall == trace->stalls.items || stall[-1].start_ns <= stall->start_ns);
 		REQUIRE(stall->cause < MS_CAUSE_COUNT && is_string(trace, stall->label));
 		REQUIRE(stall->process < trace->processes.count);
+		REQUIRE(!stall->guest || stall->guest < trace->threads.count);
 		REQUIRE(stall->thread == MS_NONE
 				? ms_cause_stops_process(stall->cause)
 				: stall->thread < trace->threads.count &&

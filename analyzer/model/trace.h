@@ -66,8 +66,16 @@ struct ms_stall {
 	uint32_t process;
 	uint32_t thread; /* who is stalled; if the process is, who triggered it, or MS_NONE */
 	uint32_t label;	 /* the runtime's own word for it, such as "Pause Young" */
-	uint16_t cause, flags;
+	uint32_t cause : 3, flags : 5;
+	/* The goroutine that `thread`, a P, was running, or 0: thread 0 is never a goroutine. */
+	uint32_t guest : 24;
 };
+
+/* The thread whose passes pay for a one-thread stall. */
+static inline uint32_t ms_stall_payer(const struct ms_stall *stall)
+{
+	return stall->guest ? stall->guest : stall->thread;
+}
 
 enum ms_span_flag {
 	MS_SPAN_OPEN = 1 << 0,	    /* had not ended when its process or the trace did */
