@@ -1,3 +1,9 @@
 libanalyzer_a_SOURCES += %D%/formats.c
 libanalyzer_a_SOURCES += %D%/import.c %D%/import.h
 libanalyzer_a_SOURCES += %D%/go/frames.c %D%/go/frames.h
+libanalyzer_a_SOURCES += %D%/text/scan.h
+libanalyzer_a_SOURCES += %D%/text/lines.c %D%/text/lines.h
+libanalyzer_a_SOURCES += %D%/text/number.c %D%/text/number.h
+libanalyzer_a_SOURCES += %D%/csv/cells.c %D%/csv/cells.h
+libanalyzer_a_SOURCES += %D%/csv/header.c %D%/csv/header.h
+libanalyzer_a_SOURCES += %D%/csv/csv.c

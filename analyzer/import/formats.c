@@ -2,7 +2,10 @@
 #include "import/import.h"
 
 /* clang-format off */
+extern const struct ms_importer ms_import_csv;
+
 const struct ms_importer *const ms_importers[] = {
+	&ms_import_csv,
 	NULL,
 };
 /* clang-format on */

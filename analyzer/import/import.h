@@ -5,8 +5,12 @@
 #define MS_IMPORT_IMPORT_H
 
 #include "base/input.h"
+#include "import/text/scan.h"
 #include "model/trace.h"
 
+struct ms_lines;
+
+/* A binary format gives `sniff` and `read`; a text format gives `starts_at` and `read_lines`. */
 struct ms_importer {
 	const char *name, *summary;
 	/* `head` is the start of the plain bytes: MS_SNIFF_SIZE of them, or all that there are. */
@@ -14,6 +18,10 @@ struct ms_importer {
 	/* `needs` holds the ms_observed bits that the command will use; records of other kinds may
 	 * be left out. A cut-off input gives what it holds, with a warning and `complete` false. */
 	struct ms_error *(*read)(struct ms_input *input, unsigned needs, struct ms_trace *trace);
+	/* Whether a line can only be of this format. The first such line chooses the importer. */
+	bool (*starts_at)(struct ms_text line);
+	/* Reads that line, which is the current one, and all that follow. */
+	struct ms_error *(*read_lines)(struct ms_lines *lines, struct ms_trace *trace);
 };
 
 #define MS_SNIFF_SIZE 65536
