@@ -5,6 +5,7 @@
  * .early: a release is stamped just before it happens. A wait that got the lock and holds no
  *         release belongs to the release before it, if that was by the wait's `owner`.
  * .whole: what no release explains goes to an unknown holder, so total blame equals total wait.
+ * .all:   unclassified waits are split like any other; callers tell them apart by their lock.
  */
 #ifndef MS_ANALYSIS_BLAME_H
 #define MS_ANALYSIS_BLAME_H
@@ -16,6 +17,8 @@ struct ms_blame_scope {
 	int64_t start_ns, end_ns;
 	uint32_t process, thread; /* the waiter's; MS_NONE for any */
 };
+
+#define MS_BLAME_EVERYTHING ((struct ms_blame_scope){ 0, MS_TIME_MAX, MS_NONE, MS_NONE })
 
 /* The waiting for one lock that one release, or an unknown holder, is to blame for. */
 struct ms_blame {
@@ -36,7 +39,8 @@ struct ms_blame_list {
 struct ms_error *ms_blame_index_build(const struct ms_trace *trace, struct ms_blame_index **out);
 void ms_blame_index_free(struct ms_blame_index **index);
 
-/* Takes O(n log n) in waits and releases, however many wait at once. */
+/* Takes O(n log n) in waits and releases, however many wait at once. Each pair of a lock and a
+ * release is in `out` once. The caller frees `out`, even after an error. */
 struct ms_error *ms_blame_split(const struct ms_blame_index *index,
 				const struct ms_blame_scope *scope, struct ms_blame_list *out);
 void ms_blame_list_free(struct ms_blame_list *list);

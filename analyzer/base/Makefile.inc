@@ -5,3 +5,5 @@ libanalyzer_a_SOURCES += %D%/map.c %D%/map.h
 libanalyzer_a_SOURCES += %D%/reader.c %D%/reader.h
 libanalyzer_a_SOURCES += %D%/sort.c %D%/sort.h
 libanalyzer_a_SOURCES += %D%/vec.c %D%/vec.h
+libanalyzer_a_SOURCES += %D%/cover.c %D%/cover.h
+libanalyzer_a_SOURCES += %D%/search.h

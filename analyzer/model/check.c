@@ -83,9 +83,11 @@ static bool check_waits(const struct ms_trace *trace)
 		REQUIRE(wait->thread < trace->threads.count &&
 			is_thread_or_none(trace, wait->owner));
 		REQUIRE(is_lock_at(trace, wait->lock, wait->stack));
+		REQUIRE(wait->whole <= trace->narrowing.whole_waits.count);
 	}
 	ms_vec_each (release, &trace->releases) {
-		REQUIRE(spans(trace, release->time_ns, release->time_ns));
+		REQUIRE(trace->narrowing.applied ||
+			spans(trace, release->time_ns, release->time_ns));
 		REQUIRE(release == trace->releases.items ||
 			release[-1].time_ns <= release->time_ns);
 		REQUIRE(is_thread_or_none(trace, release->thread) &&

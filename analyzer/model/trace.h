@@ -9,10 +9,16 @@
  * .indexes:   records refer to processes, threads and locks by index, and to names and stacks by
  *             their id in `symbols`.
  * .observed:  no records of a kind means "none happened" only if `observed` has that kind's bit.
+ *
+ * ms_trace_narrow keeps all of these, with one exception:
+ * .narrowed:  releases may lie before or after the trace, since they explain the waits within it.
+ *             A stall, wait or pass may be in parts: count only those that are not CONTINUED. Print
+ *             times through ms_trace_shown_ns.
  */
 #ifndef MS_MODEL_TRACE_H
 #define MS_MODEL_TRACE_H
 
+#include "base/cover.h"
 #include "model/cause.h"
 #include "model/symbols.h"
 
@@ -58,6 +64,7 @@ enum ms_stall_flag {
 	MS_STALL_OPEN = 1 << 0,	       /* had not ended when its process or the trace did */
 	MS_STALL_DEDICATED = 1 << 1,   /* a dedicated mark worker: left out of per-thread series */
 	MS_STALL_INTERPRETER = 1 << 2, /* stops only its own thread and those waiting for the GIL */
+	MS_STALL_CONTINUED = 1 << 4,   /* a later part of one that a filter cut */
 };
 
 /* A stall of cause `lock` is one with no known lock; waits on known locks are ms_waits. */
@@ -82,6 +89,7 @@ enum ms_span_flag {
 	MS_SPAN_SHARED = 1 << 1,    /* for reading */
 	MS_SPAN_TIMED_OUT = 1 << 2, /* ended without the lock */
 	MS_SPAN_TRY = 1 << 3,	    /* a nesting that could not have blocked for good */
+	MS_SPAN_CONTINUED = 1 << 7, /* a later part of one that a filter cut */
 };
 
 /* A unit parked, waiting for work. */
@@ -125,6 +133,7 @@ struct ms_wait {
 	uint32_t thread, lock, stack, flags;
 	/* Who held the lock as the wait began or, if it is open, at the end; or MS_NONE. */
 	uint32_t owner;
+	uint32_t whole; /* set by a filter that cut it; see ms_wait_whole */
 };
 
 /* A release while others waited. A run of them by one thread and stack may be kept as its last. */
@@ -186,6 +195,15 @@ struct ms_gap {
 	uint32_t text;
 };
 
+/* What a filter on time left out, as far as analyses still need it. Zeroed if there was none. */
+struct ms_narrowing {
+	bool applied;
+	int64_t origin_ns;    /* where the trace now starts in the whole one */
+	struct ms_cover kept; /* by process */
+	MS_VEC(struct ms_span) whole_waits;
+	MS_VEC(struct ms_pass) whole_passes;
+};
+
 struct ms_trace {
 	const char *format;
 	/* Importers set bounds that the records do not show; finish leaves the final ones here,
@@ -213,6 +231,7 @@ struct ms_trace {
 	MS_VEC(struct ms_nesting) nestings;
 	MS_VEC(struct ms_held) held;
 	MS_VEC(struct ms_pass) passes;
+	struct ms_narrowing narrowing;
 };
 
 void ms_trace_init(struct ms_trace *trace);
@@ -253,6 +272,34 @@ const char *ms_lock_kind_name(enum ms_lock_kind kind);
 static inline bool ms_wait_is_contention(const struct ms_trace *trace, const struct ms_wait *wait)
 {
 	return trace->locks.items[wait->lock].kind != MS_LOCK_UNCLASSIFIED;
+}
+
+/* A time as users know it: from the start of the whole trace, whatever --from left out. */
+static inline int64_t ms_trace_shown_ns(const struct ms_trace *trace, int64_t time_ns)
+{
+	return time_ns + trace->narrowing.origin_ns;
+}
+
+/* How much of a span of a process the filter kept. */
+static inline int64_t ms_trace_kept_ns(const struct ms_trace *trace, uint32_t process,
+				       struct ms_span span)
+{
+	return trace->narrowing.applied ? ms_cover_ns(&trace->narrowing.kept, process, span)
+					: ms_span_ns(span);
+}
+
+/* The wait that this is a part of, as it was before any filter. */
+static inline struct ms_span ms_wait_whole(const struct ms_trace *trace, const struct ms_wait *wait)
+{
+	return wait->whole ? trace->narrowing.whole_waits.items[wait->whole - 1] : MS_SPAN_OF(wait);
+}
+
+/* The length of a wait, over all its parts. */
+static inline int64_t ms_wait_ns(const struct ms_trace *trace, const struct ms_wait *wait)
+{
+	return wait->whole ? ms_trace_kept_ns(trace, trace->locks.items[wait->lock].process,
+					      ms_wait_whole(trace, wait))
+			   : wait->end_ns - wait->start_ns;
 }
 
 /* Refuses times that are out of range or run backward, and totals that would overflow. */

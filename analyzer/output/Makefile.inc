@@ -1,0 +1,1 @@
+libanalyzer_a_SOURCES += %D%/hang.h

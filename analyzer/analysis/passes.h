@@ -1,0 +1,52 @@
+/* passes.h: what each pass cost, suffered and caused.
+ * .thread-time: times add up over threads: a pause of 1 ms costs a pass on four threads 4 ms.
+ * .inclusive:   a pass's figures include those of the passes nested in it on the same thread.
+ * .recursion:   a pass nested in one of the same name adds a run to the flat row, but no time
+ * twice. .gc:          a thread suffers its process's pauses and its own GC stalls, each instant
+ * once. An interpreter's pause is suffered only by its own thread and those waiting for the GIL.
+ * .caused:      blame goes to the pass that the releasing thread was in at the release.
+ * .unknown:     a figure that the input does not give is MS_UNKNOWN, or NAN.
+ */
+#ifndef MS_ANALYSIS_PASSES_H
+#define MS_ANALYSIS_PASSES_H
+
+#include "model/trace.h"
+
+struct ms_pass_costs {
+	int64_t time_ns, gc_ns;
+	int64_t collections; /* stop-the-world pauses that it triggered */
+	int64_t lock_wait_ns, lock_blame_ns;
+};
+
+struct ms_pass_row {
+	uint32_t name;
+	uint32_t depth; /* in the tree; 0 in the flat list */
+	int64_t runs;
+	int64_t open_runs; /* those that never ended */
+	struct ms_pass_costs total, self;
+	int64_t wall_ns;    /* during which any thread was in it */
+	double parallelism; /* total time over wall time */
+};
+
+struct ms_pass_profile {
+	MS_VEC(struct ms_pass_row) flat; /* one row a name, longest first */
+	MS_VEC(struct ms_pass_row) tree; /* each row before its children, which are longest first */
+	/* Threads that were in no pass, and not idle. */
+	struct ms_pass_costs outside;
+	int64_t unplaced_blame_ns; /* waiting whose releasing thread is not known */
+};
+
+/* What to ask of the importer. */
+#define MS_PASSES_NEEDS (MS_SEES_PASSES | MS_SEES_WAITS | MS_SEES_LIFETIMES | MS_CAUSES_ALL)
+
+/* The caller frees `out`, even after an error. */
+struct ms_error *ms_pass_profile_build(const struct ms_trace *trace, struct ms_pass_profile *out);
+void ms_pass_profile_free(struct ms_pass_profile *profile);
+
+/* The innermost pass that a thread was in, or NULL. `thread` may be MS_NONE. It costs a search, and
+ * knows of times that a filter left out, such as that of a release after --to. */
+const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns);
+/* The pass around one that ms_pass_at gave, or NULL. */
+const struct ms_pass *ms_pass_around(const struct ms_trace *trace, const struct ms_pass *pass);
+
+#endif

@@ -1,0 +1,59 @@
+/* cover.h: sets of instants, one for each small key, such as a thread. A zeroed one is empty.
+ * Add spans in any order, seal, and then ask.
+ * .disjoint: once sealed, a key's spans are sorted, never empty, and never touch.
+ * .prefix:   each span knows the length of those before it, so a measure costs two searches.
+ */
+#ifndef MS_BASE_COVER_H
+#define MS_BASE_COVER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct ms_span {
+	int64_t start_ns, end_ns;
+};
+
+struct ms_cover_span {
+	int64_t start_ns, end_ns, before_ns;
+	uint32_t key;
+};
+
+struct ms_cover {
+	MS_VEC(struct ms_cover_span) spans;
+	MS_VEC(size_t) firsts; /* key k has spans firsts[k] to firsts[k + 1] */
+};
+
+struct ms_error *ms_cover_add(struct ms_cover *cover, uint32_t key, int64_t start_ns,
+			      int64_t end_ns);
+struct ms_error *ms_cover_seal(struct ms_cover *cover);
+void ms_cover_free(struct ms_cover *cover);
+
+struct ms_cover_view {
+	struct ms_cover_span *items;
+	size_t count;
+};
+
+/* The spans that overlap `within`, or contain it if it is empty. They are not clipped. */
+struct ms_cover_view ms_cover_find(const struct ms_cover *cover, uint32_t key,
+				   struct ms_span within);
+/* How much of `within` is covered. */
+int64_t ms_cover_ns(const struct ms_cover *cover, uint32_t key, struct ms_span within);
+
+static inline int64_t ms_span_ns(struct ms_span span)
+{
+	return span.end_ns > span.start_ns ? span.end_ns - span.start_ns : 0;
+}
+
+/* The part of `span` between two times; if there is none, it does not end after it starts. */
+static inline struct ms_span ms_span_clip(struct ms_span span, int64_t start_ns, int64_t end_ns)
+{
+	return (struct ms_span){ span.start_ns > start_ns ? span.start_ns : start_ns,
+				 span.end_ns < end_ns ? span.end_ns : end_ns };
+}
+
+/* The span of any record that has one. */
+#define MS_SPAN_OF(record) ((struct ms_span){ (record)->start_ns, (record)->end_ns })
+
+#endif

@@ -1,0 +1,13 @@
+/* hang.h: the diagnosis of a program that did not end. */
+#ifndef MS_OUTPUT_HANG_H
+#define MS_OUTPUT_HANG_H
+
+#include <stdio.h>
+
+#include "model/trace.h"
+
+/* Prints each deadlock, who else waits for what and who owns it, and where idle threads are
+ * parked, all with stacks. */
+struct ms_error *ms_print_hang(const struct ms_trace *trace, FILE *out);
+
+#endif
