@@ -6,3 +6,4 @@ libanalyzer_a_SOURCES += %D%/filter.h
 libanalyzer_a_SOURCES += %D%/order.h
 libanalyzer_a_SOURCES += %D%/passes.h
 libanalyzer_a_SOURCES += %D%/profile.h
+libanalyzer_a_SOURCES += %D%/pauses.h

@@ -2,7 +2,10 @@
  * .steps:  u(t) is a step function: 0 during a process-wide stall, and otherwise
  *          1 - stalled units / active units, or 1 when none is active.
  * .once:   each instant of each unit counts once, for the included cause that stands first.
- * .series: each process is a series or, per thread, each unit. Outside its life a series is 1.
+ * .series: each process that observed an included cause is a series or, per thread, each of its
+ *          units. Outside its life a series is 1.
+ * .active: a unit is active while it lives and is not idle, and whenever it is stalled. Where the
+ *          input has no lifetimes, the units that it names are active throughout.
  */
 #ifndef MS_ANALYSIS_UTILIZATION_H
 #define MS_ANALYSIS_UTILIZATION_H
@@ -26,10 +29,24 @@ void ms_utilization_free(struct ms_utilization **utilization);
 /* The included causes that the input observed. With none, every figure is unknown (NAN). */
 unsigned ms_utilization_causes(const struct ms_utilization *utilization);
 
+/* The most units that any process was taken to have for want of lifetimes; 0 if no figure rests on
+ * that assumption. */
+uint32_t ms_utilization_assumed_threads(const struct ms_utilization *utilization);
+
 /* The share of [start_ns, end_ns) that each cause took from one series; they add up to 1 - mean u.
  * `thread` is MS_NONE for a whole process. */
 struct ms_error *ms_utilization_lost(const struct ms_utilization *utilization, uint32_t process,
 				     uint32_t thread, int64_t start_ns, int64_t end_ns,
 				     double lost[MS_CAUSE_COUNT]);
+
+struct ms_bucket {
+	int64_t start_ns, end_ns;
+	double lost[MS_CAUSE_COUNT]; /* adds up to 1 - mean u */
+};
+
+/* Cuts the trace into `count` equal buckets. Each is the mean over the time that the series of
+ * `process` (MS_NONE for all) lived in it. */
+void ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
+			     size_t count, struct ms_bucket *buckets);
 
 #endif

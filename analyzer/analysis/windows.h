@@ -7,6 +7,10 @@
 
 #include "analysis/utilization.h"
 
+/* Fills in up to `limit` (2 or more) rising, log-spaced lengths, from well below the longest stall
+ * to the whole trace. Returns how many: none if the trace has no duration. */
+size_t ms_window_grid(const struct ms_trace *trace, size_t limit, int64_t *windows_ns);
+
 /* For each window length, the least mean over windows of that length (MMU), and of that length or
  * more (BMU). `bmu` may be NULL. */
 struct ms_error *ms_mmu_curve(const struct ms_utilization *utilization, const int64_t *windows_ns,
@@ -30,5 +34,18 @@ struct ms_window {
 /* Up to `limit` windows that do not overlap, lowest first and then earliest. */
 struct ms_error *ms_worst_windows(const struct ms_utilization *utilization, int64_t window_ns,
 				  size_t limit, struct ms_window *out, size_t *count);
+
+/* Where to put the figures for `count` window lengths. All but `mmu` may be NULL. */
+struct ms_window_figures {
+	double *mmu, *bmu;
+	size_t worst_limit;
+	struct ms_window *worst; /* `worst_limit` places for each length */
+	size_t *worst_counts;
+};
+
+/* The curve and its worst windows together, for little more than the curve costs. */
+struct ms_error *ms_window_search(const struct ms_utilization *utilization,
+				  const int64_t *windows_ns, size_t count,
+				  const struct ms_window_figures *figures);
 
 #endif

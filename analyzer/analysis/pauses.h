@@ -1,0 +1,36 @@
+/* pauses.h: statistics of stalls, record by record.
+ * .plain: every record counts in full, even where it overlaps another.
+ * .rank:  a percentile is the length of a real stall: the nearest rank, rounding up.
+ */
+#ifndef MS_ANALYSIS_PAUSES_H
+#define MS_ANALYSIS_PAUSES_H
+
+#include "model/trace.h"
+
+/* Every figure is MS_UNKNOWN if the cause was not observed, and 0 if there was no such stall. */
+struct ms_pause_stats {
+	int64_t count, total_ns, max_ns;
+	int64_t p50_ns, p90_ns, p99_ns;
+	int64_t max_start_ns; /* of the first stall that took max_ns */
+};
+
+struct ms_pause_kind {
+	enum ms_cause cause;
+	uint32_t label;
+	struct ms_pause_stats stats;
+};
+
+struct ms_pauses {
+	/* Waits on known locks are not among these: the lock profile has them. */
+	struct ms_pause_stats by_cause[MS_CAUSE_COUNT];
+	MS_VEC(struct ms_pause_kind) by_label; /* by cause, then largest total first */
+};
+
+struct ms_error *ms_pauses_build(const struct ms_trace *trace, struct ms_pauses *out);
+void ms_pauses_free(struct ms_pauses *pauses);
+
+/* For each percent, from 0 to 100, that percentile of the stalls of one cause. */
+struct ms_error *ms_pause_percentiles(const struct ms_trace *trace, enum ms_cause cause,
+				      const double *percents, size_t count, int64_t *out_ns);
+
+#endif
