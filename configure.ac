@@ -1,11 +1,13 @@
 AC_INIT([mutscope], [0.1.0])
 AC_CONFIG_SRCDIR([collectors/mutscope.h])
 AC_CONFIG_AUX_DIR([build-aux])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_PROG_AWK
 AC_PROG_CC
 AC_PROG_CXX
 : "${AR_FLAGS=cr}"

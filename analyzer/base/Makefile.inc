@@ -7,3 +7,11 @@ libanalyzer_a_SOURCES += %D%/sort.c %D%/sort.h
 libanalyzer_a_SOURCES += %D%/vec.c %D%/vec.h
 libanalyzer_a_SOURCES += %D%/cover.c %D%/cover.h
 libanalyzer_a_SOURCES += %D%/search.h
+libanalyzer_a_SOURCES += %D%/suggest.c %D%/suggest.h
+libanalyzer_a_SOURCES += %D%/paths.c %D%/paths.h
+
+CLEANFILES += configured_paths.h
+%D%/paths.$(OBJEXT): configured_paths.h
+configured_paths.h: Makefile
+	$(AM_V_GEN)printf '#define MS_%s "%s"\n' SRCDIR '$(srcdir)' BINDIR '$(bindir)' \
+		PKGLIBDIR '$(pkglibdir)' PKGDATADIR '$(pkgdatadir)' >$@

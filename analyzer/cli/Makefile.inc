@@ -1,0 +1,7 @@
+bin_PROGRAMS += mutscope
+mutscope_SOURCES = %D%/main.c
+mutscope_LDADD = $(ANALYZER_LIBS)
+
+libanalyzer_a_SOURCES += %D%/command.h %D%/commands.c %D%/load.c %D%/parse.c
+libanalyzer_a_SOURCES += %D%/options.c %D%/options.h
+libanalyzer_a_SOURCES += %D%/help.c %D%/help.h

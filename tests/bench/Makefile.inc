@@ -1,0 +1,17 @@
+# `make bench` runs every script here; `make bench BENCH=gate` runs one.
+BENCH = *
+BENCH_TARGETS =
+EXTRA_PROGRAMS += $(BENCH_TARGETS)
+CLEANFILES += $(BENCH_TARGETS)
+EXTRA_DIST += %D%/lib.sh
+
+.PHONY: bench
+bench: all
+	@$(MAKE) $(AM_MAKEFLAGS) -s $(check_LTLIBRARIES) $(check_PROGRAMS) $(BENCH_TARGETS)
+	@status=0; for script in $(srcdir)/%D%/$(BENCH).sh; do \
+		name=$$(basename "$$script" .sh); \
+		test "$$name" != lib || continue; \
+		echo "== $$name"; \
+		BUILD_DIR='$(abs_builddir)' bash "$$script" || status=1; \
+	done; exit $$status
+

@@ -1,0 +1,10 @@
+# Each test is a script on lib.sh, whose cases are counted one by one.
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = bash
+SH_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
+AM_TESTS_ENVIRONMENT = export BUILD_DIR='$(abs_builddir)';
+CLI_TESTS =
+TESTS += $(CLI_TESTS)
+EXTRA_DIST += %D%/lib.sh $(CLI_TESTS)
+
+CLI_TESTS += %D%/usage_test.sh

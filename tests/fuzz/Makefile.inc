@@ -1,0 +1,11 @@
+# Each target is one source file, named like its program. The main that replays seeds comes from
+# an archive, so it is linked only into a program that has none.
+FUZZ_TARGETS =
+check_PROGRAMS += $(FUZZ_TARGETS)
+check_LIBRARIES = %D%/libreplay.a
+%C%_libreplay_a_SOURCES = %D%/replay.c %D%/fuzz.h
+LDADD += %D%/libreplay.a
+CLI_TESTS += %D%/replay_test.sh
+EXTRA_DIST += %D%/run %D%/seeds
+
+FUZZ_TARGETS += %D%/input_fuzz

@@ -1,0 +1,40 @@
+/* load.c: what every reading command does first. */
+#include <stdarg.h>
+
+#include "cli/command.h"
+#include "import/import.h"
+#include "output/text.h"
+
+void ms_warn(const char *format, ...)
+{
+	char *text;
+	va_list args;
+	va_start(args, format);
+	int size = vasprintf(&text, format, args);
+	va_end(args);
+	fputs("mutscope: ", stderr);
+	ms_text_print_styled(stderr, MS_STYLE_WARNING, "warning:");
+	ms_text_line(stderr, " %s", size < 0 ? ms_out_of_memory.message : text);
+	if (size >= 0)
+		free(text);
+}
+
+struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocation,
+					    const char *path, unsigned needs,
+					    struct ms_trace *trace)
+{
+	if (invocation->filter.pass)
+		needs |= MS_SEES_PASSES;
+	return ms_import_path(path, needs, trace);
+}
+
+struct ms_error *ms_invocation_load(const struct ms_invocation *invocation, const char *path,
+				    unsigned needs, struct ms_trace *trace)
+{
+	MS_TRY(ms_invocation_load_quietly(invocation, path, needs, trace));
+	bool named = invocation->command->takes & MS_TAKES_INPUTS;
+	ms_vec_each (warning, &trace->warnings)
+		ms_warn("%s%s%s", named ? path : "", named ? ": " : "",
+			ms_trace_string(trace, *warning));
+	return NULL;
+}

@@ -1,0 +1,72 @@
+/* main.c: runs one command, and turns its outcome into a message and an exit status. */
+#include <signal.h>
+#include <string.h>
+
+#include "cli/help.h"
+#include "config.h"
+#include "output/file.h"
+#include "output/text.h"
+
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+/* Makes a closed pipe or a file size limit an error of the write. Unlike ignoring the signal, a
+ * handler is not passed on to the programs that we start. */
+static void survive(int number)
+{
+	struct sigaction old, action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+	if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+		sigaction(number, &action, NULL);
+}
+
+static struct ms_error *run(struct ms_invocation *invocation, char *const *words)
+{
+	if (!*words)
+		return ms_error_new(MS_ERR_USAGE, "no command given; `mutscope --help` lists them");
+	if (strcmp(*words, "--version") == 0 || strcmp(*words, "-V") == 0) {
+		puts(PACKAGE_STRING);
+		return NULL;
+	}
+	bool wants_help = strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0;
+	const struct ms_command *command;
+	MS_TRY(ms_command_find(wants_help ? "help" : *words, &command));
+	MS_TRY(ms_invocation_parse(invocation, command, words + 1));
+	if (invocation->help) {
+		ms_help_print_command(stdout, command);
+		return NULL;
+	}
+	/* A command that only wraps a program looks after its own signals. */
+	if (command->takes != MS_TAKES_COMMAND) {
+		survive(SIGPIPE);
+		survive(SIGXFSZ);
+	}
+	return command->run(invocation);
+}
+
+static int failure_status(const struct ms_invocation *invocation, const struct ms_error *err)
+{
+	if (err->kind == MS_ERR_USAGE || !invocation->command)
+		return MS_EXIT_ERROR;
+	return invocation->status ?: invocation->command->failure_status ?: MS_EXIT_ERROR;
+}
+
+int main(int argc, char **argv)
+{
+	/* One write a line, so that lines stay whole among those of other processes. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	MS_CLEANUP(ms_invocation_free) struct ms_invocation invocation = { 0 };
+	struct ms_error *err = run(&invocation, argv + (argc > 0));
+	if (!err) {
+		err = ms_stream_finish(stdout, "standard output");
+		if (!err)
+			return invocation.status;
+		invocation.status = 0;
+	}
+	fflush(stdout);
+	ms_text_line(stderr, "mutscope: %s", err->message);
+	int status = failure_status(&invocation, err);
+	ms_error_free(err);
+	return status;
+}

@@ -1,0 +1,32 @@
+/* file.h: an output file that appears whole or not at all.
+ * .renamed: a regular file is written under a temporary name beside it, which is removed on an
+ *           error or a fatal signal. What was there before stays until the rename.
+ * .direct:  "-", /dev/stdout, devices and pipes are written as they are.
+ */
+#ifndef MS_OUTPUT_FILE_H
+#define MS_OUTPUT_FILE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* Start with { 0 }, under MS_CLEANUP(ms_output_discard). It must not move while it is open. */
+struct ms_output {
+	FILE *stream;
+	const char *path;
+	char *temporary, *destination; /* NULL when direct */
+	struct ms_output *next;
+};
+
+/* `path` must outlive the output; NULL means "-". Errors name it. */
+struct ms_error *ms_output_open(struct ms_output *output, const char *path);
+/* Reports any failed write to the stream, closes it, and puts the file in place. */
+struct ms_error *ms_output_commit(struct ms_output *output);
+/* Does nothing after a commit. */
+void ms_output_discard(struct ms_output *output);
+
+/* Flushes, and reports any failed write. A reader that has left, as `head` does, is no failure. */
+struct ms_error *ms_stream_finish(FILE *stream, const char *name);
+
+#endif

@@ -1,0 +1,106 @@
+#include "output/json.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "output/text.h"
+
+enum {
+	SCHEMA_VERSION = 1,
+	/* The most digits at which every decimal, such as 0.1, prints as it was written. */
+	REAL_DIGITS = 15
+};
+
+static void drop(json_t **value)
+{
+	json_decref(*value);
+	*value = NULL;
+}
+
+json_t *ms_json_document(json_t *members)
+{
+	json_t *document = json_pack("{s:i}", "schema", SCHEMA_VERSION);
+	if (json_object_update(document, members) != 0)
+		drop(&document);
+	json_decref(members);
+	return document;
+}
+
+void ms_json_set(json_t **object, const char *key, json_t *value)
+{
+	if (json_object_set_new(*object, key, value) != 0)
+		drop(object);
+}
+
+void ms_json_append(json_t **array, json_t *value)
+{
+	if (json_array_append_new(*array, value) != 0)
+		drop(array);
+}
+
+json_t *ms_json_integer(int64_t value)
+{
+	return value == MS_UNKNOWN ? json_null() : json_integer(value);
+}
+
+json_t *ms_json_real(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *ms_json_string(const char *text)
+{
+	if (!text)
+		return json_null();
+	json_t *valid = json_string(text);
+	if (valid)
+		return valid;
+	MS_AUTO_FREE char *repaired = malloc(strlen(text) * strlen("\\xff") + 1);
+	if (!repaired)
+		return NULL;
+	char *end = repaired;
+	while (*text) {
+		uint32_t code;
+		size_t size = ms_utf8_decode(text, &code);
+		end = size ? mempcpy(end, text, size) : stpcpy(end, ms_glyph_at(text).text);
+		text += size ?: 1;
+	}
+	return json_stringn(repaired, (size_t)(end - repaired));
+}
+
+json_t *ms_json_name(const struct ms_symbols *symbols, uint32_t id)
+{
+	return ms_json_string(id ? ms_string(symbols, id) : NULL);
+}
+
+json_t *ms_json_stack(const struct ms_symbols *symbols, uint32_t stack)
+{
+	json_t *frames = json_array();
+	ms_stack_each (at, symbols, stack) {
+		const struct ms_frame *frame = ms_stack_leaf(symbols, at);
+		json_t *line = frame->line ? json_integer(frame->line) : json_null();
+		ms_json_append(&frames,
+			       json_pack("{s:o, s:o, s:o}", "function",
+					 ms_json_name(symbols, frame->function), "file",
+					 ms_json_name(symbols, frame->file), "line", line));
+	}
+	return frames;
+}
+
+json_t *ms_json_warnings(const struct ms_trace *trace)
+{
+	json_t *warnings = json_array();
+	ms_vec_each (warning, &trace->warnings)
+		ms_json_append(&warnings, ms_json_name(&trace->symbols, *warning));
+	return warnings;
+}
+
+struct ms_error *ms_json_print(json_t *document, FILE *out)
+{
+	size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(REAL_DIGITS);
+	bool printed = document && json_dumpf(document, out, flags) == 0;
+	json_decref(document);
+	if (printed)
+		fputc('\n', out);
+	return printed || ferror(out) ? NULL : &ms_out_of_memory;
+}

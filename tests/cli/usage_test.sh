@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# The command line as a whole: help, mistakes and output that cannot be written.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+commands() {
+	mutscope --help | sed -n '/^Commands/,/^$/s/^  \([a-z][a-z]*\) .*/\1/p'
+}
+
+help_to_full_disk() {
+	mutscope --help >/dev/full
+}
+
+test_version() {
+	[[ $(mutscope --version) =~ ^mutscope\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
+}
+
+test_every_command_has_help() {
+	commands | grep -x help
+	for command in $(commands); do
+		expect_status 0 mutscope "$command" --help
+		expect_text stdout "Usage: mutscope $command "
+		expect_equal "$(mutscope help "$command")" "$(cat stdout)"
+		expect_equal "$(awk 'length > 100' stdout)" ""
+	done
+}
+
+test_mistakes_get_one_line() {
+	expect_error 2 "no command" mutscope
+	expect_error 2 "did you mean 'help'?" mutscope hlep
+	expect_error 2 "unknown option '--frobnicate'" mutscope --frobnicate
+	for command in $(commands); do
+		expect_error 2 "did you mean '--help'?" mutscope "$command" --hepl
+	done
+}
+
+test_an_error_cannot_forge_a_line() {
+	expect_error 2 'a\nb\x1b[2J' mutscope $'a\nb\e[2J'
+}
+
+test_a_full_disk_is_an_error() {
+	expect_error 2 "No space left" help_to_full_disk
+}
+
+test_a_closed_pipe_is_quiet() {
+	mkfifo pipe
+	# shellcheck disable=SC2094
+	exec 3<>pipe 4>pipe 3<&-
+	mutscope --help >&4 2>stderr
+	expect_equal "$(cat stderr)" ""
+}
+
+run_tests "$@"

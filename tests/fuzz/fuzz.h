@@ -1,0 +1,39 @@
+/* fuzz.h: what every fuzz target shares. A target is NAME_fuzz.c, with seeds in seeds/NAME/. */
+#ifndef MS_TESTS_FUZZ_H
+#define MS_TESTS_FUZZ_H
+
+#include <stdlib.h>
+
+#include "import/import.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Any bytes must yield an error or a valid trace, whether or not the importer would claim them. */
+static inline int fuzz_importer(const struct ms_importer *importer, const uint8_t *data,
+				size_t size)
+{
+	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	ms_trace_init(&trace);
+	struct ms_reader head = { 0 };
+	struct ms_error *err = ms_input_open_memory(data, size, &input)
+				       ?: ms_input_peek(input, MS_SNIFF_SIZE, &head);
+	if (!err && head.size) {
+		importer->sniff(head.data, head.size < MS_SNIFF_SIZE ? head.size : MS_SNIFF_SIZE);
+		err = importer->read(input, MS_SEES_ALL, &trace) ?: ms_trace_finish(&trace);
+		if (!err && !ms_trace_check(&trace))
+			abort();
+	}
+	ms_error_free(err);
+	return 0;
+}
+
+/* The whole of an importer's target: FUZZ_IMPORTER(ms_import_csv) */
+#define FUZZ_IMPORTER(importer)                                                                    \
+	extern const struct ms_importer importer;                                                  \
+	int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)                               \
+	{                                                                                          \
+		return fuzz_importer(&(importer), data, size);                                     \
+	}
+
+#endif
