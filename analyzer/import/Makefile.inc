@@ -1,6 +1,13 @@
 libanalyzer_a_SOURCES += %D%/formats.c
 libanalyzer_a_SOURCES += %D%/import.c %D%/import.h
 libanalyzer_a_SOURCES += %D%/go/frames.c %D%/go/frames.h
+libanalyzer_a_SOURCES += %D%/go/go.c %D%/go/events.h
+libanalyzer_a_SOURCES += %D%/go/generation.c %D%/go/generation.h
+libanalyzer_a_SOURCES += %D%/go/tables.c %D%/go/tables.h
+libanalyzer_a_SOURCES += %D%/go/merge.c %D%/go/merge.h
+libanalyzer_a_SOURCES += %D%/go/scheduler.c %D%/go/scheduler.h
+libanalyzer_a_SOURCES += %D%/go/recorder.c %D%/go/recorder.h
+libanalyzer_a_SOURCES += %D%/go/stalls.c %D%/go/waits.c %D%/go/regions.c
 libanalyzer_a_SOURCES += %D%/text/scan.h
 libanalyzer_a_SOURCES += %D%/text/lines.c %D%/text/lines.h
 libanalyzer_a_SOURCES += %D%/text/number.c %D%/text/number.h

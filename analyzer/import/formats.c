@@ -2,9 +2,11 @@
 #include "import/import.h"
 
 /* clang-format off */
+extern const struct ms_importer ms_import_go;
 extern const struct ms_importer ms_import_csv;
 
 const struct ms_importer *const ms_importers[] = {
+	&ms_import_go,
 	&ms_import_csv,
 	NULL,
 };

@@ -1,0 +1,106 @@
+/* regions.c: the regions of package runtime/trace, as passes of their goroutine.
+ * .early: a region that was open when the trace began shows only its end; it runs from the start.
+ * .nest:  a region that ends takes those inside it along.
+ */
+#include <inttypes.h>
+
+#include "import/go/recorder.h"
+
+enum {
+	MAX_DEPTH = 1024
+};
+
+static struct ms_error *record_pass(struct ms_go_recorder *recorder, uint32_t slot,
+				    struct ms_pass pass)
+{
+	if (!ms_go_has_started(recorder))
+		return NULL;
+	pass.start_ns = ms_go_clip(recorder, pass.start_ns);
+	MS_TRY(ms_go_thread_of(recorder, slot, &pass.thread));
+	return ms_vec_push(&recorder->trace->passes, pass);
+}
+
+struct ms_error *ms_go_end_regions(struct ms_go_recorder *recorder, uint32_t slot, size_t keep,
+				   int64_t end_ns, uint32_t flags)
+{
+	struct ms_go_goroutine *goroutine = ms_go_goroutine(recorder, slot);
+	while (goroutine->regions.count > keep) {
+		size_t depth = --goroutine->regions.count;
+		const struct ms_go_open_region *region = &goroutine->regions.items[depth];
+		MS_TRY(record_pass(recorder, slot,
+				   (struct ms_pass){ .start_ns = region->start_ns,
+						     .end_ns = end_ns,
+						     .name = region->name,
+						     .flags = flags,
+						     .depth = (uint32_t)depth }));
+	}
+	return NULL;
+}
+
+struct ms_error *ms_go_on_region_begin(struct ms_go_recorder *recorder,
+				       const struct ms_go_event *event)
+{
+	struct ms_go_goroutine *goroutine = ms_go_goroutine(recorder, event->goroutine);
+	if (goroutine->regions.count == MAX_DEPTH) {
+		goroutine->skipped_regions++;
+		recorder->skipped_regions++;
+		return NULL;
+	}
+	struct ms_go_open_region region = { .start_ns = event->time_ns };
+	MS_TRY(ms_go_tables_string(&recorder->tables, event->args[1], &region.name));
+	return ms_vec_push(&goroutine->regions, region);
+}
+
+static struct ms_error *end_early_region(struct ms_go_recorder *recorder,
+					 const struct ms_go_event *event, uint32_t name)
+{
+	struct ms_go_goroutine *goroutine = ms_go_goroutine(recorder, event->goroutine);
+	if (goroutine->early_regions == MAX_DEPTH) {
+		recorder->skipped_regions++;
+		return NULL;
+	}
+	goroutine->early_regions++;
+	return record_pass(
+		recorder, event->goroutine,
+		(struct ms_pass){ .start_ns = MS_NO_TIME, .end_ns = event->time_ns, .name = name });
+}
+
+struct ms_error *ms_go_on_region_end(struct ms_go_recorder *recorder,
+				     const struct ms_go_event *event)
+{
+	struct ms_go_goroutine *goroutine = ms_go_goroutine(recorder, event->goroutine);
+	if (goroutine->skipped_regions) {
+		goroutine->skipped_regions--;
+		return NULL;
+	}
+	uint32_t name;
+	MS_TRY(ms_go_tables_string(&recorder->tables, event->args[1], &name));
+	size_t depth = goroutine->regions.count;
+	if (!depth && !goroutine->regions_known)
+		return end_early_region(recorder, event, name);
+	while (depth && goroutine->regions.items[depth - 1].name != name)
+		depth--;
+	if (!depth || depth < goroutine->regions.count) {
+		recorder->misnested_regions++;
+		goroutine->regions_known = true; /* its stray ends are not those of early regions */
+	}
+	return depth ? ms_go_end_regions(recorder, event->goroutine, depth - 1, event->time_ns, 0)
+		     : NULL;
+}
+
+struct ms_error *ms_go_finish_regions(struct ms_go_recorder *recorder, int64_t end_ns)
+{
+	for (uint32_t slot = 0; slot < recorder->goroutines.count; slot++)
+		MS_TRY(ms_go_end_regions(recorder, slot, 0, end_ns, MS_SPAN_OPEN));
+	if (recorder->misnested_regions)
+		MS_TRY(ms_trace_warn(recorder->trace,
+				     "Regions ended out of order or on another goroutine (%" PRId64
+				     "), so the times of their passes are approximate.",
+				     recorder->misnested_regions));
+	if (recorder->skipped_regions)
+		MS_TRY(ms_trace_warn(recorder->trace,
+				     "Regions nested more than %d deep were left out (%" PRId64
+				     ").",
+				     MAX_DEPTH, recorder->skipped_regions));
+	return NULL;
+}

@@ -1,0 +1,39 @@
+/* tables.h: a generation's strings and stacks, by Go's ids.
+ * .lazy:  an entry goes into the trace's symbols when it is first asked for, so the messages of
+ *         trace.Log and the stacks of other events cost no lasting memory.
+ * .local: ids start again in each generation; id 0 is the empty string, or no stack.
+ */
+#ifndef MS_IMPORT_GO_TABLES_H
+#define MS_IMPORT_GO_TABLES_H
+
+#include "import/go/frames.h"
+#include "import/go/generation.h"
+
+struct ms_go_stack {
+	uint32_t id; /* in the trace's symbols */
+	enum ms_go_primitive primitive;
+};
+
+struct ms_go_table_entry {
+	uint32_t offset, size; /* of a string's bytes or a stack's frames, in the generation */
+	uint32_t id;	       /* in the trace's symbols; MS_NONE until it is asked for */
+	enum ms_go_primitive primitive;
+};
+
+struct ms_go_tables {
+	struct ms_symbols *symbols;
+	const struct ms_go_generation *generation;
+	struct ms_map strings, stacks; /* Go's id -> index in `entries` */
+	MS_VEC(struct ms_go_table_entry) entries;
+};
+
+/* Forgets the generation before. Without `stacks`, none can be asked for. */
+struct ms_error *ms_go_tables_load(struct ms_go_tables *tables,
+				   const struct ms_go_generation *generation, bool stacks);
+void ms_go_tables_free(struct ms_go_tables *tables);
+
+struct ms_error *ms_go_tables_string(struct ms_go_tables *tables, uint64_t go_id, uint32_t *id);
+struct ms_error *ms_go_tables_stack(struct ms_go_tables *tables, uint64_t go_id,
+				    struct ms_go_stack *out);
+
+#endif
