@@ -19,7 +19,7 @@ EXTRA_PROGRAMS =
 pkglib_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap
 TESTS =
 
 # Everything in the command but its main, so that tests link what users run.

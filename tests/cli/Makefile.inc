@@ -2,7 +2,8 @@
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 SH_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
-AM_TESTS_ENVIRONMENT = export BUILD_DIR='$(abs_builddir)';
+PLAIN_BUILD = $(abs_builddir)
+AM_TESTS_ENVIRONMENT = export BUILD_DIR='$(PLAIN_BUILD)' MUTSCOPE='$(abs_builddir)/mutscope';
 CLI_TESTS =
 TESTS += $(CLI_TESTS)
 EXTRA_DIST += %D%/lib.sh $(CLI_TESTS)

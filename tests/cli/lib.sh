@@ -39,6 +39,11 @@ need() {
 	done
 }
 
+# A sanitized command reserves terabytes of address space, so `ulimit -v` cannot be used on it.
+is_sanitized() {
+	grep -q __asan_init "$MUTSCOPE"
+}
+
 # expect_status STATUS COMMAND...: leaves the command's output in the files stdout and stderr.
 expect_status() {
 	local wanted=$1 status=0

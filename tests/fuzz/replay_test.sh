@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../cli/lib.sh"
 
 replay() {
-	"$BUILD_DIR/tests/fuzz/$1_fuzz" "$SOURCE_DIR/tests/fuzz/seeds/$1"/*
+	"${MUTSCOPE%/*}/tests/fuzz/$1_fuzz" "$SOURCE_DIR/tests/fuzz/seeds/$1"/*
 }
 
 for source in "$SOURCE_DIR"/tests/fuzz/*_fuzz.c; do
