@@ -4,6 +4,7 @@ libanalyzer_a_SOURCES += %D%/go/frames.c %D%/go/frames.h
 libanalyzer_a_SOURCES += %D%/go/go.c %D%/go/events.h
 libanalyzer_a_SOURCES += %D%/go/generation.c %D%/go/generation.h
 libanalyzer_a_SOURCES += %D%/go/tables.c %D%/go/tables.h
+libanalyzer_a_SOURCES += %D%/go/cursor.c %D%/go/cursor.h
 libanalyzer_a_SOURCES += %D%/go/merge.c %D%/go/merge.h
 libanalyzer_a_SOURCES += %D%/go/scheduler.c %D%/go/scheduler.h
 libanalyzer_a_SOURCES += %D%/go/recorder.c %D%/go/recorder.h

@@ -4,12 +4,12 @@
 
 #include "base/duration.h"
 #include "import/go/events.h"
-#include "model/trace.h"
 
 enum {
 	MAX_HEADER_SIZE = 2 + 4 * 10,
 	MAX_PAYLOAD_SIZE = 64 * 1024,
 	MAX_BATCHES = 1 << 20,
+	MAX_THREADS = 1 << 17,
 	MAX_GENERATION_MIB = 1024,
 };
 
@@ -23,8 +23,14 @@ struct scan {
 	struct ms_reader view; /* from the generation's start; at the next record */
 	uint64_t previous;     /* the number of the generation before, or 0 */
 	size_t batches;
+	struct ms_map last_batches; /* thread -> index in the events */
 	bool tables_done; /* the runtime ends a generation with its stacks and then its strings */
 };
+
+struct ms_error *ms_go_time_error(const struct ms_reader *place)
+{
+	return ms_reader_error(place, "a time is more than 70 years from the clock's origin");
+}
 
 struct ms_error *ms_go_read_entry(struct ms_reader *reader, const char *what, uint8_t code,
 				  size_t count, uint64_t *numbers)
@@ -71,6 +77,22 @@ static struct ms_error *read_sync(struct ms_go_generation *generation, uint64_t 
 	return NULL;
 }
 
+static struct ms_error *chain_events(struct scan *scan, const struct ms_go_batch *batch)
+{
+	struct ms_go_generation *generation = scan->generation;
+	uint32_t index = (uint32_t)generation->events.count;
+	const uint64_t *last = ms_map_find(&scan->last_batches, batch->thread);
+	if (last)
+		generation->events.items[*last].successor = index;
+	else if (generation->threads.count == MAX_THREADS)
+		return ms_reader_error(&scan->view, "a generation has more than %d threads",
+				       MAX_THREADS);
+	else
+		MS_TRY(ms_vec_push(&generation->threads, index));
+	MS_TRY(ms_map_put(&scan->last_batches, batch->thread, index));
+	return ms_vec_push(&generation->events, *batch);
+}
+
 static struct ms_error *file_batch(struct scan *scan, const struct ms_go_batch *batch)
 {
 	struct ms_go_generation *generation = scan->generation;
@@ -89,7 +111,7 @@ static struct ms_error *file_batch(struct scan *scan, const struct ms_go_batch *
 	case MS_GO_SYNC:
 		return read_sync(generation, batch->base_ticks, &payload);
 	default:
-		return ms_vec_push(&generation->events, *batch);
+		return chain_events(scan, batch);
 	}
 }
 
@@ -171,7 +193,7 @@ static struct ms_error *take_batch(struct scan *scan, const struct header *heade
 	if (header->code != MS_GO_BATCH || !header->size)
 		return NULL;
 	struct ms_go_batch batch = { header->thread, header->base_ticks, (uint32_t)offset,
-				     (uint32_t)header->size };
+				     (uint32_t)header->size, MS_NONE };
 	return file_batch(scan, &batch);
 }
 
@@ -216,7 +238,9 @@ struct ms_error *ms_go_generation_next(struct ms_input *input, bool marked,
 	ms_input_skip(input, generation->bytes.size);
 	ms_go_generation_free(generation);
 	*generation = (struct ms_go_generation){ .first_ticks = UINT64_MAX, .wall_ns = MS_UNKNOWN };
-	MS_TRY(scan_records(&scan, marked, ending));
+	struct ms_error *err = scan_records(&scan, marked, ending);
+	ms_map_free(&scan.last_batches);
+	MS_TRY(err);
 	generation->bytes.size = scan.view.pos;
 	generation->bytes.pos = 0;
 	if (*ending == MS_GO_MORE && !(generation->ns_per_tick > 0))
@@ -231,4 +255,5 @@ void ms_go_generation_free(struct ms_go_generation *generation)
 	ms_vec_free(&generation->strings);
 	ms_vec_free(&generation->stacks);
 	ms_vec_free(&generation->samples);
+	ms_vec_free(&generation->threads);
 }

@@ -7,11 +7,12 @@
 #define MS_IMPORT_GO_GENERATION_H
 
 #include "base/input.h"
-#include "base/vec.h"
+#include "model/trace.h"
 
 struct ms_go_batch {
 	uint64_t thread, base_ticks;
 	uint32_t offset, size; /* of the payload, in the generation */
+	uint32_t successor;    /* among events: the index of its thread's next, or MS_NONE */
 };
 
 struct ms_go_generation {
@@ -22,6 +23,7 @@ struct ms_go_generation {
 	int64_t wall_ns; /* the time since 1970 at wall_ticks, or MS_UNKNOWN */
 	uint64_t wall_ticks;
 	MS_VEC(struct ms_go_batch) events, strings, stacks, samples; /* each in file order */
+	MS_VEC(uint32_t) threads; /* the index of each one's first batch of events */
 };
 
 enum ms_go_ending {
@@ -42,6 +44,16 @@ static inline struct ms_reader ms_go_batch_payload(const struct ms_go_generation
 	return (struct ms_reader){ generation->bytes.data + batch->offset, batch->size, 0,
 				   generation->bytes.origin + batch->offset };
 }
+
+/* False if the time goes out of range. Like Go, this rounds each delta down, not their sum. */
+static inline bool ms_go_add_ticks(const struct ms_go_generation *generation, uint64_t ticks,
+				   int64_t *time_ns)
+{
+	double delta_ns = (double)ticks * generation->ns_per_tick;
+	return delta_ns < (double)MS_TIME_MAX && (*time_ns += (int64_t)delta_ns) <= MS_TIME_MAX;
+}
+
+MS_MAKES_ERROR struct ms_error *ms_go_time_error(const struct ms_reader *place);
 
 /* Reads the code of a table's entry, which must be `code`, and the `count` numbers after it. */
 struct ms_error *ms_go_read_entry(struct ms_reader *reader, const char *what, uint8_t code,

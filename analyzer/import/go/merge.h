@@ -15,13 +15,17 @@ struct ms_go_recorder;
 typedef struct ms_error *ms_go_handler(struct ms_go_recorder *recorder,
 				       const struct ms_go_event *event);
 
+struct ms_go_clock {
+	int64_t now_ns;
+	int64_t largest_shift_ns; /* by which .strict moved an event */
+};
+
 /* Zeroed but for the handlers and their recorder, it is ready for a trace's first generation. */
 struct ms_go_stream {
 	ms_go_handler *handlers[MS_GO_EVENT_TYPES]; /* NULL for the types that are not wanted */
 	struct ms_go_recorder *recorder;
 	struct ms_go_scheduler scheduler;
-	int64_t now_ns;
-	int64_t largest_shift_ns; /* by which .strict moved an event */
+	struct ms_go_clock clock;
 };
 
 /* Hands each wanted event to its handler. Errors, the handlers' too, name the event's offset. */

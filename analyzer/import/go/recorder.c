@@ -156,17 +156,18 @@ struct ms_error *ms_go_recorder_finish(struct ms_go_recorder *recorder)
 {
 	if (!ms_go_has_started(recorder))
 		return ms_error_new(MS_ERR_FORMAT, "the trace never states GOMAXPROCS");
-	int64_t end_ns = recorder->stream.now_ns + 1; /* Go's reader closes with an event too */
+	int64_t end_ns =
+		recorder->stream.clock.now_ns + 1; /* Go's reader closes with an event too */
 	ms_trace_cover(recorder->trace, end_ns);
 	MS_TRY(ms_go_finish_stalls(recorder, end_ns));
 	MS_TRY(ms_go_finish_waits(recorder, end_ns));
 	MS_TRY(ms_go_finish_regions(recorder, end_ns));
-	if (recorder->stream.largest_shift_ns <= TOLERATED_SHIFT_NS)
+	if (recorder->stream.clock.largest_shift_ns <= TOLERATED_SHIFT_NS)
 		return NULL;
 	return ms_trace_warn(recorder->trace,
 			     "The trace's clock runs backward by up to %s. Events were moved "
 			     "forward to keep their order, so figures near them are unreliable.",
-			     ms_duration(recorder->stream.largest_shift_ns).text);
+			     ms_duration(recorder->stream.clock.largest_shift_ns).text);
 }
 
 void ms_go_recorder_free(struct ms_go_recorder *recorder)

@@ -7,7 +7,9 @@
 enum {
 	MAX_ENTRIES = 1 << 23,
 	MAX_FRAMES = 4096,
-	RUNTIME_MAX_FRAMES = 128, /* the runtime drops the outer frames of a deeper stack */
+	/* The runtime walks at most 128 frames, some of them its own, and does not mark a cut. */
+	CUT_MIN_FRAMES = 120,
+	CUT_MAX_FRAMES = 128,
 };
 
 /* An entry starts with its id and its length: in bytes for a string, in frames for a stack. */
@@ -139,7 +141,7 @@ static struct ms_error *add_stack(struct ms_go_tables *tables, struct ms_go_tabl
 		MS_TRY(ms_vec_push(&frames, frame));
 	}
 	uint32_t stack = 0;
-	if (frames.count == RUNTIME_MAX_FRAMES)
+	if (frames.count >= CUT_MIN_FRAMES && frames.count <= CUT_MAX_FRAMES)
 		MS_TRY(ms_symbols_add_cut(tables->symbols, &stack));
 	while (frames.count)
 		MS_TRY(ms_symbols_add_stack(tables->symbols, frames.items[--frames.count], stack,
