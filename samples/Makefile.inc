@@ -1,0 +1,1 @@
+include %D%/graphopt/Makefile.inc
