@@ -1,9 +1,11 @@
-libanalyzer_a_SOURCES += %D%/blame.h
+libanalyzer_a_SOURCES += %D%/blame.c %D%/blame.h
 libanalyzer_a_SOURCES += %D%/utilization.h
 libanalyzer_a_SOURCES += %D%/windows.h
-libanalyzer_a_SOURCES += %D%/deadlock.h
-libanalyzer_a_SOURCES += %D%/filter.h
-libanalyzer_a_SOURCES += %D%/order.h
-libanalyzer_a_SOURCES += %D%/passes.h
-libanalyzer_a_SOURCES += %D%/profile.h
+libanalyzer_a_SOURCES += %D%/deadlock.c %D%/deadlock.h
+libanalyzer_a_SOURCES += %D%/filter.c %D%/filter.h
+libanalyzer_a_SOURCES += %D%/order.c %D%/order.h
+libanalyzer_a_SOURCES += %D%/passes.c %D%/passes.h
+libanalyzer_a_SOURCES += %D%/profile.c %D%/profile.h
 libanalyzer_a_SOURCES += %D%/pauses.h
+libanalyzer_a_SOURCES += %D%/order_graph.c %D%/order_graph.h
+libanalyzer_a_SOURCES += %D%/suffering.c %D%/suffering.h

@@ -18,8 +18,6 @@ struct ms_blame_scope {
 	uint32_t process, thread; /* the waiter's; MS_NONE for any */
 };
 
-#define MS_BLAME_EVERYTHING ((struct ms_blame_scope){ 0, MS_TIME_MAX, MS_NONE, MS_NONE })
-
 /* The waiting for one lock that one release, or an unknown holder, is to blame for. */
 struct ms_blame {
 	int64_t blame_ns;
@@ -43,6 +41,8 @@ void ms_blame_index_free(struct ms_blame_index **index);
  * release is in `out` once. The caller frees `out`, even after an error. */
 struct ms_error *ms_blame_split(const struct ms_blame_index *index,
 				const struct ms_blame_scope *scope, struct ms_blame_list *out);
+/* The same for all the waiting in a trace. */
+struct ms_error *ms_blame_everything(const struct ms_trace *trace, struct ms_blame_list *out);
 void ms_blame_list_free(struct ms_blame_list *list);
 
 #endif

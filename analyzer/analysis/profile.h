@@ -19,6 +19,11 @@ struct ms_stack_share {
 	uint32_t row; /* its lock: an index in the same table */
 };
 
+struct ms_stack_shares {
+	struct ms_stack_share *items;
+	size_t count, capacity;
+};
+
 /* Percentiles are good to an eighth; the rest is exact. */
 struct ms_hold_times {
 	int64_t count, total_ns, max_ns, p50_ns, p90_ns, p99_ns;
@@ -55,8 +60,8 @@ struct ms_lock_row {
 };
 
 struct ms_lock_table {
-	MS_VEC(struct ms_lock_row) rows;		/* by wait, then acquisitions, then name */
-	MS_VEC(struct ms_stack_share) waiters, holders; /* by row */
+	MS_VEC(struct ms_lock_row) rows;	 /* by wait, then acquisitions, then name */
+	struct ms_stack_shares waiters, holders; /* by row */
 	MS_VEC(struct ms_hold_site) hold_sites;
 };
 
@@ -75,5 +80,8 @@ struct ms_lock_profile {
 /* The caller frees `out`, even after an error. */
 struct ms_error *ms_lock_profile_build(const struct ms_trace *trace, struct ms_lock_profile *out);
 void ms_lock_profile_free(struct ms_lock_profile *profile);
+
+/* Longest first, whatever their lock. */
+void ms_stack_shares_sort(struct ms_stack_shares *shares);
 
 #endif

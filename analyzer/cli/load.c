@@ -25,7 +25,7 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 {
 	if (invocation->filter.pass)
 		needs |= MS_SEES_PASSES;
-	return ms_import_path(path, needs, trace);
+	return ms_import_path(path, needs, trace) ?: ms_trace_narrow(trace, &invocation->filter);
 }
 
 struct ms_error *ms_invocation_load(const struct ms_invocation *invocation, const char *path,

@@ -163,6 +163,11 @@ struct ms_error *ms_trace_finish(struct ms_trace *trace)
 {
 	MS_TRY(find_bounds(trace));
 	move_to_origin(trace);
+	return ms_trace_settle(trace);
+}
+
+struct ms_error *ms_trace_settle(struct ms_trace *trace)
+{
 	trace->observed = 0;
 	ms_vec_each (process, &trace->processes)
 		trace->observed |= process->observed;

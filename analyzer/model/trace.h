@@ -304,6 +304,8 @@ static inline int64_t ms_wait_ns(const struct ms_trace *trace, const struct ms_w
 
 /* Refuses times that are out of range or run backward, and totals that would overflow. */
 struct ms_error *ms_trace_finish(struct ms_trace *trace);
+/* Restores `observed`, .sorted and the nesting of passes, after a finished trace was changed. */
+struct ms_error *ms_trace_settle(struct ms_trace *trace);
 bool ms_trace_check(const struct ms_trace *trace);
 
 #endif

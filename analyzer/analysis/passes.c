@@ -1,0 +1,442 @@
+/* passes.c: each thread's life is cut into stretches with one innermost pass. Costs are measured
+ * on those, as the self costs of the tree's nodes; every other figure is a sum of them.
+ */
+#include "analysis/passes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/blame.h"
+#include "analysis/suffering.h"
+#include "base/search.h"
+
+/* Node 0 is the root, and holds what lies outside any pass. A child follows its parent. */
+struct node {
+	struct ms_pass_row row;
+	uint32_t parent;
+	uint32_t flat; /* the row of its name */
+	uint32_t descendants;
+	bool recursive; /* an ancestor has its name */
+};
+
+struct node_indexes {
+	MS_VEC(uint32_t) of_pass;
+};
+
+struct builder {
+	const struct ms_trace *trace;
+	struct ms_pass_profile *out;
+	MS_VEC(struct node) nodes;
+	struct ms_map node_of_path; /* (parent, name) */
+	struct ms_map flat_of_name;
+	struct node_indexes kept, whole; /* for the trace's passes, and those of ms_pass_at */
+	struct ms_suffering suffering;
+};
+
+static void free_builder(struct builder *builder)
+{
+	ms_vec_free(&builder->nodes);
+	ms_map_free(&builder->node_of_path);
+	ms_map_free(&builder->flat_of_name);
+	ms_vec_free(&builder->kept.of_pass);
+	ms_vec_free(&builder->whole.of_pass);
+	ms_suffering_free(&builder->suffering);
+}
+
+struct pass_list {
+	const struct ms_pass *items;
+	size_t count;
+};
+
+static struct pass_list whole_passes(const struct ms_trace *trace)
+{
+	const struct ms_narrowing *narrowing = &trace->narrowing;
+	if (narrowing->applied)
+		return (struct pass_list){ narrowing->whole_passes.items,
+					   narrowing->whole_passes.count };
+	return (struct pass_list){ trace->passes.items, trace->passes.count };
+}
+
+const struct ms_pass *ms_pass_around(const struct ms_trace *trace, const struct ms_pass *pass)
+{
+	return pass->parent == MS_NONE ? NULL : &whole_passes(trace).items[pass->parent];
+}
+
+const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns)
+{
+	struct pass_list list = whole_passes(trace);
+	const struct ms_pass *passes = list.items;
+	size_t after = ms_first_where(i, 0, list.count,
+				      passes[i].thread != thread ? passes[i].thread > thread
+								 : passes[i].start_ns > time_ns);
+	if (!after || passes[after - 1].thread != thread)
+		return NULL;
+	const struct ms_pass *pass = &passes[after - 1];
+	while (pass && pass->end_ns <= time_ns)
+		pass = ms_pass_around(trace, pass);
+	return pass;
+}
+
+static struct ms_error *find_node(struct builder *builder, uint32_t parent, uint32_t name,
+				  uint32_t *index)
+{
+	const uint64_t *known = ms_map_find(&builder->node_of_path, ms_pair_key(parent, name));
+	*index = known ? *known : builder->nodes.count;
+	if (known)
+		return NULL;
+	struct node node = { .row = { .name = name }, .parent = parent };
+	if (parent)
+		node.row.depth = builder->nodes.items[parent].row.depth + 1;
+	known = ms_map_find(&builder->flat_of_name, name);
+	node.flat = known ? *known : builder->out->flat.count;
+	if (!known) {
+		MS_TRY(ms_map_put(&builder->flat_of_name, name, node.flat));
+		MS_TRY(ms_vec_push(&builder->out->flat, (struct ms_pass_row){ .name = name }));
+	}
+	for (uint32_t at = parent; known && at && !node.recursive;
+	     at = builder->nodes.items[at].parent)
+		node.recursive = builder->nodes.items[at].row.name == name;
+	MS_TRY(ms_map_put(&builder->node_of_path, ms_pair_key(parent, name), *index));
+	return ms_vec_push(&builder->nodes, node);
+}
+
+static struct ms_error *find_nodes(struct builder *builder, struct pass_list passes,
+				   struct node_indexes *nodes)
+{
+	MS_TRY(ms_vec_resize(&nodes->of_pass, passes.count));
+	uint32_t *of_pass = nodes->of_pass.items;
+	for (size_t i = 0; i < passes.count; i++) {
+		const struct ms_pass *pass = &passes.items[i];
+		MS_TRY(find_node(builder, pass->parent == MS_NONE ? 0 : of_pass[pass->parent],
+				 pass->name, &of_pass[i]));
+	}
+	return NULL;
+}
+
+static struct ms_pass_costs *costs_at(struct builder *builder, uint32_t thread, int64_t time_ns)
+{
+	const struct ms_trace *trace = builder->trace;
+	const struct ms_pass *pass = ms_pass_at(trace, thread, time_ns);
+	const struct node_indexes *nodes =
+		trace->narrowing.applied ? &builder->whole : &builder->kept;
+	return &builder->nodes
+			.items[pass ? nodes->of_pass.items[pass - whole_passes(trace).items] : 0]
+			.row.self;
+}
+
+static void charge_stretch(struct builder *builder, uint32_t node, uint32_t thread,
+			   struct ms_span span)
+{
+	if (!ms_span_ns(span))
+		return;
+	struct ms_pass_costs *costs = &builder->nodes.items[node].row.self;
+	costs->time_ns += ms_span_ns(span);
+	costs->gc_ns += ms_suffered_gc_ns(&builder->suffering, thread, span);
+	costs->lock_wait_ns += ms_cover_ns(&builder->suffering.waits, thread, span);
+}
+
+/* Charges what is left of the passes from `inner` outward, up to but without `outer`. */
+static void leave_passes(struct builder *builder, uint32_t inner, uint32_t outer, int64_t *now_ns)
+{
+	const struct ms_pass *passes = builder->trace->passes.items;
+	for (uint32_t at = inner; at != outer; at = passes[at].parent) {
+		charge_stretch(builder, builder->kept.of_pass.items[at], passes[at].thread,
+			       (struct ms_span){ *now_ns, passes[at].end_ns });
+		*now_ns = passes[at].end_ns;
+	}
+}
+
+static void charge_passes(struct builder *builder)
+{
+	const uint32_t *node_of = builder->kept.of_pass.items;
+	uint32_t inner = MS_NONE;
+	int64_t now_ns = 0;
+	for (uint32_t i = 0; i < builder->trace->passes.count; i++) {
+		const struct ms_pass *pass = &builder->trace->passes.items[i];
+		leave_passes(builder, inner, pass->parent, &now_ns);
+		if (pass->parent != MS_NONE)
+			charge_stretch(builder, node_of[pass->parent], pass->thread,
+				       (struct ms_span){ now_ns, pass->start_ns });
+		inner = i;
+		now_ns = pass->start_ns;
+		if (!(pass->flags & MS_SPAN_CONTINUED)) {
+			builder->nodes.items[node_of[i]].row.runs++;
+			builder->nodes.items[node_of[i]].row.open_runs +=
+				!!(pass->flags & MS_SPAN_OPEN);
+		}
+	}
+	leave_passes(builder, inner, MS_NONE, &now_ns);
+}
+
+static void charge_outside_stretch(struct builder *builder, uint32_t thread, struct ms_span span)
+{
+	struct ms_pass_costs *outside = &builder->nodes.items[0].row.self;
+	outside->time_ns += ms_trace_kept_ns(builder->trace,
+					     builder->trace->threads.items[thread].process, span);
+	outside->gc_ns += ms_suffered_gc_ns(&builder->suffering, thread, span);
+}
+
+/* The time is unknown where goroutines run the passes, since only their Ps have lifetimes. */
+static struct ms_error *charge_outside_time(struct builder *builder, bool *known)
+{
+	const struct ms_trace *trace = builder->trace;
+	MS_CLEANUP(ms_cover_free) struct ms_cover taken = { 0 };
+	*known = trace->observed & MS_SEES_LIFETIMES;
+	ms_vec_each (pass, &trace->passes) {
+		*known &= !!(trace->threads.items[pass->thread].flags & MS_THREAD_UNIT);
+		if (pass->parent == MS_NONE)
+			MS_TRY(ms_cover_add(&taken, pass->thread, pass->start_ns, pass->end_ns));
+	}
+	ms_vec_each (idle, &trace->idles)
+		MS_TRY(ms_cover_add(&taken, idle->thread, idle->start_ns, idle->end_ns));
+	MS_TRY(ms_cover_seal(&taken));
+	for (uint32_t i = 0; *known && i < trace->threads.count; i++) {
+		const struct ms_thread *thread = &trace->threads.items[i];
+		if (!(thread->flags & MS_THREAD_UNIT))
+			continue;
+		struct ms_span rest = MS_SPAN_OF(thread);
+		struct ms_cover_view view = ms_cover_find(&taken, i, rest);
+		ms_vec_each (span, &view) {
+			charge_outside_stretch(builder, i,
+					       (struct ms_span){ rest.start_ns, span->start_ns });
+			rest.start_ns = span->end_ns;
+		}
+		charge_outside_stretch(builder, i, rest);
+		/* Lives, unlike other spans, are not known to add up to little enough. */
+		*known = builder->nodes.items[0].row.self.time_ns <= MS_TIME_MAX;
+	}
+	return NULL;
+}
+
+static void charge_outside_waits(struct builder *builder)
+{
+	int64_t wait_ns = 0;
+	ms_vec_each (span, &builder->suffering.waits.spans)
+		wait_ns += span->end_ns - span->start_ns;
+	ms_vec_each (node, &builder->nodes)
+		wait_ns -= node->row.self.lock_wait_ns;
+	builder->nodes.items[0].row.self.lock_wait_ns = wait_ns;
+}
+
+/* Returns whether the input tells who triggered its pauses. */
+static bool charge_collections(struct builder *builder)
+{
+	bool any = false, any_known = false;
+	ms_vec_each (stall, &builder->trace->stalls) {
+		if (stall->cause != MS_CAUSE_STW || stall->flags & MS_STALL_CONTINUED)
+			continue;
+		any = true;
+		if (stall->thread == MS_NONE)
+			continue;
+		any_known = true;
+		costs_at(builder, ms_stall_payer(stall), stall->start_ns)->collections++;
+	}
+	return builder->trace->observed & MS_CAUSE_BIT(MS_CAUSE_STW) && (any_known || !any);
+}
+
+static struct ms_error *charge_blame(struct builder *builder)
+{
+	const struct ms_trace *trace = builder->trace;
+	MS_CLEANUP(ms_blame_list_free) struct ms_blame_list blame = { 0 };
+	MS_TRY(ms_blame_everything(trace, &blame));
+	ms_vec_each (share, &blame.shares) {
+		if (trace->locks.items[share->lock].kind == MS_LOCK_UNCLASSIFIED)
+			continue;
+		const struct ms_release *release =
+			share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
+		if (release && release->thread != MS_NONE)
+			costs_at(builder, release->thread, release->time_ns)->lock_blame_ns +=
+				share->blame_ns;
+		else
+			builder->out->unplaced_blame_ns += share->blame_ns;
+	}
+	return NULL;
+}
+
+static void add_costs(struct ms_pass_costs *sum, const struct ms_pass_costs *costs)
+{
+	sum->time_ns += costs->time_ns;
+	sum->gc_ns += costs->gc_ns;
+	sum->collections += costs->collections;
+	sum->lock_wait_ns += costs->lock_wait_ns;
+	sum->lock_blame_ns += costs->lock_blame_ns;
+}
+
+static void sum_nodes(struct builder *builder)
+{
+	struct node *nodes = builder->nodes.items;
+	for (size_t i = builder->nodes.count - 1; i; i--) {
+		struct ms_pass_row *row = &nodes[i].row,
+				   *flat = &builder->out->flat.items[nodes[i].flat];
+		add_costs(&row->total, &row->self);
+		add_costs(&nodes[nodes[i].parent].row.total, &row->total);
+		add_costs(&flat->self, &row->self);
+		if (!nodes[i].recursive)
+			add_costs(&flat->total, &row->total);
+		flat->runs += row->runs;
+		flat->open_runs += row->open_runs;
+	}
+}
+
+static struct ms_error *measure_wall_time(struct builder *builder)
+{
+	MS_CLEANUP(ms_cover_free) struct ms_cover by_node = { 0 }, by_name = { 0 };
+	struct node *nodes = builder->nodes.items;
+	for (size_t i = 0; i < builder->trace->passes.count; i++) {
+		const struct ms_pass *pass = &builder->trace->passes.items[i];
+		MS_TRY(ms_cover_add(&by_node, builder->kept.of_pass.items[i], pass->start_ns,
+				    pass->end_ns));
+	}
+	MS_TRY(ms_cover_seal(&by_node));
+	ms_vec_each (span, &by_node.spans) {
+		nodes[span->key].row.wall_ns += span->end_ns - span->start_ns;
+		MS_TRY(ms_cover_add(&by_name, nodes[span->key].flat, span->start_ns, span->end_ns));
+	}
+	MS_TRY(ms_cover_seal(&by_name));
+	ms_vec_each (span, &by_name.spans)
+		builder->out->flat.items[span->key].wall_ns += span->end_ns - span->start_ns;
+	return NULL;
+}
+
+/* A pass that a filter left out has a row only if it is to blame for something that was kept. */
+static bool is_shown(const struct ms_pass_row *row)
+{
+	return row->runs || row->total.time_ns || row->total.lock_blame_ns ||
+	       row->total.collections;
+}
+
+static int compare_rows(const void *left, const void *right, void *symbols)
+{
+	const struct ms_pass_row *a = left, *b = right;
+	return (a->total.time_ns < b->total.time_ns) - (a->total.time_ns > b->total.time_ns)
+		       ?: strcmp(ms_string(symbols, a->name), ms_string(symbols, b->name));
+}
+
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+	const struct builder *builder = context;
+	const struct node *a = &builder->nodes.items[*(const uint32_t *)left];
+	const struct node *b = &builder->nodes.items[*(const uint32_t *)right];
+	if (a->row.depth != b->row.depth)
+		return a->row.depth < b->row.depth ? -1 : 1;
+	return compare_rows(&a->row, &b->row, (void *)&builder->trace->symbols);
+}
+
+/* Level by level, each node takes the next free stretch of rows within its parent's. */
+static struct ms_error *lay_out_tree(struct builder *builder)
+{
+	struct node *nodes = builder->nodes.items;
+	MS_AUTO_VEC(uint32_t) shown = { 0 }, next_row = { 0 };
+	for (uint32_t i = builder->nodes.count - 1; i; i--) {
+		if (!nodes[i].descendants && !is_shown(&nodes[i].row))
+			continue;
+		nodes[nodes[i].parent].descendants += nodes[i].descendants + 1;
+		MS_TRY(ms_vec_push(&shown, i));
+	}
+	if (!shown.count)
+		return NULL;
+	qsort_r(shown.items, shown.count, sizeof *shown.items, compare_nodes, builder);
+	MS_TRY(ms_vec_resize(&next_row, builder->nodes.count));
+	MS_TRY(ms_vec_resize(&builder->out->tree, shown.count));
+	ms_vec_each (index, &shown) {
+		const struct node *node = &nodes[*index];
+		uint32_t row = next_row.items[node->parent];
+		builder->out->tree.items[row] = node->row;
+		next_row.items[*index] = row + 1;
+		next_row.items[node->parent] += node->descendants + 1;
+	}
+	return NULL;
+}
+
+static void sort_flat(struct ms_pass_profile *out, const struct ms_symbols *symbols)
+{
+	size_t count = 0;
+	ms_vec_each (row, &out->flat)
+		if (is_shown(row))
+			out->flat.items[count++] = *row;
+	out->flat.count = count;
+	if (count)
+		qsort_r(out->flat.items, count, sizeof *out->flat.items, compare_rows,
+			(void *)symbols);
+}
+
+struct known {
+	bool gc, collections, waits, blame;
+};
+
+static void hide_unknown(struct ms_pass_costs *costs, const struct known *known)
+{
+	if (!known->gc)
+		costs->gc_ns = MS_UNKNOWN;
+	if (!known->collections)
+		costs->collections = MS_UNKNOWN;
+	if (!known->waits)
+		costs->lock_wait_ns = MS_UNKNOWN;
+	if (!known->blame)
+		costs->lock_blame_ns = MS_UNKNOWN;
+}
+
+static void finish_row(struct ms_pass_row *row, const struct known *known)
+{
+	row->parallelism = row->wall_ns ? (double)row->total.time_ns / (double)row->wall_ns : NAN;
+	hide_unknown(&row->total, known);
+	hide_unknown(&row->self, known);
+}
+
+static void finish_rows(struct builder *builder, bool knows_collections)
+{
+	const struct ms_trace *trace = builder->trace;
+	struct ms_pass_profile *out = builder->out;
+	const struct ms_pass_row *root = &builder->nodes.items[0].row;
+	struct known known = {
+		.gc = trace->observed & MS_CAUSES_GC,
+		.collections = knows_collections,
+		.waits = trace->observed & MS_CAUSE_BIT(MS_CAUSE_LOCK) ||
+			 (trace->observed & MS_SEES_WAITS && !trace->wait_totals.count),
+	};
+	known.blame =
+		trace->observed & MS_SEES_WAITS && known.waits &&
+		(!out->unplaced_blame_ns || root->self.lock_blame_ns || root->total.lock_blame_ns);
+	ms_vec_each (row, &out->flat)
+		finish_row(row, &known);
+	ms_vec_each (row, &out->tree)
+		finish_row(row, &known);
+	out->outside = root->self;
+	hide_unknown(&out->outside, &known);
+	if (!known.waits || !(trace->observed & MS_SEES_WAITS))
+		out->unplaced_blame_ns = MS_UNKNOWN;
+}
+
+struct ms_error *ms_pass_profile_build(const struct ms_trace *trace, struct ms_pass_profile *out)
+{
+	*out = (struct ms_pass_profile){ 0 };
+	MS_CLEANUP(free_builder) struct builder builder = { .trace = trace, .out = out };
+	MS_TRY(ms_vec_resize(&builder.nodes, 1));
+	MS_TRY(find_nodes(&builder, (struct pass_list){ trace->passes.items, trace->passes.count },
+			  &builder.kept));
+	if (trace->narrowing.applied)
+		MS_TRY(find_nodes(&builder, whole_passes(trace), &builder.whole));
+	MS_TRY(ms_suffering_build(trace, &builder.suffering));
+
+	bool knows_outside;
+	charge_passes(&builder);
+	MS_TRY(charge_outside_time(&builder, &knows_outside));
+	charge_outside_waits(&builder);
+	bool knows_collections = charge_collections(&builder);
+	MS_TRY(charge_blame(&builder));
+
+	sum_nodes(&builder);
+	MS_TRY(measure_wall_time(&builder));
+	MS_TRY(lay_out_tree(&builder));
+	sort_flat(out, &trace->symbols);
+	finish_rows(&builder, knows_collections);
+	if (!knows_outside)
+		out->outside.time_ns = out->outside.gc_ns = MS_UNKNOWN;
+	return NULL;
+}
+
+void ms_pass_profile_free(struct ms_pass_profile *profile)
+{
+	ms_vec_free(&profile->flat);
+	ms_vec_free(&profile->tree);
+}
