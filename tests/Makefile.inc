@@ -3,6 +3,7 @@ include %D%/targets/Makefile.inc
 include %D%/cli/Makefile.inc
 include %D%/fuzz/Makefile.inc
 include %D%/bench/Makefile.inc
+include %D%/Makefile.graphopt.inc
 
 # Tests this build's analyzer, with the collector and the recorded programs of another build.
 # That is how to test under sanitizers, whose run time cannot be preloaded into other programs.

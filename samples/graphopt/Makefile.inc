@@ -2,7 +2,6 @@ EXTRA_DIST += %D%/README.md
 if HAVE_GC
 # Everything but main, so that the tests link what the sample runs.
 noinst_LIBRARIES += %D%/libgraphopt.a
-%C%_libgraphopt_a_CPPFLAGS = $(GRAPHOPT_CPPFLAGS)
 %C%_libgraphopt_a_SOURCES =
 %C%_libgraphopt_a_SOURCES += %D%/evaluate.c %D%/evaluate.h
 %C%_libgraphopt_a_SOURCES += %D%/generate.c %D%/generate.h
@@ -28,11 +27,10 @@ noinst_LIBRARIES += %D%/libgraphopt.a
 %C%_libgraphopt_a_SOURCES += %D%/passes/resource_safety.c
 %C%_libgraphopt_a_SOURCES += %D%/passes/split_operands.c
 %C%_libgraphopt_a_SOURCES += %D%/passes/transposes.c
-GRAPHOPT_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/collectors $(GC_CFLAGS)
+AM_CPPFLAGS += $(GC_CFLAGS)
 GRAPHOPT_LIBS = %D%/libgraphopt.a $(GC_LIBS) -lm
 
 noinst_PROGRAMS += %D%/graphopt
 %C%_graphopt_SOURCES = %D%/main.c
-%C%_graphopt_CPPFLAGS = $(GRAPHOPT_CPPFLAGS)
 %C%_graphopt_LDADD = $(GRAPHOPT_LIBS)
 endif

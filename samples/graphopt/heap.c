@@ -3,7 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 /* That check moves local variables off the stack, where the collector cannot find them. */
 const char *__asan_default_options(void);
 const char *__asan_default_options(void)

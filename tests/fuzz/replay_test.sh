@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../cli/lib.sh"
 
 replay() {
+	# A target for an optional part is built only with that part.
+	need "${MUTSCOPE%/*}/tests/fuzz/$1_fuzz"
 	"${MUTSCOPE%/*}/tests/fuzz/$1_fuzz" "$SOURCE_DIR/tests/fuzz/seeds/$1"/*
 }
 

@@ -19,7 +19,7 @@ static struct symbol *intern_expression(struct scope *scope, const struct node *
 	struct expression key = { .op = node->op, .scale = node->scale };
 	for (size_t i = 0; i < node->operands.count; i++)
 		key.operands[i] = operand(node, i)->name;
-	if (node->value)
+	if (node->op == OP_CONST)
 		key.value_hash = hash_bytes(0, node->value, tensor_bytes(node->value));
 	return scope_intern_locked(scope, &key, sizeof key);
 }
@@ -27,9 +27,9 @@ static struct symbol *intern_expression(struct scope *scope, const struct node *
 /* Only a constant's key is a mere hash. */
 static bool same_value(const struct node *a, const struct node *b)
 {
-	return !a->value ||
-	       (same_type(a->type, b->type) &&
-		!memcmp(a->value->values, b->value->values, type_size(a->type) * sizeof(float)));
+	if (a->op != OP_CONST)
+		return true;
+	return same_type(a->type, b->type) && !memcmp(a->value, b->value, tensor_bytes(a->value));
 }
 
 static struct node *first_of_its_kind(struct function *function, struct node *node)
