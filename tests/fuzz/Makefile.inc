@@ -9,3 +9,4 @@ CLI_TESTS += %D%/replay_test.sh
 EXTRA_DIST += %D%/run %D%/seeds
 
 FUZZ_TARGETS += %D%/input_fuzz
+FUZZ_TARGETS += %D%/go_fuzz

@@ -9,3 +9,5 @@ endif
 
 UNIT_TESTS += %D%/base_test
 UNIT_TESTS += %D%/model_test
+UNIT_TESTS += %D%/go_test
+EXTRA_DIST += %D%/go_script.h
