@@ -12,11 +12,20 @@
 
 #include "model/trace.h"
 
+#define MS_MAX_UNITS (1 << 24)
+
 struct ms_utilization_options {
 	unsigned causes;
 	bool per_thread;
 	uint32_t threads; /* the number of units where the input has no lifetimes; 0: those named */
 };
+
+/* What to ask of the importer. */
+static inline unsigned ms_utilization_needs(unsigned causes)
+{
+	unsigned waits = causes & MS_CAUSE_BIT(MS_CAUSE_LOCK) ? MS_SEES_WAITS : 0;
+	return causes | waits | MS_SEES_LIFETIMES | MS_SEES_TIME;
+}
 
 /* Refers to the trace, which must outlive it. */
 struct ms_utilization;
@@ -34,7 +43,7 @@ unsigned ms_utilization_causes(const struct ms_utilization *utilization);
 uint32_t ms_utilization_assumed_threads(const struct ms_utilization *utilization);
 
 /* The share of [start_ns, end_ns) that each cause took from one series; they add up to 1 - mean u.
- * `thread` is MS_NONE for a whole process. */
+ * `thread` is MS_NONE for a whole process. What is no series gives NAN. */
 struct ms_error *ms_utilization_lost(const struct ms_utilization *utilization, uint32_t process,
 				     uint32_t thread, int64_t start_ns, int64_t end_ns,
 				     double lost[MS_CAUSE_COUNT]);
@@ -46,7 +55,7 @@ struct ms_bucket {
 
 /* Cuts the trace into `count` equal buckets. Each is the mean over the time that the series of
  * `process` (MS_NONE for all) lived in it. */
-void ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
-			     size_t count, struct ms_bucket *buckets);
+struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
+					 size_t count, struct ms_bucket *buckets);
 
 #endif

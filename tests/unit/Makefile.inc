@@ -11,3 +11,4 @@ UNIT_TESTS += %D%/base_test
 UNIT_TESTS += %D%/model_test
 UNIT_TESTS += %D%/go_test
 EXTRA_DIST += %D%/go_script.h
+UNIT_TESTS += %D%/windows_test

@@ -1,0 +1,235 @@
+/* distribution.c: how utilization is spread over all positions of a window.
+ * .mixture: between two stops of a slide the time that a window keeps changes linearly, so those
+ *           positions spread evenly over a range of values, or all have the same one. The whole
+ *           distribution is thus a list of changes: of density, and point masses.
+ * .twice:   a first pass finds the bin of each quantile, and a second keeps only the changes in
+ *           those bins. So the answer is exact, and memory does not grow with the positions.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "analysis/mmu/stretches.h"
+#include "analysis/windows.h"
+#include "base/search.h"
+#include "base/sort.h"
+
+enum {
+	QUANTILE_BINS = 4096
+};
+
+/* A double cannot hold most shares, so a mass this close below the one wanted reaches it. */
+#define NEARLY (1 - 0x1p-52L)
+
+/* Masses are nanoseconds of positions; densities are mass for each nanosecond kept. */
+struct change {
+	int64_t order; /* the bits of `kept_ns`, which sort as it does */
+	double kept_ns;
+	long double mass, density;
+};
+
+struct bin {
+	long double mass, density; /* its own, and what it hands on; then the sums before it */
+	bool wanted;
+};
+
+struct tally {
+	double span_ns; /* of all the bins */
+	double least_kept_ns, most_kept_ns;
+	long double total;
+	MS_VEC(struct bin) bins;
+	bool collecting;
+	MS_VEC(struct change) changes;
+	struct ms_map change_of;
+};
+
+static void tally_free(struct tally *tally)
+{
+	ms_vec_free(&tally->bins);
+	ms_vec_free(&tally->changes);
+	ms_map_free(&tally->change_of);
+}
+
+static size_t bin_of(const struct tally *tally, double kept_ns)
+{
+	size_t count = tally->bins.count;
+	size_t bin = (size_t)(kept_ns * (double)count / tally->span_ns);
+	return bin < count ? bin : count - 1;
+}
+
+static long double bin_start(const struct tally *tally, size_t bin)
+{
+	return (long double)tally->span_ns * bin / tally->bins.count;
+}
+
+static struct ms_error *collect(struct tally *tally, struct change change)
+{
+	memcpy(&change.order, &change.kept_ns, sizeof change.order);
+	const uint64_t *index = ms_map_find(&tally->change_of, (uint64_t)change.order);
+	if (!index) {
+		MS_TRY(ms_map_put(&tally->change_of, (uint64_t)change.order, tally->changes.count));
+		return ms_vec_push(&tally->changes, change);
+	}
+	tally->changes.items[*index].mass += change.mass;
+	tally->changes.items[*index].density += change.density;
+	return NULL;
+}
+
+static struct ms_error *add_change(struct tally *tally, double kept_ns, long double mass,
+				   long double density)
+{
+	size_t index = bin_of(tally, kept_ns);
+	struct bin *bin = &tally->bins.items[index];
+	if (tally->collecting)
+		return bin->wanted ? collect(tally, (struct change){ 0, kept_ns, mass, density })
+				   : NULL;
+	bin->mass += mass + density * (bin_start(tally, index + 1) - kept_ns);
+	bin->density += density;
+	tally->least_kept_ns = ms_smaller(tally->least_kept_ns, kept_ns);
+	tally->most_kept_ns = ms_larger(tally->most_kept_ns, kept_ns);
+	return NULL;
+}
+
+static struct ms_error *add_positions(struct tally *tally, long double mass, double a_ns,
+				      double b_ns)
+{
+	if (!tally->collecting)
+		tally->total += mass;
+	if (a_ns == b_ns)
+		return add_change(tally, a_ns, mass, 0);
+	double low_ns = ms_smaller(a_ns, b_ns), high_ns = ms_larger(a_ns, b_ns);
+	long double density = mass / ((long double)high_ns - low_ns);
+	MS_TRY(add_change(tally, low_ns, 0, density));
+	return add_change(tally, high_ns, 0, -density);
+}
+
+static struct ms_error *add_stretches(struct tally *tally, const struct ms_utilization *utilization,
+				      int64_t window_ns)
+{
+	MS_CLEANUP(ms_stretches_free) struct ms_stretches stretches = { 0 };
+	MS_CLEANUP(ms_slide_free) struct ms_slide slide = { 0 };
+	MS_TRY(ms_stretches_count(utilization, window_ns, &stretches));
+	ms_vec_each (stretch, &stretches.list) {
+		const struct ms_series *series =
+			&ms_utilization_series(utilization)[stretch->series];
+		MS_TRY(ms_slide_begin(&slide, series, stretch->starts, window_ns));
+		int64_t from_ns = stretch->starts.start_ns;
+		double from_kept_ns = 0;
+		while (ms_slide_next(&slide)) {
+			double kept_ns = (double)window_ns - slide.lost_ns;
+			if (slide.start_ns > from_ns)
+				MS_TRY(add_positions(tally,
+						     (long double)(slide.start_ns - from_ns) *
+							     stretch->weight,
+						     from_kept_ns, kept_ns));
+			from_ns = slide.start_ns;
+			from_kept_ns = kept_ns;
+		}
+	}
+	return NULL;
+}
+
+/* The first pass. It leaves in each bin the mass below it, and the density at its start. */
+static struct ms_error *fill_bins(struct tally *tally, const struct ms_utilization *utilization,
+				  int64_t window_ns, size_t count, double span_ns)
+{
+	tally->span_ns = span_ns;
+	tally->least_kept_ns = (double)window_ns;
+	MS_TRY(ms_vec_resize(&tally->bins, count));
+	MS_TRY(add_stretches(tally, utilization, window_ns));
+	struct bin sums = { 0 };
+	ms_vec_each (bin, &tally->bins) {
+		struct bin own = *bin;
+		*bin = sums;
+		sums.mass += own.mass + sums.density * bin_start(tally, 1);
+		sums.density += own.density;
+	}
+	return NULL;
+}
+
+/* The bin in which the mass reaches a share of the total. */
+static size_t bin_reaching(const struct tally *tally, double q)
+{
+	const struct bin *bins = tally->bins.items;
+	return ms_first_where(i, 1, tally->bins.count, bins[i].mass >= q * tally->total * NEARLY) -
+	       1;
+}
+
+static double kept_at_share(const struct tally *tally, double q)
+{
+	size_t index = bin_reaching(tally, q);
+	const struct change *changes = tally->changes.items;
+	long double wanted = q * tally->total, at_ns = bin_start(tally, index);
+	long double mass = tally->bins.items[index].mass,
+		    density = tally->bins.items[index].density;
+	long double end_ns = bin_start(tally, index + 1);
+	for (size_t i = ms_first_where(j, 0, tally->changes.count, changes[j].kept_ns >= at_ns);
+	     i < tally->changes.count && changes[i].kept_ns < end_ns; i++) {
+		long double reached = mass + density * (changes[i].kept_ns - at_ns);
+		if (reached * NEARLY > wanted) {
+			end_ns = changes[i].kept_ns;
+			break;
+		}
+		mass = reached + changes[i].mass;
+		density += changes[i].density;
+		at_ns = changes[i].kept_ns;
+		if (mass >= wanted * NEARLY)
+			return (double)at_ns;
+	}
+	return (double)(density > 0 ? fminl(at_ns + (wanted - mass) / density, end_ns) : at_ns);
+}
+
+struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, int64_t window_ns,
+				     const double *q, size_t count, double *out)
+{
+	double mmu;
+	MS_TRY(ms_mmu_curve(utilization, &window_ns, 1, &mmu, NULL));
+	for (size_t i = 0; i < count; i++)
+		out[i] = mmu;
+	if (isnan(mmu) || !count)
+		return NULL;
+
+	/* A power of two, so that the bins' edges are exact. */
+	double span_ns = ldexp(1, ilogb((double)window_ns) + 1);
+	MS_CLEANUP(tally_free) struct tally tally = { 0 };
+	MS_TRY(fill_bins(&tally, utilization, window_ns, QUANTILE_BINS, span_ns));
+	if (tally.total == 0)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		tally.bins.items[bin_reaching(&tally, q[i])].wanted = true;
+	tally.collecting = true;
+	MS_TRY(add_stretches(&tally, utilization, window_ns));
+	MS_TRY(ms_vec_sort_by(&tally.changes, order));
+	for (size_t i = 0; i < count; i++) {
+		if (q[i] <= 0)
+			continue;
+		double kept_ns = q[i] < 1 ? kept_at_share(&tally, q[i]) : tally.most_kept_ns;
+		kept_ns = ms_larger(tally.least_kept_ns, ms_smaller(kept_ns, tally.most_kept_ns));
+		out[i] = kept_ns / (double)window_ns;
+	}
+	return NULL;
+}
+
+struct ms_error *ms_window_distribution(const struct ms_utilization *utilization, int64_t window_ns,
+					size_t bins, double *shares)
+{
+	double mmu;
+	MS_TRY(ms_mmu_curve(utilization, &window_ns, 1, &mmu, NULL));
+	for (size_t i = 0; i < bins; i++)
+		shares[i] = isnan(mmu) ? NAN : 0;
+	if (isnan(mmu) || !bins)
+		return NULL;
+
+	MS_CLEANUP(tally_free) struct tally tally = { 0 };
+	MS_TRY(fill_bins(&tally, utilization, window_ns, bins, (double)window_ns));
+	if (tally.total == 0) {
+		shares[bin_of(&tally, mmu * (double)window_ns)] = 1;
+		return NULL;
+	}
+	for (size_t i = bin_of(&tally, tally.least_kept_ns);
+	     i <= bin_of(&tally, tally.most_kept_ns); i++) {
+		long double above = i + 1 < bins ? tally.bins.items[i + 1].mass : tally.total;
+		shares[i] =
+			ms_larger((double)((above - tally.bins.items[i].mass) / tally.total), 0);
+	}
+	return NULL;
+}

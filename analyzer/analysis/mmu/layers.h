@@ -1,0 +1,48 @@
+/* layers.h: what a ms_utilization is made of.
+ * .layers: there is a layer for each included cause that stalled anything, in order of precedence.
+ *          It holds the loss to that cause and those before it, so a cause's own share is the
+ *          difference of two layers, and the last layer is u(t) itself.
+ * .alike:  every layer has the same series in the same order, which keeps a process's together.
+ */
+#ifndef MS_ANALYSIS_MMU_LAYERS_H
+#define MS_ANALYSIS_MMU_LAYERS_H
+
+#include "analysis/mmu/series.h"
+#include "analysis/utilization.h"
+
+struct ms_layer {
+	enum ms_cause cause;
+	struct ms_series *series;
+	struct ms_steps *pauses; /* of each process */
+};
+
+struct ms_utilization {
+	const struct ms_trace *trace;
+	struct ms_utilization_options options;
+	unsigned causes; /* included and observed */
+	uint32_t assumed_threads;
+	/* The index of the series of each process and of each thread, or MS_NONE. Per thread, that
+	 * of a process stands for the units that the input does not name. */
+	uint32_t *process_series, *thread_series;
+	size_t series_count, layer_count;
+	struct ms_layer layers[MS_CAUSE_COUNT];
+};
+
+static inline const struct ms_series *
+ms_utilization_series(const struct ms_utilization *utilization)
+{
+	return utilization->layers[utilization->layer_count - 1].series;
+}
+
+/* Whether windows of this length have any figures. */
+static inline bool ms_utilization_fits(const struct ms_utilization *utilization, int64_t window_ns)
+{
+	return utilization->series_count && window_ns > 0 &&
+	       window_ns <= utilization->trace->duration_ns;
+}
+
+/* The time that each cause took from one series. */
+void ms_layers_lost_ns(const struct ms_utilization *utilization, size_t series, struct ms_span span,
+		       double lost_ns[MS_CAUSE_COUNT]);
+
+#endif

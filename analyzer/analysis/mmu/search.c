@@ -1,0 +1,217 @@
+#include "analysis/mmu/search.h"
+
+#include <math.h>
+
+struct ms_error *ms_search_init(struct ms_search *search, const struct ms_utilization *utilization,
+				bool with_bmu)
+{
+	/* Without BMU, the sweep is given a density that nothing beats. */
+	*search = (struct ms_search){ .utilization = utilization,
+				      .with_bmu = with_bmu,
+				      .sweep.densest = { with_bmu ? 0 : 1, 1 } };
+	size_t cells = 0;
+	for (size_t i = 0; i < utilization->series_count; i++) {
+		MS_TRY(ms_vec_push(&search->first_known, cells));
+		cells += ms_utilization_series(utilization)[i].own.marks.count;
+	}
+	return ms_vec_resize(&search->known_ns, cells);
+}
+
+void ms_search_free(struct ms_search *search)
+{
+	ms_sweep_free(&search->sweep);
+	ms_stretches_free(&search->stretches);
+	ms_vec_free(&search->stretch_most_ns);
+	ms_vec_free(&search->first_known);
+	ms_vec_free(&search->known_ns);
+	ms_vec_free(&search->cells);
+	ms_steps_free(&search->start_scratch);
+	ms_steps_free(&search->end_scratch);
+}
+
+/* What is known of the cell of a time, and of those after it; NULL for an overlay. */
+static double *known_from(const struct ms_search *search, uint32_t index, int64_t time_ns)
+{
+	const struct ms_series *series = &ms_utilization_series(search->utilization)[index];
+	if (series->pauses)
+		return NULL;
+	return search->known_ns.items + search->first_known.items[index] +
+	       ms_steps_cell(&series->own, time_ns);
+}
+
+/* Cuts a range of starts at the marks, and leaves `marks` at that of the first cell. */
+static struct ms_error *cut_cells(struct ms_search *search, const struct ms_series *series,
+				  struct ms_span starts, const struct ms_mark **marks)
+{
+	MS_TRY(ms_series_marks(series, starts, &search->start_scratch, marks));
+	search->cells.count = 0;
+	for (const struct ms_mark *mark = *marks;; mark++) {
+		struct ms_cell cell = { .starts = ms_span_clip(starts, mark->time_ns,
+							       mark[1].time_ns) };
+		MS_TRY(ms_vec_push(&search->cells, cell));
+		if (mark[1].time_ns >= starts.end_ns)
+			return NULL;
+	}
+}
+
+static inline double line_at(const struct ms_mark *mark, int64_t time_ns)
+{
+	return mark->lost + mark->slope * (double)(time_ns - mark->time_ns);
+}
+
+/* `end` is the cell in which the first window ends; it is left at that of the last. */
+static inline void bound_cell(struct ms_cell *cell, const struct ms_mark *start,
+			      const struct ms_mark **end, int64_t window_ns)
+{
+	cell->low_first = line_at(start, cell->starts.start_ns) - start->below;
+	double low = cell->low_first, most_ns = 0;
+	for (int64_t from_ns = cell->starts.start_ns;; ++*end) {
+		const struct ms_mark *mark = *end;
+		int64_t to_ns = ms_earlier(cell->starts.end_ns, mark[1].time_ns - window_ns);
+		double at_from = line_at(mark, from_ns + window_ns) - low;
+		low = line_at(start, to_ns) - start->below;
+		double at_to = line_at(mark, to_ns + window_ns) - low;
+		most_ns = ms_larger(most_ns, ms_larger(at_from, at_to) + mark->above);
+		if (to_ns == cell->starts.end_ns)
+			break;
+		from_ns = to_ns;
+	}
+	cell->low_last = low;
+	cell->most_ns = most_ns;
+}
+
+static struct ms_error *bound_cells(struct ms_search *search, const struct ms_series *series,
+				    struct ms_span starts)
+{
+	const struct ms_mark *start, *end;
+	MS_TRY(cut_cells(search, series, starts, &start));
+	MS_TRY(ms_series_marks(series, ms_span_shift(starts, search->window_ns),
+			       &search->end_scratch, &end));
+	ms_vec_each (cell, &search->cells)
+		bound_cell(cell, start++, &end, search->window_ns);
+	return NULL;
+}
+
+struct ms_error *ms_search_cells(struct ms_search *search, uint32_t series, struct ms_span starts)
+{
+	const struct ms_series *chosen = &ms_utilization_series(search->utilization)[series];
+	const double *known_ns = known_from(search, series, starts.start_ns);
+	if (!known_ns)
+		return bound_cells(search, chosen, starts);
+	const struct ms_mark *marks;
+	MS_TRY(cut_cells(search, chosen, starts, &marks));
+	ms_vec_each (cell, &search->cells)
+		cell->most_ns = *known_ns++;
+	return NULL;
+}
+
+/* A window is denser than d if the area less d times the time is higher at its end than at its
+ * start. The bands bound that height at a cell's starts, and at the ends of all later windows. */
+static void find_denser_starts(struct ms_search *search)
+{
+	double density = ms_density_value(search->sweep.densest), highest_end = -INFINITY;
+	double window_ns = (double)search->window_ns;
+	for (size_t i = search->cells.count; i-- > 0;) {
+		struct ms_cell *cell = &search->cells.items[i];
+		double first = cell->low_first - density * (double)cell->starts.start_ns;
+		double last = cell->low_last - density * (double)cell->starts.end_ns;
+		double excess = cell->most_ns - density * window_ns +
+				MS_BAND_MARGIN * ((double)cell->starts.end_ns + window_ns);
+		cell->may_start_denser = excess + ms_larger(last - first, 0) > 0 ||
+					 highest_end > ms_smaller(first, last);
+		highest_end = ms_larger(highest_end, excess + ms_larger(first, last));
+	}
+}
+
+static struct ms_error *sweep_starts(struct ms_search *search, struct ms_span starts,
+				     double *lost_ns)
+{
+	MS_TRY(ms_sweep_range(&search->sweep, starts, lost_ns));
+	if (*lost_ns > search->most_ns) {
+		search->most_ns = *lost_ns;
+		ms_density_raise(&search->sweep.densest,
+				 (struct ms_density){ *lost_ns, (double)search->window_ns });
+	}
+	return NULL;
+}
+
+/* A bad window that is found early lets the bounds rule out more. */
+static struct ms_error *try_likeliest_cell(struct ms_search *search, const struct ms_series *series)
+{
+	const struct ms_cell *likeliest = search->cells.items;
+	ms_vec_each (cell, &search->cells)
+		if (cell->most_ns > likeliest->most_ns)
+			likeliest = cell;
+	if (search->cells.count < 2 || likeliest->most_ns <= search->most_ns)
+		return NULL;
+	double lost_ns;
+	ms_sweep_begin(&search->sweep, series, search->window_ns);
+	return sweep_starts(search, likeliest->starts, &lost_ns);
+}
+
+/* Sweeps what the bounds leave open, and lowers each cell's `most_ns` to what is then known. */
+static struct ms_error *sweep_cells(struct ms_search *search, const struct ms_series *series,
+				    const double *known_ns)
+{
+	const int64_t window_ns = search->window_ns, previous_ns = search->previous_ns;
+	int64_t reach_ns = previous_ns ? ms_earlier(previous_ns - window_ns, window_ns) : window_ns;
+	int64_t known_until_ns = known_ns && previous_ns ? series->life.end_ns - previous_ns : -1;
+	int64_t until_ns = -1; /* the last window that may end a denser one */
+	double to_beat_ns = ms_density_value(search->sweep.densest) * (double)window_ns;
+	ms_sweep_begin(&search->sweep, series, window_ns);
+	for (size_t i = 0; i < search->cells.count; i++) {
+		struct ms_cell *cell = &search->cells.items[i];
+		/* No window from here that is within reach lost more. */
+		double within_reach_ns = series->total_ns;
+		if (known_ns && cell->starts.end_ns <= known_until_ns)
+			within_reach_ns = known_ns[i];
+		cell->most_ns =
+			ms_smaller(ms_smaller(cell->most_ns, (double)window_ns), within_reach_ns);
+		if (cell->may_start_denser && within_reach_ns > to_beat_ns &&
+		    to_beat_ns < (double)window_ns)
+			until_ns = cell->starts.end_ns + reach_ns;
+
+		double lost_ns;
+		if (cell->most_ns > search->most_ns || until_ns >= cell->starts.end_ns)
+			MS_TRY(sweep_starts(search, cell->starts, &cell->most_ns));
+		else if (until_ns > cell->starts.start_ns)
+			MS_TRY(sweep_starts(search,
+					    (struct ms_span){ cell->starts.start_ns, until_ns },
+					    &lost_ns));
+		else
+			continue;
+		to_beat_ns = ms_density_value(search->sweep.densest) * (double)window_ns;
+	}
+	return NULL;
+}
+
+static struct ms_error *search_stretch(struct ms_search *search, const struct ms_stretch *stretch)
+{
+	const struct ms_series *series =
+		&ms_utilization_series(search->utilization)[stretch->series];
+	double *known_ns = known_from(search, stretch->series, stretch->starts.start_ns);
+	MS_TRY(bound_cells(search, series, stretch->starts));
+	MS_TRY(try_likeliest_cell(search, series));
+	if (search->with_bmu)
+		find_denser_starts(search);
+	MS_TRY(sweep_cells(search, series, known_ns));
+	double most_ns = 0;
+	ms_vec_each (cell, &search->cells) {
+		most_ns = ms_larger(most_ns, cell->most_ns);
+		if (known_ns)
+			*known_ns++ = cell->most_ns;
+	}
+	return ms_vec_push(&search->stretch_most_ns, most_ns);
+}
+
+struct ms_error *ms_search_length(struct ms_search *search, int64_t window_ns)
+{
+	search->previous_ns = search->window_ns;
+	search->window_ns = window_ns;
+	search->most_ns = 0;
+	search->stretch_most_ns.count = 0;
+	MS_TRY(ms_stretches_cover(search->utilization, window_ns, &search->stretches));
+	ms_vec_each (stretch, &search->stretches.list)
+		MS_TRY(search_stretch(search, stretch));
+	return NULL;
+}

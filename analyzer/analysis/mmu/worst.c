@@ -1,0 +1,187 @@
+/* worst.c: picks windows best-first from a heap of ranges of starts.
+ * .bound: no window of a range that is still free lost more than its `most_ns`, so when a single
+ *         window comes out on top, nothing is worse, and nothing as bad is earlier.
+ */
+#include <string.h>
+
+#include "analysis/mmu/search.h"
+#include "base/search.h"
+
+/* Into how many parts a range of several cells is split. */
+enum {
+	PARTS = 16
+};
+
+struct range {
+	double most_ns;
+	struct ms_span starts;
+	uint32_t series;
+	bool settled;	       /* its first window is its worst free one, and lost `most_ns` */
+	int64_t cell_first_ns; /* if settled: where the range began before */
+};
+
+struct picker {
+	struct ms_search *search;
+	MS_VEC(struct range) heap;
+	MS_VEC(int64_t) picked_ns; /* the starts, in order of time */
+	struct ms_slide slide;
+};
+
+static void picker_free(struct picker *picker)
+{
+	ms_vec_free(&picker->heap);
+	ms_vec_free(&picker->picked_ns);
+	ms_slide_free(&picker->slide);
+}
+
+static bool comes_first(const struct range *a, const struct range *b)
+{
+	if (a->most_ns != b->most_ns)
+		return a->most_ns > b->most_ns;
+	if (a->starts.start_ns != b->starts.start_ns)
+		return a->starts.start_ns < b->starts.start_ns;
+	return a->series < b->series;
+}
+
+static struct ms_error *push(struct picker *picker, struct range range)
+{
+	if (range.most_ns <= 0)
+		return NULL;
+	MS_TRY(ms_vec_push(&picker->heap, range));
+	struct range *heap = picker->heap.items;
+	size_t at = picker->heap.count - 1;
+	for (; at && comes_first(&range, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = range;
+	return NULL;
+}
+
+static struct range pop(struct picker *picker)
+{
+	struct range *heap = picker->heap.items;
+	size_t count = --picker->heap.count, at = 0;
+	struct range top = heap[0], moved = heap[count];
+	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+		child += child + 1 < count && comes_first(&heap[child + 1], &heap[child]);
+		if (!comes_first(&heap[child], &moved))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moved;
+	return top;
+}
+
+/* The first pick that ends after a time. */
+static size_t pick_after(const struct picker *picker, int64_t time_ns)
+{
+	return ms_first_where(i, 0, picker->picked_ns.count,
+			      picker->picked_ns.items[i] + picker->search->window_ns > time_ns);
+}
+
+/* The first start from here on whose window overlaps no pick; any beyond `last_ns` if none does. */
+static int64_t next_free(const struct picker *picker, int64_t start_ns, int64_t last_ns)
+{
+	int64_t window_ns = picker->search->window_ns;
+	for (size_t i = pick_after(picker, start_ns);
+	     i < picker->picked_ns.count && start_ns <= last_ns &&
+	     picker->picked_ns.items[i] < start_ns + window_ns;
+	     i++)
+		start_ns = picker->picked_ns.items[i] + window_ns;
+	return start_ns;
+}
+
+static bool is_free(const struct picker *picker, int64_t start_ns)
+{
+	return next_free(picker, start_ns, start_ns) == start_ns;
+}
+
+/* Finds the worst free window of a range within one cell. */
+static struct ms_error *settle(struct picker *picker, struct range range)
+{
+	const struct ms_search *search = picker->search;
+	const struct ms_series *series = &ms_utilization_series(search->utilization)[range.series];
+	struct ms_span all = ms_series_starts(series, search->window_ns,
+					      search->utilization->trace->duration_ns);
+	struct ms_slide *slide = &picker->slide;
+	MS_TRY(ms_slide_begin(slide, series, range.starts, search->window_ns));
+	range.settled = true;
+	range.cell_first_ns = range.starts.start_ns;
+	range.most_ns = 0;
+	while (ms_slide_next(slide)) {
+		bool is_corner = slide->on_step || slide->start_ns == all.start_ns ||
+				 slide->start_ns == all.end_ns;
+		if (is_corner && slide->lost_ns > range.most_ns &&
+		    is_free(picker, slide->start_ns)) {
+			range.most_ns = slide->lost_ns;
+			range.starts.start_ns = slide->start_ns;
+		}
+	}
+	return push(picker, range);
+}
+
+static struct ms_error *refine(struct picker *picker, struct range range)
+{
+	if (range.settled)
+		range.starts.start_ns = range.cell_first_ns;
+	range.starts.start_ns = next_free(picker, range.starts.start_ns, range.starts.end_ns);
+	if (range.starts.start_ns > range.starts.end_ns)
+		return NULL;
+	MS_TRY(ms_search_cells(picker->search, range.series, range.starts));
+	const struct ms_cell *cells = picker->search->cells.items;
+	size_t count = picker->search->cells.count, each = (count + PARTS - 1) / PARTS;
+	if (count == 1)
+		return settle(picker, range);
+	for (size_t first = 0; first < count; first += each) {
+		struct range part = { .starts = cells[first].starts, .series = range.series };
+		for (size_t i = first; i < first + each && i < count; i++) {
+			part.most_ns = ms_larger(part.most_ns, cells[i].most_ns);
+			part.starts.end_ns = cells[i].starts.end_ns;
+		}
+		part.most_ns = ms_smaller(part.most_ns, range.most_ns);
+		MS_TRY(push(picker, part));
+	}
+	return NULL;
+}
+
+static struct ms_error *pick(struct picker *picker, const struct range *range,
+			     struct ms_window *out)
+{
+	const struct ms_utilization *utilization = picker->search->utilization;
+	const struct ms_series *series = &ms_utilization_series(utilization)[range->series];
+	int64_t start_ns = range->starts.start_ns, window_ns = picker->search->window_ns;
+	*out = (struct ms_window){
+		.start_ns = start_ns,
+		.length_ns = window_ns,
+		.utilization = ((double)window_ns - range->most_ns) / (double)window_ns,
+		.process = series->process,
+		.thread = series->thread,
+	};
+	MS_TRY(ms_utilization_lost(utilization, out->process, out->thread, start_ns,
+				   start_ns + window_ns, out->lost));
+
+	size_t at = pick_after(picker, start_ns), after = picker->picked_ns.count - at;
+	MS_TRY(ms_vec_push(&picker->picked_ns, start_ns));
+	int64_t *place = picker->picked_ns.items + at;
+	memmove(place + 1, place, after * sizeof *place);
+	*place = start_ns;
+	return NULL;
+}
+
+struct ms_error *ms_search_worst(struct ms_search *search, size_t limit, struct ms_window *out,
+				 size_t *count)
+{
+	MS_CLEANUP(picker_free) struct picker picker = { .search = search };
+	for (size_t i = 0; i < search->stretches.list.count; i++) {
+		const struct ms_stretch *stretch = &search->stretches.list.items[i];
+		MS_TRY(push(&picker, (struct range){ .most_ns = search->stretch_most_ns.items[i],
+						     .starts = stretch->starts,
+						     .series = stretch->series }));
+	}
+	for (*count = 0; *count < limit && picker.heap.count;) {
+		struct range range = pop(&picker);
+		if (range.settled && is_free(&picker, range.starts.start_ns))
+			MS_TRY(pick(&picker, &range, &out[(*count)++]));
+		MS_TRY(refine(&picker, range));
+	}
+	return NULL;
+}

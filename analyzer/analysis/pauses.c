@@ -1,0 +1,145 @@
+#include "analysis/pauses.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+
+/* One stall, with all the parts into which a filter cut it. */
+struct sample {
+	int64_t length_ns, start_ns;
+	uint32_t cause, label;
+};
+
+struct samples {
+	MS_VEC(struct sample) list;
+};
+
+static void samples_free(struct samples *samples)
+{
+	ms_vec_free(&samples->list);
+}
+
+/* Stalls with equal keys are those that a later part could belong to. */
+static uint64_t part_key(const struct ms_stall *stall)
+{
+	uint32_t fields[] = { stall->process, stall->thread, stall->label, stall->cause };
+	return ms_hash_bytes(fields, sizeof fields);
+}
+
+/* Leaves the stalls of these causes in order of length, and equal ones in order of time. */
+static struct ms_error *take_samples(const struct ms_trace *trace, unsigned causes,
+				     struct samples *samples)
+{
+	MS_CLEANUP(ms_map_free) struct ms_map latest = { 0 };
+	ms_vec_each (stall, &trace->stalls) {
+		if (!(causes & MS_CAUSE_BIT(stall->cause)))
+			continue;
+		struct sample sample = { stall->end_ns - stall->start_ns, stall->start_ns,
+					 stall->cause, stall->label };
+		const uint64_t *begun = stall->flags & MS_STALL_CONTINUED
+						? ms_map_find(&latest, part_key(stall))
+						: NULL;
+		if (begun && *begun < samples->list.count) {
+			samples->list.items[*begun].length_ns += sample.length_ns;
+			continue;
+		}
+		if (trace->narrowing.applied)
+			MS_TRY(ms_map_put(&latest, part_key(stall), samples->list.count));
+		MS_TRY(ms_vec_push(&samples->list, sample));
+	}
+	return ms_vec_sort_by(&samples->list, length_ns);
+}
+
+static int64_t percentile_ns(const struct sample *sorted, size_t count, double percent)
+{
+	if (!count)
+		return 0;
+	/* 99.9 is a little more than that as a double, which must not cost a rank. */
+	size_t rank = (size_t)ceil(percent / 100 * (double)count * (1 - 1e-14));
+	return sorted[rank ? (rank < count ? rank : count) - 1 : 0].length_ns;
+}
+
+static struct ms_pause_stats stats_of(const struct sample *sorted, size_t count)
+{
+	struct ms_pause_stats stats = { .count = (int64_t)count,
+					.max_ns = percentile_ns(sorted, count, 100),
+					.p50_ns = percentile_ns(sorted, count, 50),
+					.p90_ns = percentile_ns(sorted, count, 90),
+					.p99_ns = percentile_ns(sorted, count, 99) };
+	for (size_t i = count; i-- > 0;) {
+		stats.total_ns += sorted[i].length_ns;
+		if (sorted[i].length_ns == stats.max_ns)
+			stats.max_start_ns = sorted[i].start_ns;
+	}
+	return stats;
+}
+
+static int larger_total_first(const void *left, const void *right)
+{
+	const struct ms_pause_kind *a = left, *b = right;
+	if (a->cause != b->cause)
+		return a->cause < b->cause ? -1 : 1;
+	if (a->stats.total_ns != b->stats.total_ns)
+		return a->stats.total_ns > b->stats.total_ns ? -1 : 1;
+	return (a->label > b->label) - (a->label < b->label);
+}
+
+/* The end of the run of samples that share the first one's cause and, if asked, its label. */
+static size_t run_end(const struct samples *samples, size_t first, bool by_label)
+{
+	const struct sample *items = samples->list.items;
+	size_t end = first + 1;
+	while (end < samples->list.count && items[end].cause == items[first].cause &&
+	       (!by_label || items[end].label == items[first].label))
+		end++;
+	return end;
+}
+
+struct ms_error *ms_pauses_build(const struct ms_trace *trace, struct ms_pauses *out)
+{
+	static const struct ms_pause_stats unknown = { MS_UNKNOWN, MS_UNKNOWN, MS_UNKNOWN,
+						       MS_UNKNOWN, MS_UNKNOWN, MS_UNKNOWN,
+						       MS_UNKNOWN };
+	*out = (struct ms_pauses){ 0 };
+	for (int cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		if (!(trace->observed & MS_CAUSE_BIT(cause)))
+			out->by_cause[cause] = unknown;
+
+	MS_CLEANUP(samples_free) struct samples samples = { 0 };
+	MS_TRY(take_samples(trace, trace->observed, &samples));
+	MS_TRY(ms_vec_sort_by(&samples.list, cause));
+	const struct sample *items = samples.list.items;
+	for (size_t first = 0, end; first < samples.list.count; first = end) {
+		end = run_end(&samples, first, false);
+		out->by_cause[items[first].cause] = stats_of(items + first, end - first);
+	}
+	MS_TRY(ms_vec_sort_by(&samples.list, label));
+	for (size_t first = 0, end; first < samples.list.count; first = end) {
+		end = run_end(&samples, first, true);
+		struct ms_pause_kind kind = { items[first].cause, items[first].label,
+					      stats_of(items + first, end - first) };
+		MS_TRY(ms_vec_push(&out->by_label, kind));
+	}
+	if (out->by_label.count)
+		qsort(out->by_label.items, out->by_label.count, sizeof *out->by_label.items,
+		      larger_total_first);
+	return NULL;
+}
+
+void ms_pauses_free(struct ms_pauses *pauses)
+{
+	ms_vec_free(&pauses->by_label);
+}
+
+struct ms_error *ms_pause_percentiles(const struct ms_trace *trace, enum ms_cause cause,
+				      const double *percents, size_t count, int64_t *out_ns)
+{
+	MS_CLEANUP(samples_free) struct samples samples = { 0 };
+	MS_TRY(take_samples(trace, MS_CAUSE_BIT(cause), &samples));
+	for (size_t i = 0; i < count; i++)
+		out_ns[i] =
+			trace->observed & MS_CAUSE_BIT(cause)
+				? percentile_ns(samples.list.items, samples.list.count, percents[i])
+				: MS_UNKNOWN;
+	return NULL;
+}

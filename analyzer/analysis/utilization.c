@@ -1,0 +1,253 @@
+#include "analysis/utilization.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/mmu/activity.h"
+#include "base/search.h"
+#include "base/sort.h"
+
+/* A difference of two layers that is this small a share of them is only rounding. */
+#define ROUNDING 1e-15
+
+struct plan {
+	MS_VEC(struct ms_series) series;
+};
+
+static void plan_free(struct plan *plan)
+{
+	ms_vec_free(&plan->series);
+}
+
+static bool is_series(const struct ms_utilization *utilization, uint32_t process)
+{
+	return utilization->trace->processes.items[process].observed & utilization->causes;
+}
+
+static struct ms_error *plan_threads(const struct ms_utilization *utilization, struct plan *plan)
+{
+	const struct ms_trace *trace = utilization->trace;
+	for (uint32_t i = 0; i < trace->threads.count; i++) {
+		const struct ms_thread *thread = &trace->threads.items[i];
+		if (!(thread->flags & MS_THREAD_UNIT) || !is_series(utilization, thread->process))
+			continue;
+		struct ms_span life = ms_unit_life(trace, i);
+		if (!ms_span_ns(life))
+			continue;
+		MS_TRY(ms_vec_push(&plan->series, (struct ms_series){ .life = life,
+								      .process = thread->process,
+								      .thread = i,
+								      .copies = 1 }));
+	}
+	return NULL;
+}
+
+/* How many series a process has beyond those of the threads that it names. */
+static uint32_t unnamed_series(const struct ms_utilization *utilization, uint32_t process,
+			       uint32_t named)
+{
+	if (!utilization->options.per_thread)
+		return 1;
+	uint32_t given =
+		ms_has_lifetimes(utilization->trace, process) ? 0 : utilization->options.threads;
+	return given > named ? given - named : !named;
+}
+
+static struct ms_error *plan_series(struct ms_utilization *utilization, struct plan *plan)
+{
+	const struct ms_trace *trace = utilization->trace;
+	MS_AUTO_FREE uint32_t *named = calloc(trace->processes.count + 1, sizeof *named);
+	if (!named)
+		return &ms_out_of_memory;
+	MS_TRY(plan_threads(utilization, plan));
+	ms_vec_each (series, &plan->series)
+		named[series->process]++;
+	if (!utilization->options.per_thread)
+		plan->series.count = 0;
+
+	for (uint32_t i = 0; i < trace->processes.count; i++) {
+		if (!is_series(utilization, i))
+			continue;
+		uint32_t units = utilization->options.threads ?: named[i];
+		if (!ms_has_lifetimes(trace, i) && units > utilization->assumed_threads)
+			utilization->assumed_threads = units;
+		struct ms_series series = { .life = MS_SPAN_OF(&trace->processes.items[i]),
+					    .process = i,
+					    .thread = MS_NONE,
+					    .copies = unnamed_series(utilization, i, named[i]) };
+		if (series.copies)
+			MS_TRY(ms_vec_push(&plan->series, series));
+	}
+	return ms_vec_sort_by(&plan->series, process);
+}
+
+static uint32_t *new_index(size_t count)
+{
+	uint32_t *index = reallocarray(NULL, count + 1, sizeof *index);
+	for (size_t i = 0; index && i < count; i++)
+		index[i] = MS_NONE;
+	return index;
+}
+
+static struct ms_error *index_series(struct ms_utilization *utilization, const struct plan *plan)
+{
+	utilization->process_series = new_index(utilization->trace->processes.count);
+	utilization->thread_series = new_index(utilization->trace->threads.count);
+	if (!utilization->process_series || !utilization->thread_series)
+		return &ms_out_of_memory;
+	for (uint32_t i = 0; i < plan->series.count; i++) {
+		const struct ms_series *series = &plan->series.items[i];
+		if (series->thread == MS_NONE)
+			utilization->process_series[series->process] = i;
+		else
+			utilization->thread_series[series->thread] = i;
+	}
+	utilization->series_count = plan->series.count;
+	return NULL;
+}
+
+static struct ms_error *add_layer(struct ms_utilization *utilization, const struct plan *plan,
+				  enum ms_cause cause)
+{
+	struct ms_layer *layer = &utilization->layers[utilization->layer_count++];
+	layer->cause = cause;
+	layer->series = calloc(plan->series.count + 1, sizeof *layer->series);
+	layer->pauses = calloc(utilization->trace->processes.count + 1, sizeof *layer->pauses);
+	if (!layer->series || !layer->pauses)
+		return &ms_out_of_memory;
+	for (size_t i = 0; i < plan->series.count; i++)
+		layer->series[i] = plan->series.items[i];
+	return NULL;
+}
+
+static struct ms_error *build(struct ms_utilization *utilization)
+{
+	MS_CLEANUP(plan_free) struct plan plan = { 0 };
+	MS_TRY(plan_series(utilization, &plan));
+	MS_TRY(index_series(utilization, &plan));
+	/* With no stall at all, one empty layer still holds the series. */
+	unsigned stalling = ms_stalling_causes(utilization) ?: MS_CAUSE_BIT(MS_CAUSE_STW);
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		if (stalling & MS_CAUSE_BIT(cause))
+			MS_TRY(add_layer(utilization, &plan, cause));
+	if (ms_cause_stops_process(utilization->layers[utilization->layer_count - 1].cause))
+		utilization->assumed_threads = 0;
+	return ms_layers_fill(utilization);
+}
+
+struct ms_error *ms_utilization_build(const struct ms_trace *trace,
+				      const struct ms_utilization_options *options,
+				      struct ms_utilization **out)
+{
+	*out = NULL;
+	if (options->threads > MS_MAX_UNITS)
+		return ms_error_new(MS_ERR_USAGE, "more than %d threads", MS_MAX_UNITS);
+	struct ms_utilization *utilization = calloc(1, sizeof *utilization);
+	if (!utilization)
+		return &ms_out_of_memory;
+	utilization->trace = trace;
+	utilization->options = *options;
+	utilization->causes = options->causes & trace->observed & MS_CAUSES_ALL;
+	struct ms_error *err = build(utilization);
+	if (err)
+		ms_utilization_free(&utilization);
+	*out = utilization;
+	return err;
+}
+
+void ms_utilization_free(struct ms_utilization **utilization)
+{
+	struct ms_utilization *self = *utilization;
+	if (!self)
+		return;
+	for (struct ms_layer *layer = self->layers; layer < self->layers + self->layer_count;
+	     layer++) {
+		for (size_t i = 0; layer->series && i < self->series_count; i++)
+			ms_series_free(&layer->series[i]);
+		for (size_t i = 0; layer->pauses && i < self->trace->processes.count; i++)
+			ms_steps_free(&layer->pauses[i]);
+		free(layer->series);
+		free(layer->pauses);
+	}
+	free(self->process_series);
+	free(self->thread_series);
+	free(self);
+	*utilization = NULL;
+}
+
+unsigned ms_utilization_causes(const struct ms_utilization *utilization)
+{
+	return utilization->causes;
+}
+
+uint32_t ms_utilization_assumed_threads(const struct ms_utilization *utilization)
+{
+	return utilization->assumed_threads;
+}
+
+void ms_layers_lost_ns(const struct ms_utilization *utilization, size_t series, struct ms_span span,
+		       double lost_ns[MS_CAUSE_COUNT])
+{
+	memset(lost_ns, 0, MS_CAUSE_COUNT * sizeof *lost_ns);
+	double below_ns = 0;
+	for (size_t i = 0; i < utilization->layer_count; i++) {
+		const struct ms_layer *layer = &utilization->layers[i];
+		double layer_ns = ms_series_lost_ns(&layer->series[series], span);
+		if (layer_ns - below_ns > ROUNDING * layer_ns) {
+			lost_ns[layer->cause] = layer_ns - below_ns;
+			below_ns = layer_ns;
+		}
+	}
+}
+
+struct ms_error *ms_utilization_lost(const struct ms_utilization *utilization, uint32_t process,
+				     uint32_t thread, int64_t start_ns, int64_t end_ns,
+				     double lost[MS_CAUSE_COUNT])
+{
+	if (end_ns <= start_ns)
+		return ms_error_new(MS_ERR_USAGE, "an empty window has no utilization");
+	uint32_t series = thread == MS_NONE ? utilization->process_series[process]
+					    : utilization->thread_series[thread];
+	if (series != MS_NONE)
+		ms_layers_lost_ns(utilization, series, (struct ms_span){ start_ns, end_ns }, lost);
+	for (int cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		lost[cause] = series == MS_NONE ? NAN : lost[cause] / (double)(end_ns - start_ns);
+	return NULL;
+}
+
+/* Adds what a series lost to the buckets that it lived in, and how long it did to `lived_ns`. */
+static void add_to_buckets(const struct ms_utilization *utilization, size_t index, size_t count,
+			   struct ms_bucket *buckets, double *lived_ns)
+{
+	const struct ms_series *series = &ms_utilization_series(utilization)[index];
+	size_t first = ms_first_where(i, 0, count, buckets[i].end_ns > series->life.start_ns);
+	for (size_t i = first; i < count && buckets[i].start_ns < series->life.end_ns; i++) {
+		struct ms_span span =
+			ms_span_clip(series->life, buckets[i].start_ns, buckets[i].end_ns);
+		double lost_ns[MS_CAUSE_COUNT];
+		ms_layers_lost_ns(utilization, index, span, lost_ns);
+		for (int cause = 0; cause < MS_CAUSE_COUNT; cause++)
+			buckets[i].lost[cause] += series->copies * lost_ns[cause];
+		lived_ns[i] += series->copies * (double)ms_span_ns(span);
+	}
+}
+
+struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
+					 size_t count, struct ms_bucket *buckets)
+{
+	MS_AUTO_FREE double *lived_ns = calloc(count + 1, sizeof *lived_ns);
+	if (!lived_ns)
+		return &ms_out_of_memory;
+	__int128 duration_ns = utilization->trace->duration_ns;
+	for (size_t i = 0; i < count; i++)
+		buckets[i] =
+			(struct ms_bucket){ .start_ns = (int64_t)(duration_ns * i / count),
+					    .end_ns = (int64_t)(duration_ns * (i + 1) / count) };
+	for (size_t i = 0; i < utilization->series_count; i++)
+		if (process == MS_NONE || process == ms_utilization_series(utilization)[i].process)
+			add_to_buckets(utilization, i, count, buckets, lived_ns);
+	for (size_t i = 0; i < count; i++)
+		for (int cause = 0; cause < MS_CAUSE_COUNT && lived_ns[i] > 0; cause++)
+			buckets[i].lost[cause] /= lived_ns[i];
+	return NULL;
+}
