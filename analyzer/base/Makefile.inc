@@ -15,3 +15,4 @@ CLEANFILES += configured_paths.h
 configured_paths.h: Makefile
 	$(AM_V_GEN)printf '#define MS_%s "%s"\n' SRCDIR '$(srcdir)' BINDIR '$(bindir)' \
 		PKGLIBDIR '$(pkglibdir)' PKGDATADIR '$(pkgdatadir)' >$@
+libanalyzer_a_SOURCES += %D%/glob.h
