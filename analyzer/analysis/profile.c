@@ -82,9 +82,8 @@ static struct ms_error *add_families(struct builder *builder, bool unclassified)
 }
 
 static struct ms_error *add_share(struct ms_stack_shares *shares, struct ms_map *index_of,
-				  struct ms_stack_share share)
+				  uint64_t key, struct ms_stack_share share)
 {
-	uint64_t key = ms_pair_key(share.row, share.stack);
 	const uint64_t *known = ms_map_find(index_of, key);
 	if (!known)
 		return ms_map_put(index_of, key, shares->count) ?: ms_vec_push(shares, share);
@@ -98,12 +97,14 @@ static struct ms_error *add_waiter(struct builder *builder, struct ms_stack_shar
 	struct ms_lock_figures *figures = &builder->table->rows.items[share.row].figures;
 	figures->contentions += share.count;
 	figures->wait_ns += share.ns;
-	return add_share(&builder->table->waiters, &builder->waiter_of, share);
+	return add_share(&builder->table->waiters, &builder->waiter_of,
+			 ms_pair_key(share.row, share.stack), share);
 }
 
 static struct ms_error *add_holder(struct builder *builder, struct ms_stack_share share)
 {
-	return add_share(&builder->table->holders, &builder->holder_of, share);
+	return add_share(&builder->table->holders, &builder->holder_of,
+			 ms_pair_key(share.row, share.stack), share);
 }
 
 static struct ms_error *add_waits(struct builder *builder, const struct ms_cover *pauses)
@@ -296,24 +297,29 @@ static struct ms_error *sort_table(struct ms_lock_table *table, const struct ms_
 	return NULL;
 }
 
-static struct ms_error *find_culprit(struct ms_lock_row *row, const struct ms_symbols *symbols)
+struct ms_error *ms_shares_by_line(const struct ms_symbols *symbols,
+				   const struct ms_stack_share *shares, size_t count,
+				   struct ms_stack_shares *lines)
 {
 	MS_CLEANUP(ms_map_free) struct ms_map index_of = { 0 };
+	lines->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct ms_stack_share share = shares[i];
+		share.stack = ms_stack_site(symbols, share.stack);
+		uint32_t frame =
+			share.stack ? symbols->stacks.items[share.stack - 1].frame : MS_NONE;
+		MS_TRY(add_share(lines, &index_of, frame, share));
+	}
+	ms_stack_shares_sort(lines);
+	return NULL;
+}
+
+static struct ms_error *find_culprit(struct ms_lock_row *row, const struct ms_symbols *symbols)
+{
 	MS_AUTO_FREE struct ms_stack_shares lines = { 0 };
-	ms_vec_each (holder, &row->holders) {
-		if (!holder->stack)
-			continue;
-		uint32_t site = ms_stack_site(symbols, holder->stack);
-		uint32_t frame = symbols->stacks.items[site - 1].frame;
-		const uint64_t *known = ms_map_find(&index_of, frame);
-		size_t index = known ? *known : lines.count;
-		if (!known)
-			MS_TRY(ms_map_put(&index_of, frame, index)
-				       ?: ms_vec_push(&lines,
-						      (struct ms_stack_share){ .stack = site }));
-		struct ms_stack_share *line = &lines.items[index];
-		line->ns += holder->ns;
-		if (!row->culprit || line->ns > row->culprit_ns) {
+	MS_TRY(ms_shares_by_line(symbols, row->holders.items, row->holders.count, &lines));
+	ms_vec_each (line, &lines) {
+		if (line->stack && !row->culprit) {
 			row->culprit = line->stack;
 			row->culprit_ns = line->ns;
 		}

@@ -83,5 +83,10 @@ void ms_lock_profile_free(struct ms_lock_profile *profile);
 
 /* Longest first, whatever their lock. */
 void ms_stack_shares_sort(struct ms_stack_shares *shares);
+/* Sums shares over the stacks that lead to each line of code, longest first. A line's stack has it
+ * as its leaf. Its count may hold a wait more than once. */
+struct ms_error *ms_shares_by_line(const struct ms_symbols *symbols,
+				   const struct ms_stack_share *shares, size_t count,
+				   struct ms_stack_shares *lines);
 
 #endif

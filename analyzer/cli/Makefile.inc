@@ -5,3 +5,5 @@ mutscope_LDADD = $(ANALYZER_LIBS)
 libanalyzer_a_SOURCES += %D%/command.h %D%/commands.c %D%/load.c %D%/parse.c
 libanalyzer_a_SOURCES += %D%/options.c %D%/options.h
 libanalyzer_a_SOURCES += %D%/help.c %D%/help.h
+libanalyzer_a_SOURCES += %D%/locks.c
+libanalyzer_a_SOURCES += %D%/passes.c

@@ -1,4 +1,7 @@
-libanalyzer_a_SOURCES += %D%/hang.h
+libanalyzer_a_SOURCES += %D%/hang.c %D%/hang.h
+libanalyzer_a_SOURCES += %D%/locks.h %D%/locks_json.c %D%/locks_text.c
+libanalyzer_a_SOURCES += %D%/names.c %D%/names.h
+libanalyzer_a_SOURCES += %D%/passes.c %D%/passes.h
 libanalyzer_a_SOURCES += %D%/file.c %D%/file.h
 libanalyzer_a_SOURCES += %D%/json.c %D%/json.h
 libanalyzer_a_SOURCES += %D%/markup.c %D%/markup.h
@@ -6,3 +9,4 @@ libanalyzer_a_SOURCES += %D%/number.c %D%/number.h
 libanalyzer_a_SOURCES += %D%/stack.c %D%/stack.h
 libanalyzer_a_SOURCES += %D%/table.c %D%/table.h
 libanalyzer_a_SOURCES += %D%/text.c %D%/elide.c %D%/text.h
+libanalyzer_a_SOURCES += %D%/footnotes.c %D%/footnotes.h

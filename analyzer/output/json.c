@@ -95,6 +95,15 @@ json_t *ms_json_warnings(const struct ms_trace *trace)
 	return warnings;
 }
 
+json_t *ms_json_gaps(const struct ms_json_gap *gaps, size_t count)
+{
+	json_t *object = json_object();
+	for (size_t i = 0; i < count; i++)
+		if (gaps[i].reason)
+			ms_json_set(&object, gaps[i].key, ms_json_string(gaps[i].reason));
+	return object;
+}
+
 struct ms_error *ms_json_print(json_t *document, FILE *out)
 {
 	size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(REAL_DIGITS);

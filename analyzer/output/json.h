@@ -30,6 +30,14 @@ json_t *ms_json_stack(const struct ms_symbols *symbols, uint32_t stack);
 /* The trace's warnings, as an array of strings. */
 json_t *ms_json_warnings(const struct ms_trace *trace);
 
+struct ms_json_gap {
+	const char *key;
+	const char *reason; /* why the key's value is null; NULL if it is not */
+};
+
+/* {key: reason}, for those that have one. */
+json_t *ms_json_gaps(const struct ms_json_gap *gaps, size_t count);
+
 /* Prints ASCII only, so that it is safe for a terminal. Errors of `out` are left in `out`. */
 struct ms_error *ms_json_print(json_t *document, FILE *out);
 
