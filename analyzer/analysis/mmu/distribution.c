@@ -34,6 +34,7 @@ struct bin {
 
 struct tally {
 	double span_ns; /* of all the bins */
+	double edge_slack; /* this far below a bin's edge, in bins, a value is on it */
 	double least_kept_ns, most_kept_ns;
 	long double total;
 	MS_VEC(struct bin) bins;
@@ -52,7 +53,7 @@ static void tally_free(struct tally *tally)
 static size_t bin_of(const struct tally *tally, double kept_ns)
 {
 	size_t count = tally->bins.count;
-	size_t bin = (size_t)(kept_ns * (double)count / tally->span_ns);
+	size_t bin = (size_t)(kept_ns * (double)count / tally->span_ns + tally->edge_slack);
 	return bin < count ? bin : count - 1;
 }
 
@@ -219,7 +220,8 @@ struct ms_error *ms_window_distribution(const struct ms_utilization *utilization
 	if (isnan(mmu) || !bins)
 		return NULL;
 
-	MS_CLEANUP(tally_free) struct tally tally = { 0 };
+	/* Many positions may have a value such as 3/5, which is an edge but rounds to below it. */
+	MS_CLEANUP(tally_free) struct tally tally = { .edge_slack = 1e-14 * (double)bins };
 	MS_TRY(fill_bins(&tally, utilization, window_ns, bins, (double)window_ns));
 	if (tally.total == 0) {
 		shares[bin_of(&tally, mmu * (double)window_ns)] = 1;
