@@ -1,0 +1,303 @@
+#include "import/jfr/run.h"
+
+#include <inttypes.h>
+
+#include "base/duration.h"
+#include "base/sort.h"
+#include "import/text/scan.h"
+
+/* How far a chunk may start from the end of the one before. */
+#define SEAM_NS MS_MS
+
+struct ms_error *ms_jfr_run_begin(struct ms_jfr_run *run, struct ms_trace *trace, unsigned needs,
+				  const struct ms_jfr_header *header)
+{
+	*run = (struct ms_jfr_run){ .trace = trace,
+				    .needs = needs,
+				    .first = *header,
+				    .life = { header->start_ns, header->start_ns },
+				    .first_stall = trace->stalls.count,
+				    .first_idle = trace->idles.count,
+				    .names = { .trace = trace },
+				    .waits = { .names = &run->names, .needs = needs } };
+	MS_TRY(ms_trace_add_process(trace, "java", 0, &run->process));
+	run->names.process = run->process;
+	return NULL;
+}
+
+bool ms_jfr_run_is_continued_by(const struct ms_jfr_run *run, const struct ms_jfr_header *header)
+{
+	const struct ms_jfr_header *latest = &run->latest;
+	return header->ticks_per_second == latest->ticks_per_second &&
+	       header->start_ticks > latest->start_ticks &&
+	       imaxabs(header->start_ns - latest->start_ns - latest->duration_ns) <= SEAM_NS;
+}
+
+static struct ms_error *add_ticks(const struct ms_jfr_run *run, int64_t base_ns, int64_t ticks,
+				  int64_t *out_ns)
+{
+	uint64_t frequency = run->first.ticks_per_second;
+	__int128 ns = base_ns + (frequency == MS_SECOND ? ticks
+							: (__int128)ticks * MS_SECOND / frequency);
+	if (ns < -MS_TIME_MAX || ns > MS_TIME_MAX)
+		return ms_reader_error(&run->names.chunk->bytes, "an event's time is out of range");
+	*out_ns = (int64_t)ns;
+	return NULL;
+}
+
+static struct ms_error *time_of(const struct ms_jfr_run *run, uint64_t ticks, int64_t *out_ns)
+{
+	return add_ticks(run, run->first.start_ns, (int64_t)(ticks - run->first.start_ticks),
+			 out_ns);
+}
+
+static void live_until(struct ms_jfr_run *run, int64_t end_ns)
+{
+	if (end_ns > run->life.end_ns)
+		run->life.end_ns = end_ns;
+}
+
+/* An event that ends in the recording is kept whole, even if it began before. */
+static void note_use(struct ms_jfr_run *run, const struct ms_jfr_event *event)
+{
+	ms_jfr_note_use(&run->coverage.sources[event->kind], event->end_ns - event->start_ns);
+	if (event->start_ns < run->life.start_ns)
+		run->life.start_ns = event->start_ns;
+	live_until(run, event->end_ns);
+}
+
+static struct ms_error *add_stall(struct ms_jfr_run *run, const struct ms_jfr_event *event)
+{
+	struct ms_trace *trace = run->trace;
+	const struct ms_jfr_value *values = event->record.values;
+	struct ms_stall stall = { .start_ns = event->start_ns,
+				  .end_ns = event->end_ns,
+				  .process = run->process,
+				  .thread = MS_NONE,
+				  .cause = MS_CAUSE_STW };
+	if (event->kind == MS_JFR_GC_PAUSE) {
+		MS_TRY(ms_jfr_text(&run->names, &values[MS_JFR_NAME], &stall.label));
+	} else {
+		stall.cause = MS_CAUSE_ASSIST;
+		MS_TRY(ms_symbols_add_string(&trace->symbols, "Allocation Stall", &stall.label));
+		MS_TRY(ms_jfr_thread(&run->names, &values[MS_JFR_EVENT_THREAD], &stall.thread));
+		trace->threads.items[stall.thread].flags |= MS_THREAD_UNIT;
+	}
+	note_use(run, event);
+	return ms_vec_push(&trace->stalls, stall);
+}
+
+/* A safepoint spans all the events that carry its id. */
+static struct ms_error *add_to_safepoint(struct ms_jfr_run *run, const struct ms_jfr_event *event)
+{
+	const struct ms_jfr_value *values = event->record.values;
+	if (event->kind == MS_JFR_VM_OPERATION && !values[MS_JFR_AT_SAFEPOINT].number)
+		return NULL;
+	note_use(run, event);
+	if (!(run->needs & MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT)))
+		return NULL;
+	struct ms_jfr_safepoint part = { event->start_ns, event->end_ns, 0 };
+	MS_TRY(ms_jfr_text(&run->names, &values[MS_JFR_NAME], &part.label));
+	uint64_t id = values[MS_JFR_ID].number;
+	const uint64_t *known = ms_map_find(&run->safepoint_indexes, id);
+	if (!known) {
+		if (id) /* 0 is no id, and joins nothing */
+			MS_TRY(ms_map_put(&run->safepoint_indexes, id, run->safepoints.count));
+		return ms_vec_push(&run->safepoints, part);
+	}
+	struct ms_jfr_safepoint *whole = &run->safepoints.items[*known];
+	whole->start_ns = part.start_ns < whole->start_ns ? part.start_ns : whole->start_ns;
+	whole->end_ns = part.end_ns > whole->end_ns ? part.end_ns : whole->end_ns;
+	whole->label = part.label ?: whole->label;
+	return NULL;
+}
+
+static struct ms_error *add_blocking(struct ms_jfr_run *run, const struct ms_jfr_event *event)
+{
+	bool is_lock_wait;
+	MS_TRY(ms_jfr_waits_add(&run->waits, event, &is_lock_wait));
+	if (is_lock_wait)
+		note_use(run, event);
+	return NULL;
+}
+
+static struct ms_error *add_setting(struct ms_jfr_run *run, const struct ms_jfr_value *values)
+{
+	enum ms_jfr_kind kind =
+		ms_jfr_kind_of(&run->names.chunk->metadata, values[MS_JFR_ID].number);
+	if (kind == MS_JFR_OTHER)
+		return NULL;
+	uint32_t name, value;
+	MS_TRY(ms_jfr_text(&run->names, &values[MS_JFR_NAME], &name));
+	MS_TRY(ms_jfr_text(&run->names, &values[MS_JFR_VALUE], &value));
+	ms_jfr_note_setting(&run->coverage.sources[kind], ms_trace_string(run->trace, name),
+			    ms_trace_string(run->trace, value));
+	return NULL;
+}
+
+static struct ms_error *name_collector(struct ms_jfr_run *run, const struct ms_jfr_value *values)
+{
+	static const struct {
+		const char *prefix, *name;
+	} known[] = { { "G1", "G1" },	      { "Parallel", "Parallel" },
+		      { "Serial", "Serial" }, { "ConcurrentMarkSweep", "CMS" },
+		      { "Z", "ZGC" },	      { "Shenandoah", "Shenandoah" } };
+	uint32_t old;
+	MS_TRY(ms_jfr_text(&run->names, &values[MS_JFR_NAME], &old));
+	for (size_t i = 0; i < MS_COUNT_OF(known); i++) {
+		if (!ms_text_starts(ms_text_of(ms_trace_string(run->trace, old)), known[i].prefix))
+			continue;
+		run->coverage.is_zgc = strcmp(known[i].name, "ZGC") == 0;
+		run->coverage.is_shenandoah = strcmp(known[i].name, "Shenandoah") == 0;
+		return ms_symbols_add_string(&run->trace->symbols, known[i].name,
+					     &run->trace->run.runtime);
+	}
+	return NULL;
+}
+
+static struct ms_error *describe_jvm(struct ms_jfr_run *run, const struct ms_jfr_value *values)
+{
+	if (values[MS_JFR_ID].number && values[MS_JFR_ID].number <= INT32_MAX)
+		run->trace->processes.items[run->process].pid = (int64_t)values[MS_JFR_ID].number;
+	return ms_jfr_text(&run->names, &values[MS_JFR_NAME], &run->trace->run.command);
+}
+
+static struct ms_error *add_timed_event(struct ms_jfr_run *run, struct ms_jfr_event *event)
+{
+	const struct ms_jfr_value *values = event->record.values;
+	int64_t duration_ticks = (int64_t)values[MS_JFR_DURATION].number;
+	if (duration_ticks < 0 || !values[MS_JFR_START_TIME].number) {
+		run->trace->dropped_events++;
+		return ms_trace_warn(run->trace,
+				     "Some %s events have no start or end before they start, and "
+				     "were left out.",
+				     ms_jfr_event_name(event->kind));
+	}
+	MS_TRY(time_of(run, values[MS_JFR_START_TIME].number, &event->start_ns));
+	MS_TRY(add_ticks(run, event->start_ns, duration_ticks, &event->end_ns));
+	switch (event->kind) {
+	case MS_JFR_GC_PAUSE:
+	case MS_JFR_ALLOCATION_STALL:
+		return add_stall(run, event);
+	case MS_JFR_SAFEPOINT_BEGIN:
+	case MS_JFR_SAFEPOINT_END:
+	case MS_JFR_VM_OPERATION:
+		return add_to_safepoint(run, event);
+	default:
+		return add_blocking(run, event);
+	}
+}
+
+static struct ms_error *add_event(struct ms_jfr_run *run, struct ms_jfr_event *event)
+{
+	switch (event->kind) {
+	case MS_JFR_SETTING:
+		return add_setting(run, event->record.values);
+	case MS_JFR_GC_CONFIGURATION:
+		return name_collector(run, event->record.values);
+	case MS_JFR_JVM_INFORMATION:
+		return describe_jvm(run, event->record.values);
+	case MS_JFR_DATA_LOSS:
+		run->trace->complete = false;
+		return ms_trace_warn(run->trace,
+				     "The JVM lost events because its buffers were full; raise "
+				     "memorysize in -XX:FlightRecorderOptions.");
+	default:
+		return add_timed_event(run, event);
+	}
+}
+
+struct ms_error *ms_jfr_run_add_chunk(struct ms_jfr_run *run, const struct ms_jfr_header *header,
+				      struct ms_jfr_chunk *chunk, bool cut)
+{
+	run->latest = *header;
+	ms_jfr_names_begin_chunk(&run->names, chunk);
+	int64_t start_ns = 0;
+	MS_TRY(time_of(run, header->start_ticks, &start_ns));
+	if (!cut)
+		live_until(run, start_ns + header->duration_ns);
+	for (struct ms_jfr_event event;;) {
+		MS_TRY(ms_jfr_next_event(chunk, &event.kind, &event.record));
+		if (event.kind == MS_JFR_OTHER)
+			return NULL;
+		MS_TRY(add_event(run, &event));
+	}
+}
+
+static struct ms_error *add_safepoint_part(struct ms_jfr_run *run, uint32_t label, int64_t start_ns,
+					   int64_t end_ns)
+{
+	struct ms_stall stall = { .start_ns = start_ns,
+				  .end_ns = end_ns,
+				  .process = run->process,
+				  .thread = MS_NONE,
+				  .label = label,
+				  .cause = MS_CAUSE_SAFEPOINT };
+	return start_ns < end_ns ? ms_vec_push(&run->trace->stalls, stall) : NULL;
+}
+
+static struct ms_error *add_safepoints(struct ms_jfr_run *run)
+{
+	MS_CLEANUP(ms_cover_free) struct ms_cover pauses = { 0 };
+	for (size_t i = run->first_stall; i < run->trace->stalls.count; i++) {
+		const struct ms_stall *stall = &run->trace->stalls.items[i];
+		if (stall->cause == MS_CAUSE_STW)
+			MS_TRY(ms_cover_add(&pauses, 0, stall->start_ns, stall->end_ns));
+	}
+	MS_TRY(ms_cover_seal(&pauses));
+	MS_TRY(ms_vec_sort_by(&run->safepoints, start_ns));
+	int64_t done_ns = INT64_MIN;
+	ms_vec_each (safepoint, &run->safepoints) {
+		struct ms_span rest = ms_span_clip(MS_SPAN_OF(safepoint), done_ns, INT64_MAX);
+		if (!ms_span_ns(rest))
+			continue;
+		struct ms_cover_view inside = ms_cover_find(&pauses, 0, rest);
+		ms_vec_each (pause, &inside) {
+			MS_TRY(add_safepoint_part(run, safepoint->label, rest.start_ns,
+						  pause->start_ns));
+			rest.start_ns = pause->end_ns;
+		}
+		MS_TRY(add_safepoint_part(run, safepoint->label, rest.start_ns, rest.end_ns));
+		done_ns = rest.end_ns;
+	}
+	return NULL;
+}
+
+/* Idleness says nothing of a thread that is no unit, and must not stretch the run. */
+static void trim_idles(struct ms_jfr_run *run)
+{
+	struct ms_trace *trace = run->trace;
+	size_t kept = run->first_idle;
+	for (size_t i = kept; i < trace->idles.count; i++) {
+		struct ms_idle idle = trace->idles.items[i];
+		struct ms_span span =
+			ms_span_clip(MS_SPAN_OF(&idle), run->life.start_ns, run->life.end_ns);
+		idle.start_ns = span.start_ns;
+		idle.end_ns = span.end_ns;
+		if (ms_span_ns(span) && trace->threads.items[idle.thread].flags & MS_THREAD_UNIT)
+			trace->idles.items[kept++] = idle;
+	}
+	trace->idles.count = kept;
+}
+
+struct ms_error *ms_jfr_run_end(struct ms_jfr_run *run)
+{
+	struct ms_trace *trace = run->trace;
+	struct ms_process *process = &trace->processes.items[run->process];
+	process->start_ns = run->life.start_ns;
+	process->end_ns = run->life.end_ns;
+	if (trace->run.wall_start_ns == MS_UNKNOWN || process->start_ns < trace->run.wall_start_ns)
+		trace->run.wall_start_ns = process->start_ns;
+	run->coverage.has_virtual_threads = run->names.virtual_threads.count;
+	MS_TRY(ms_jfr_state_coverage(&run->coverage, run->needs, trace, &process->observed));
+	trim_idles(run);
+	return process->observed & MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT) ? add_safepoints(run) : NULL;
+}
+
+void ms_jfr_run_free(struct ms_jfr_run *run)
+{
+	ms_jfr_names_free(&run->names);
+	ms_jfr_waits_free(&run->waits);
+	ms_vec_free(&run->safepoints);
+	ms_map_free(&run->safepoint_indexes);
+}
