@@ -3,10 +3,14 @@
 
 /* clang-format off */
 extern const struct ms_importer ms_import_go;
+extern const struct ms_importer ms_import_jfr;
+extern const struct ms_importer ms_import_pprof;
 extern const struct ms_importer ms_import_csv;
 
 const struct ms_importer *const ms_importers[] = {
 	&ms_import_go,
+	&ms_import_jfr,
+	&ms_import_pprof,
 	&ms_import_csv,
 	NULL,
 };
