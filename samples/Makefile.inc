@@ -1,1 +1,2 @@
 include %D%/graphopt/Makefile.inc
+dist_pkgdata_DATA = %D%/mutscope.jfc

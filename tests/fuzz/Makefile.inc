@@ -10,3 +10,5 @@ EXTRA_DIST += %D%/run %D%/seeds
 
 FUZZ_TARGETS += %D%/input_fuzz
 FUZZ_TARGETS += %D%/go_fuzz
+FUZZ_TARGETS += %D%/jfr_fuzz
+FUZZ_TARGETS += %D%/pprof_fuzz

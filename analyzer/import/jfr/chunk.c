@@ -29,16 +29,26 @@ static struct ms_error *read_version(struct ms_reader *bytes)
 	MS_TRY(ms_reader_be(bytes, "the chunk's header", 2, &major));
 	MS_TRY(ms_reader_be(bytes, "the chunk's header", 2, &minor));
 	if (major != FORMAT_MAJOR)
-		return ms_error_new(MS_ERR_FORMAT,
-				    "JFR format %" PRIu64 ".%" PRIu64
-				    " is %s than format 2, which JDK 11 to 25 write and mutscope reads",
-				    major, minor, major < FORMAT_MAJOR ? "older" : "newer");
+		return ms_error_new(
+			MS_ERR_FORMAT,
+			"JFR format %" PRIu64 ".%" PRIu64
+			" is %s than format 2, which JDK 11 to 25 write and mutscope reads",
+			major, minor, major < FORMAT_MAJOR ? "older" : "newer");
 	return NULL;
 }
 
 struct ms_error *ms_jfr_header_read(struct ms_reader bytes, struct ms_jfr_header *out)
 {
-	enum { SIZE, CHECKPOINT, METADATA, START, DURATION, START_TICKS, FREQUENCY, WORDS };
+	enum {
+		SIZE,
+		CHECKPOINT,
+		METADATA,
+		START,
+		DURATION,
+		START_TICKS,
+		FREQUENCY,
+		WORDS
+	};
 	const struct ms_reader start = bytes;
 	uint64_t words[WORDS], state, flags;
 	MS_TRY(read_version(&bytes));
@@ -57,7 +67,8 @@ struct ms_error *ms_jfr_header_read(struct ms_reader bytes, struct ms_jfr_header
 		return NULL;
 	}
 	if (out->size <= MS_JFR_HEADER_SIZE || out->size > (uint64_t)MAX_CHUNK_MIB << 20)
-		return ms_reader_error(&start, "a chunk claims %" PRIu64 " bytes; the limit is %d MiB",
+		return ms_reader_error(&start,
+				       "a chunk claims %" PRIu64 " bytes; the limit is %d MiB",
 				       out->size, MAX_CHUNK_MIB);
 	if (!(flags & FLAG_COMPRESSED_INTEGERS))
 		return ms_reader_error(&start, "the chunk's integers are not compressed, as every "
@@ -134,8 +145,8 @@ static inline struct ms_error *take_event(struct ms_reader *bytes, uint64_t *typ
 	*event = *bytes;
 	MS_TRY(ms_jfr_integer(event, "an event's size", &size));
 	if (size > ms_reader_left(bytes) || bytes->pos + size <= event->pos)
-		return ms_reader_error(bytes, "an event of %" PRIu64 " bytes does not fit its chunk",
-				       size);
+		return ms_reader_error(
+			bytes, "an event of %" PRIu64 " bytes does not fit its chunk", size);
 	event->size = bytes->pos + size;
 	MS_TRY(ms_jfr_integer(event, "an event's type", type_id));
 	bytes->pos = event->size;

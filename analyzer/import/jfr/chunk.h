@@ -41,8 +41,9 @@ struct ms_jfr_record {
 bool ms_jfr_has_magic(const uint8_t *head, size_t size);
 struct ms_error *ms_jfr_header_read(struct ms_reader bytes, struct ms_jfr_header *out);
 
-/* `bytes` start at the header, and must outlive the chunk's use. A chunk that is `cut` may end inside
- * an event, and if that loses its metadata, it keeps that of the chunk that was opened before; with none, it cannot be read. */
+/* `bytes` start at the header, and must outlive the chunk's use. A chunk that is `cut` may end
+ * inside an event, and if that loses its metadata, it keeps that of the chunk that was opened
+ * before; with none, it cannot be read. */
 struct ms_error *ms_jfr_chunk_open(struct ms_jfr_chunk *chunk, struct ms_reader bytes, bool cut);
 void ms_jfr_chunk_free(struct ms_jfr_chunk *chunk);
 

@@ -101,9 +101,9 @@ static struct ms_error *explain_absence(struct statement *statement, enum ms_jfr
 	const struct ms_jfr_source *source = &statement->coverage->sources[kind];
 	const char *name = ms_jfr_event_name(kind);
 	if (source->was_disabled)
-		return ms_trace_explain_gap(statement->trace, bits,
-					    "The recording holds no %s, as %s was disabled; " REMEDY,
-					    what, name);
+		return ms_trace_explain_gap(
+			statement->trace, bits,
+			"The recording holds no %s, as %s was disabled; " REMEDY, what, name);
 	if (source->threshold_ns)
 		return ms_trace_explain_gap(
 			statement->trace, bits,
@@ -134,8 +134,9 @@ static struct ms_error *state_assists(struct statement *statement)
 				   "allocation stalls");
 	if (!coverage->is_shenandoah)
 		return NULL;
-	return ms_trace_explain_gap(statement->trace, MS_CAUSE_BIT(MS_CAUSE_ASSIST),
-				    "JFR does not record Shenandoah's pacing of allocating threads.");
+	return ms_trace_explain_gap(
+		statement->trace, MS_CAUSE_BIT(MS_CAUSE_ASSIST),
+		"JFR does not record Shenandoah's pacing of allocating threads.");
 }
 
 /* A safepoint's first event lasts only until the threads have stopped. Its last, or else its VM
@@ -175,8 +176,9 @@ static struct ms_error *warn_of_locks(struct statement *statement)
 		    (park->used && park->shortest_ns < SHORT_WAIT_NS) ||
 		    !(monitor->used || park->used))
 			return NULL;
-		return ms_trace_warn(trace, "The recording holds neither its settings nor any short "
-					    "lock wait, so a threshold may have hidden some; " REMEDY);
+		return ms_trace_warn(trace,
+				     "The recording holds neither its settings nor any short "
+				     "lock wait, so a threshold may have hidden some; " REMEDY);
 	}
 	if (monitor->threshold_ns && monitor->threshold_ns == park->threshold_ns &&
 	    !monitor->was_disabled && !park->was_disabled)
@@ -201,8 +203,9 @@ static struct ms_error *state_locks(struct statement *statement)
 	MS_TRY(ms_trace_explain_gap(statement->trace,
 				    MS_SEES_ACQUISITIONS | MS_SEES_HOLDS | MS_SEES_ORDER,
 				    "JFR records only the acquisitions that had to wait."));
-	MS_TRY(ms_trace_explain_gap(statement->trace, MS_SEES_OPEN_WAITS,
-				    "JFR records a wait when it ends, so it cannot show a deadlock."));
+	MS_TRY(ms_trace_explain_gap(
+		statement->trace, MS_SEES_OPEN_WAITS,
+		"JFR records a wait when it ends, so it cannot show a deadlock."));
 	return statement->needs & LOCK_BITS ? warn_of_locks(statement) : NULL;
 }
 

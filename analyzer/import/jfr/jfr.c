@@ -23,7 +23,8 @@ static struct ms_error *end_cut(struct recording *recording, struct ms_reader la
 	recording->ended = true;
 	recording->trace->complete = false;
 	return ms_trace_warn(recording->trace,
-			     "The recording is cut off at byte %" PRIu64 ", so its last events are missing.",
+			     "The recording is cut off at byte %" PRIu64
+			     ", so its last events are missing.",
 			     last.origin + last.size);
 }
 
@@ -59,8 +60,8 @@ static struct ms_error *skip_to_chunk(struct ms_input *input)
 	const size_t size = sizeof start - 1;
 	for (struct ms_reader view;;) {
 		MS_TRY(ms_input_peek(input, size, &view));
-		const uint8_t *found = view.size < size ? NULL
-							: memmem(view.data, view.size, start, size);
+		const uint8_t *found =
+			view.size < size ? NULL : memmem(view.data, view.size, start, size);
 		if (found || view.size < size) {
 			ms_input_skip(input, found ? (size_t)(found - view.data) : view.size);
 			return NULL;

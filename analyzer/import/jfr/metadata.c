@@ -192,7 +192,8 @@ static struct ms_error *add_field(struct parser *parser, const struct element *e
 static struct ms_error *read_element(struct parser *parser, int depth)
 {
 	if (depth == MAX_DEPTH)
-		return ms_reader_error(parser->reader, "elements nest more than %d deep", MAX_DEPTH);
+		return ms_reader_error(parser->reader, "elements nest more than %d deep",
+				       MAX_DEPTH);
 	struct element element = { "", "", "", "", "", "0" };
 	MS_TRY(read_attributes(parser, &element));
 	if (strcmp(element.tag, "class") == 0)

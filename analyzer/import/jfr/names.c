@@ -124,9 +124,12 @@ static struct ms_error *convert_method(struct ms_jfr_names *names,
 static bool is_plumbing(const char *function)
 {
 	static const char *const prefixes[] = {
-		"java.util.concurrent.locks.",	   "jdk.internal.misc.",
-		"sun.misc.Unsafe.",		   "java.lang.Object.wait",
-		"java.lang.VirtualThread.park",	   "java.lang.System$1.parkVirtual",
+		"java.util.concurrent.locks.",
+		"jdk.internal.misc.",
+		"sun.misc.Unsafe.",
+		"java.lang.Object.wait",
+		"java.lang.VirtualThread.park",
+		"java.lang.System$1.parkVirtual",
 		"java.lang.System$2.parkVirtual",
 	};
 	for (size_t i = 0; i < MS_COUNT_OF(prefixes); i++)
@@ -200,7 +203,8 @@ static struct ms_error *add_thread(struct ms_jfr_names *names, const struct ms_j
 	bool is_virtual = values[MS_JFR_VIRTUAL].number;
 	const char *unnamed = is_virtual ? "virtual thread" : "unnamed thread";
 	MS_TRY(ms_trace_add_thread(names->trace, names->process,
-				   name ? ms_trace_string(names->trace, name) : unnamed, 0, thread));
+				   name ? ms_trace_string(names->trace, name) : unnamed, 0,
+				   thread));
 	int64_t id = (int64_t)(values[MS_JFR_ID].number ?: values[MS_JFR_OS_ID].number);
 	if (id > 0)
 		names->trace->threads.items[*thread].id = id;

@@ -37,8 +37,8 @@ static struct ms_error *add_ticks(const struct ms_jfr_run *run, int64_t base_ns,
 				  int64_t *out_ns)
 {
 	uint64_t frequency = run->first.ticks_per_second;
-	__int128 ns = base_ns + (frequency == MS_SECOND ? ticks
-							: (__int128)ticks * MS_SECOND / frequency);
+	__int128 ns = base_ns +
+		      (frequency == MS_SECOND ? ticks : (__int128)ticks * MS_SECOND / frequency);
 	if (ns < -MS_TIME_MAX || ns > MS_TIME_MAX)
 		return ms_reader_error(&run->names.chunk->bytes, "an event's time is out of range");
 	*out_ns = (int64_t)ns;

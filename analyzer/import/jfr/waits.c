@@ -12,15 +12,14 @@ struct place {
 	uint32_t flags;
 };
 
-static bool is_of_jdk(struct ms_text class)
+static bool is_standard(struct ms_text class)
 {
 	static const char *const primitives[] = { "boolean[", "byte[", "char[",	 "short[",
 						  "int[",     "long[", "float[", "double[" };
 	for (size_t i = 0; i < MS_COUNT_OF(primitives); i++)
 		if (ms_text_starts(class, primitives[i]))
 			return true;
-	return ms_text_starts(class, "java.") || ms_text_starts(class, "jdk.") ||
-	       ms_text_starts(class, "sun.");
+	return ms_text_starts(class, "java.");
 }
 
 static bool plumbing_mentions(const struct ms_symbols *symbols, uint32_t stack, const char *word)
@@ -58,7 +57,7 @@ static enum ms_lock_kind classify_park(const struct ms_symbols *symbols, struct 
 			}
 		}
 	}
-	if (!ms_text_is_empty(*class) && !is_of_jdk(*class) &&
+	if (!ms_text_is_empty(*class) && !is_standard(*class) &&
 	    plumbing_mentions(symbols, stack, "Synchronizer."))
 		return MS_LOCK_UNCLASSIFIED;
 	return MS_LOCK_KIND_COUNT;
@@ -68,7 +67,8 @@ static enum ms_lock_kind classify_park(const struct ms_symbols *symbols, struct 
 static struct ms_text waiting_class(const struct ms_symbols *symbols, uint32_t stack)
 {
 	uint32_t site = ms_stack_site(symbols, stack);
-	const char *function = ms_string(symbols, site ? ms_stack_leaf(symbols, site)->function : 0);
+	const char *function =
+		ms_string(symbols, site ? ms_stack_leaf(symbols, site)->function : 0);
 	struct ms_text class = { function, strrchr(function, '.') ?: function }, rest = class;
 	ms_take_until(&rest, '$', &class);
 	return class;
@@ -80,6 +80,8 @@ static struct ms_error *find_lock(struct ms_jfr_waits *waits, struct ms_text cla
 	struct ms_trace *trace = waits->names->trace;
 	if (ms_text_is_empty(class))
 		class = ms_text_of("monitor");
+	if (ms_text_equal(user, class))
+		user = ms_text_of("");
 	char name[MS_JFR_TEXT_MAX + 1];
 	snprintf(name, sizeof name, "%.*s%s%.*s", (int)ms_text_size(class), class.at,
 		 ms_text_is_empty(user) ? "" : " in ", (int)ms_text_size(user), user.at);
@@ -94,12 +96,12 @@ static struct ms_error *find_lock(struct ms_jfr_waits *waits, struct ms_text cla
 	return ms_map_put(&waits->locks, ms_pair_key(string, kind), *lock);
 }
 
-static struct ms_error *describe_place(struct ms_jfr_waits *waits, bool is_park, uint32_t class_name,
-				       uint32_t stack, struct place *place)
+static struct ms_error *describe_place(struct ms_jfr_waits *waits, bool is_park,
+				       uint32_t class_name, uint32_t stack, struct place *place)
 {
 	const struct ms_symbols *symbols = &waits->names->trace->symbols;
 	struct ms_text class = ms_text_of(ms_string(symbols, class_name));
-	bool says_little = !class_name || is_of_jdk(class);
+	bool says_little = !class_name || is_standard(class);
 	enum ms_lock_kind kind = is_park ? classify_park(symbols, &class, stack) : MS_LOCK_MONITOR;
 	*place = (struct place){ MS_NONE, 0 };
 	if (kind == MS_LOCK_KIND_COUNT)
@@ -142,9 +144,8 @@ static struct ms_error *add_idle(struct ms_jfr_waits *waits, const struct ms_jfr
 	struct ms_idle idle = { .start_ns = event->start_ns, .end_ns = event->end_ns };
 	MS_TRY(ms_jfr_thread(waits->names, &event->record.values[MS_JFR_EVENT_THREAD],
 			     &idle.thread));
-	MS_TRY(ms_symbols_add_string(&trace->symbols,
-				     event->kind == MS_JFR_PARK ? "park" : "Object.wait",
-				     &idle.label));
+	MS_TRY(ms_symbols_add_string(
+		&trace->symbols, event->kind == MS_JFR_PARK ? "park" : "Object.wait", &idle.label));
 	return ms_vec_push(&trace->idles, idle);
 }
 

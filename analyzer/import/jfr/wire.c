@@ -54,7 +54,8 @@ static void append_character(struct ms_jfr_text *out, uint32_t code)
 		append_byte(out, 0x80 | (code >> (6 * more) & 0x3f));
 }
 
-/* The ten bits of the surrogate that `bytes` spell, if it is of the half that `mark` gives; or -1. */
+/* The ten bits of the surrogate that `bytes` spell, if it is of the half that `mark` gives; or -1.
+ */
 static int surrogate_bits(const uint8_t *bytes, uint8_t mark)
 {
 	if (bytes[0] != 0xed || (bytes[1] & 0xf0) != mark)

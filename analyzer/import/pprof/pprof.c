@@ -34,7 +34,10 @@ static bool is_text_form(const uint8_t *head, size_t size)
  * sample: both begin with control characters. */
 static bool sniff_pprof(const uint8_t *head, size_t size)
 {
-	enum { FIRST_IS_NUMBER = 0x08, FIRST_IS_LIST = 0x0a };
+	enum {
+		FIRST_IS_NUMBER = 0x08,
+		FIRST_IS_LIST = 0x0a
+	};
 	struct ms_reader bytes = { .data = head, .size = size };
 	for (struct ms_pprof_part part;;) {
 		struct ms_error *err = ms_pprof_take_part(&bytes, &part);
@@ -84,10 +87,11 @@ static struct ms_error *check_sample_types(const struct profile *profile)
 {
 	if (profile->count_at != SIZE_MAX && profile->delay_at != SIZE_MAX)
 		return NULL;
-	return ms_error_new(MS_ERR_FORMAT,
-			    "this pprof profile measures '%.40s', but mutscope reads only mutex and "
-			    "block profiles, which measure contentions and delay",
-			    profile->last_type);
+	return ms_error_new(
+		MS_ERR_FORMAT,
+		"this pprof profile measures '%.40s', but mutscope reads only mutex and "
+		"block profiles, which measure contentions and delay",
+		profile->last_type);
 }
 
 static struct ms_error *read_comments(void *context, const Pprof__Profile *part)
@@ -139,7 +143,8 @@ static struct ms_error *take_labels(struct profile *profile, const Pprof__Sample
 	while (kind != MS_LOCK_MUTEX && strcmp(kind_name, ms_lock_kind_name(kind)) != 0)
 		kind--;
 	const char *leaf = leaf_function(&profile->trace->symbols, total->stack);
-	if (strcmp(leaf, MS_UNKNOWN_HOLDER_FRAME) == 0 || strcmp(leaf, MS_UNKNOWN_WAITER_FRAME) == 0)
+	if (strcmp(leaf, MS_UNKNOWN_HOLDER_FRAME) == 0 ||
+	    strcmp(leaf, MS_UNKNOWN_WAITER_FRAME) == 0)
 		total->stack = 0;
 	return find_lock(profile, name, kind, &total->lock);
 }
@@ -194,12 +199,14 @@ static struct ms_error *name_go_locks(struct profile *profile)
 	struct ms_trace *trace = profile->trace;
 	size_t kept = 0;
 	ms_vec_each (total, &trace->wait_totals) {
-		enum ms_go_primitive primitive = ms_go_stack_primitive(&trace->symbols, total->stack);
+		enum ms_go_primitive primitive =
+			ms_go_stack_primitive(&trace->symbols, total->stack);
 		enum ms_lock_kind kind = ms_go_lock_kind(primitive);
 		if (profile->by_holder && !total->by_holder && primitive != MS_GO_UNRECOGNIZED)
-			return ms_error_new(MS_ERR_FORMAT,
-					    "a mutex profile and a block profile were merged, which "
-					    "counts each wait twice; read them one at a time");
+			return ms_error_new(
+				MS_ERR_FORMAT,
+				"a mutex profile and a block profile were merged, which "
+				"counts each wait twice; read them one at a time");
 		if (profile->by_holder && kind == MS_LOCK_UNCLASSIFIED)
 			kind = MS_LOCK_MUTEX;
 		else if (primitive == MS_GO_IDLENESS)
@@ -265,8 +272,9 @@ static struct ms_error *read_pprof(struct ms_input *input, unsigned needs, struc
 	struct ms_reader bytes;
 	MS_TRY(ms_input_peek(input, limit + 1, &bytes));
 	if (is_text_form(bytes.data, bytes.size))
-		return ms_error_new(MS_ERR_FORMAT, "this is the text form of a pprof profile; fetch "
-						   "or write it without debug=1");
+		return ms_error_new(MS_ERR_FORMAT,
+				    "this is the text form of a pprof profile; fetch "
+				    "or write it without debug=1");
 	if (bytes.size > limit)
 		return ms_error_new(MS_ERR_FORMAT, "the profile is larger than %d MiB, unpacked",
 				    MAX_PROFILE_MIB);

@@ -8,7 +8,7 @@
 
 enum {
 	MAX_PART_MIB = 1,
-	MAX_STRING = 1 << 14, /* longer ones are cut */
+	MAX_STRING = 1 << 14,  /* longer ones are cut */
 	MAX_ENTRIES = 1 << 22, /* in each table */
 	MAX_FRAMES_USED = 1 << 25,
 	ALL_FRAME_FLAGS = MS_FRAME_INLINED | MS_FRAME_UNNAMED | MS_FRAME_CUT | MS_FRAME_WRAPPER
