@@ -8,6 +8,7 @@
 enum {
 	MAX_HEADER_SIZE = 2 + 4 * 10,
 	MAX_PAYLOAD_SIZE = 64 * 1024,
+	FULL_PAYLOAD_SIZE = MAX_PAYLOAD_SIZE - 2048, /* the next string may not have fitted */
 	MAX_BATCHES = 1 << 20,
 	MAX_THREADS = 1 << 17,
 	MAX_GENERATION_MIB = 1024,
@@ -24,7 +25,6 @@ struct scan {
 	uint64_t previous;     /* the number of the generation before, or 0 */
 	size_t batches;
 	struct ms_map last_batches; /* thread -> index in the events */
-	bool tables_done; /* the runtime ends a generation with its stacks and then its strings */
 };
 
 struct ms_error *ms_go_time_error(const struct ms_reader *place)
@@ -99,10 +99,8 @@ static struct ms_error *file_batch(struct scan *scan, const struct ms_go_batch *
 	struct ms_reader payload = ms_go_batch_payload(generation, batch);
 	switch (payload.data[0]) {
 	case MS_GO_STRINGS:
-		scan->tables_done = generation->stacks.count > 0;
 		return ms_vec_push(&generation->strings, *batch);
 	case MS_GO_STACKS:
-		scan->tables_done = false;
 		return ms_vec_push(&generation->stacks, *batch);
 	case MS_GO_SAMPLES:
 		return ms_vec_push(&generation->samples, *batch);
@@ -197,10 +195,21 @@ static struct ms_error *take_batch(struct scan *scan, const struct header *heade
 	return file_batch(scan, &batch);
 }
 
-/* Before Go 1.26 nothing closes the last generation, so its tables tell whether it is whole. */
+/* Before Go 1.26 nothing closes the last generation. But the runtime writes strings only when a
+ * batch of them is full, and as a generation's last act, after its stacks. */
+static bool looks_whole(const struct ms_go_generation *generation)
+{
+	if (!generation->strings.count || !(generation->ns_per_tick > 0))
+		return false;
+	const struct ms_go_batch *last = &generation->strings.items[generation->strings.count - 1];
+	size_t stacks = generation->stacks.count;
+	return last->size < FULL_PAYLOAD_SIZE ||
+	       (stacks && generation->stacks.items[stacks - 1].offset < last->offset);
+}
+
 static enum ms_go_ending ending_of(const struct scan *scan, bool marked, bool cut)
 {
-	if (!marked && scan->tables_done && scan->generation->ns_per_tick > 0)
+	if (!marked && looks_whole(scan->generation))
 		return MS_GO_MORE;
 	return scan->batches || cut ? MS_GO_CUT_OFF : MS_GO_ENDED;
 }
