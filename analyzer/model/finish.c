@@ -127,21 +127,40 @@ static void move_to_origin(struct ms_trace *trace)
 		nesting->time_ns -= origin_ns;
 }
 
-static void negate_pass_ends(struct ms_trace *trace)
+/* Of passes that start together on one thread, the longer encloses. */
+static struct ms_error *order_ties(struct ms_pass *first, size_t count)
 {
-	ms_vec_each (pass, &trace->passes)
+	struct {
+		struct ms_pass *items;
+		size_t count;
+	} ties = { first, count };
+	ms_vec_each (pass, &ties)
 		pass->end_ns = -pass->end_ns;
+	struct ms_error *err = ms_vec_sort_by(&ties, depth) ?: ms_vec_sort_by(&ties, end_ns);
+	ms_vec_each (pass, &ties)
+		pass->end_ns = -pass->end_ns;
+	return err;
+}
+
+static struct ms_error *sort_passes(struct ms_trace *trace)
+{
+	MS_TRY(ms_vec_sort_by(&trace->passes, start_ns));
+	MS_TRY(ms_vec_sort_by(&trace->passes, thread));
+	struct ms_pass *passes = trace->passes.items;
+	for (size_t first = 0, end = 1; end <= trace->passes.count; end++) {
+		if (end < trace->passes.count && passes[end].thread == passes[first].thread &&
+		    passes[end].start_ns == passes[first].start_ns)
+			continue;
+		if (end - first > 1)
+			MS_TRY(order_ties(&passes[first], end - first));
+		first = end;
+	}
+	return NULL;
 }
 
 static struct ms_error *nest_passes(struct ms_trace *trace)
 {
-	MS_TRY(ms_vec_sort_by(&trace->passes, depth));
-	negate_pass_ends(trace); /* of two that start together, the longer encloses */
-	MS_TRY(ms_vec_sort_by(&trace->passes, end_ns));
-	negate_pass_ends(trace);
-	MS_TRY(ms_vec_sort_by(&trace->passes, start_ns));
-	MS_TRY(ms_vec_sort_by(&trace->passes, thread));
-
+	MS_TRY(sort_passes(trace));
 	struct ms_pass *passes = trace->passes.items;
 	for (uint32_t i = 0; i < trace->passes.count; i++) {
 		struct ms_pass *pass = &passes[i];
