@@ -1,0 +1,4 @@
+plotsdir = $(pkgdatadir)/plots
+dist_plots_DATA = %D%/style.gp %D%/common.gp %D%/frame.gp %D%/series.gp %D%/bars.gp
+dist_plots_DATA += %D%/mmu.gp %D%/distribution.gp %D%/timeline.gp %D%/pauses.gp
+dist_plots_DATA += %D%/locks.gp %D%/passes.gp %D%/nothing.gp

@@ -133,6 +133,11 @@ static void charge_stretch(struct builder *builder, uint32_t node, uint32_t thre
 	costs->time_ns += ms_span_ns(span);
 	costs->gc_ns += ms_suffered_gc_ns(&builder->suffering, thread, span);
 	costs->lock_wait_ns += ms_cover_ns(&builder->suffering.waits, thread, span);
+	struct ms_cover_view waits = ms_cover_find(&builder->suffering.waits, thread, span);
+	ms_vec_each (wait, &waits)
+		costs->wait_during_gc_ns +=
+			ms_suffered_gc_ns(&builder->suffering, thread,
+					  ms_span_clip(span, wait->start_ns, wait->end_ns));
 }
 
 /* Charges what is left of the passes from `inner` outward, up to but without `outer`. */
@@ -259,6 +264,7 @@ static void add_costs(struct ms_pass_costs *sum, const struct ms_pass_costs *cos
 	sum->gc_ns += costs->gc_ns;
 	sum->collections += costs->collections;
 	sum->lock_wait_ns += costs->lock_wait_ns;
+	sum->wait_during_gc_ns += costs->wait_during_gc_ns;
 	sum->lock_blame_ns += costs->lock_blame_ns;
 }
 

@@ -16,6 +16,7 @@ struct ms_pass_costs {
 	int64_t time_ns, gc_ns;
 	int64_t collections; /* stop-the-world pauses that it triggered */
 	int64_t lock_wait_ns, lock_blame_ns;
+	int64_t wait_during_gc_ns; /* in both gc_ns and lock_wait_ns; 0 if either is unknown */
 };
 
 struct ms_pass_row {

@@ -28,3 +28,4 @@ pprof.pb-c.h: %D%/pprof.proto
 pprof.pb-c.c: pprof.pb-c.h ;
 $(libanalyzer_a_OBJECTS): | pprof.pb-c.h
 
+libanalyzer_a_SOURCES += %D%/span_index.c %D%/span_index.h

@@ -7,3 +7,4 @@ libanalyzer_a_SOURCES += %D%/options.c %D%/options.h
 libanalyzer_a_SOURCES += %D%/help.c %D%/help.h
 libanalyzer_a_SOURCES += %D%/locks.c
 libanalyzer_a_SOURCES += %D%/passes.c
+libanalyzer_a_SOURCES += %D%/plot.c

@@ -3,12 +3,14 @@
 
 extern const struct ms_command ms_command_locks;
 extern const struct ms_command ms_command_passes;
+extern const struct ms_command ms_command_plot;
 extern const struct ms_command ms_command_help;
 
 /* clang-format off */
 const struct ms_command *const ms_commands[] = {
 	&ms_command_locks,
 	&ms_command_passes,
+	&ms_command_plot,
 	&ms_command_help,
 	NULL,
 };

@@ -1,0 +1,34 @@
+/* span_index.h: finds the records that overlap a span, without moving or copying them.
+ * .blocks: records are skipped a block at a time, which pays where neighbours are close in time.
+ */
+#ifndef MS_BASE_SPAN_INDEX_H
+#define MS_BASE_SPAN_INDEX_H
+
+#include "base/cover.h"
+
+struct ms_span_index {
+	MS_VEC(struct ms_span) bounds; /* of each block */
+	const char *records; /* each begins with start_ns and end_ns, which are 0 or more */
+	size_t count, size;
+};
+
+struct ms_error *ms_span_index_records(struct ms_span_index *index, const void *records,
+				       size_t count, size_t size);
+#define ms_span_index_build(index, vec)                                                            \
+	ms_span_index_records(index, (vec)->items, (vec)->count, sizeof *(vec)->items)
+void ms_span_index_free(struct ms_span_index *index);
+
+/* The first record from `at` on that overlaps `within`, or the number of records. */
+size_t ms_span_index_next(const struct ms_span_index *index, size_t at, struct ms_span within);
+
+static inline int64_t ms_overlap_ns(struct ms_span a, struct ms_span b)
+{
+	return ms_span_ns(ms_span_clip(a, b.start_ns, b.end_ns));
+}
+
+/* Declares `at`, the place of each record that overlaps `within`. */
+#define ms_span_index_each(at, index, within)                                                      \
+	for (size_t at = ms_span_index_next(index, 0, within); at < (index)->count;                \
+	     at = ms_span_index_next(index, at + 1, within))
+
+#endif

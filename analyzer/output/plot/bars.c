@@ -1,0 +1,182 @@
+/* bars.c: the tables of the ranked bars, for locks and for passes. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/passes.h"
+#include "analysis/profile.h"
+#include "base/duration.h"
+#include "base/sort.h"
+#include "output/number.h"
+#include "output/plot/parts.h"
+#include "output/stack.h"
+
+#define MAX_BARS 12
+
+/* As Holder_colour in style.gp has them. */
+#define NAMED_HOLDERS 3
+#define OTHER_HOLDERS 4
+#define UNKNOWN_HOLDER 5
+
+static struct ms_error *add_bar(struct ms_plot *plot, uint32_t name, int64_t ns, const char *detail)
+{
+	FILE *rows;
+	MS_TRY(ms_figure_table(&plot->figure, "bars", "bar\tname\tns\tdetail", &rows));
+	fprintf(rows, "%zu\t%s\t%" PRId64 "\t%s\n", ++plot->series,
+		ms_field(ms_name_fit(ms_trace_string(plot->trace, name), MS_PLOT_NAME_COLUMNS).text)
+			.text,
+		ns, ms_field(detail).text);
+	plot->figure.has_marks = true;
+	return NULL;
+}
+
+/* The next part of the last bar; one of no length is left out. */
+static struct ms_error *add_part(struct ms_plot *plot, size_t shade, const char *name, int64_t ns)
+{
+	FILE *rows;
+	MS_TRY(ms_figure_table(&plot->figure, "parts", "bar\tshade\tname\tns", &rows));
+	if (ns > 0)
+		fprintf(rows, "%zu\t%zu\t%s\t%" PRId64 "\n", plot->series, shade,
+			ms_field(name).text, ns);
+	return NULL;
+}
+
+static struct ms_error *note_rest(struct ms_plot *plot, size_t count, const char *noun, int64_t ns)
+{
+	if (!count)
+		return NULL;
+	return ms_plot_note(plot, "Left out: %s more %s, with %s in all.",
+			    ms_count((int64_t)count).text, noun, ms_duration(ns).text);
+}
+
+static struct ms_error *add_holders(struct ms_plot *plot, const struct ms_lock_row *row)
+{
+	const struct ms_symbols *symbols = &plot->trace->symbols;
+	MS_AUTO_FREE struct ms_stack_shares sites = { 0 };
+	MS_TRY(ms_shares_by_line(symbols, row->holders.items, row->holders.count, &sites));
+	int64_t unknown_ns = row->figures.wait_ns, others_ns = 0;
+	size_t known = 0;
+	ms_vec_each (site, &sites) {
+		if (!site->stack)
+			continue;
+		unknown_ns -= site->ns;
+		if (++known <= NAMED_HOLDERS)
+			MS_TRY(add_part(plot, known,
+					ms_site_text(symbols, site->stack, "", 60).text, site->ns));
+		else
+			others_ns += site->ns;
+	}
+	char others[64];
+	int64_t other_count = (int64_t)known - NAMED_HOLDERS;
+	snprintf(others, sizeof others, "%s other%s", ms_count(other_count).text,
+		 ms_plural(other_count));
+	MS_TRY(add_part(plot, OTHER_HOLDERS, others, others_ns));
+	return add_part(plot, UNKNOWN_HOLDER, "unknown holder", unknown_ns);
+}
+
+static struct ms_error *add_lock(struct ms_plot *plot, const struct ms_lock_row *row)
+{
+	const struct ms_lock_figures *figures = &row->figures;
+	char detail[128] = "";
+	if (figures->contentions != MS_UNKNOWN)
+		snprintf(detail, sizeof detail, "%s wait%s%s%s",
+			 ms_count(figures->contentions).text, ms_plural(figures->contentions),
+			 figures->max_wait_ns > 0 ? ", longest " : "",
+			 figures->max_wait_ns > 0 ? ms_duration(figures->max_wait_ns).text : "");
+	MS_TRY(add_bar(plot, row->name, figures->wait_ns, detail));
+	return add_holders(plot, row);
+}
+
+static struct ms_error *add_locks(struct ms_plot *plot)
+{
+	const struct ms_trace *trace = plot->trace;
+	if (!(trace->observed & MS_SEES_WAITS))
+		return ms_plot_absent(plot, "Contention is unknown. %s",
+				      ms_trace_gap(trace, MS_SEES_WAITS));
+	MS_CLEANUP(ms_lock_profile_free) struct ms_lock_profile profile = { 0 };
+	MS_TRY(ms_lock_profile_build(trace, &profile));
+	size_t rest = 0;
+	int64_t rest_ns = 0;
+	ms_vec_each (row, &profile.locks.rows) {
+		if (row->figures.wait_ns <= 0)
+			break;
+		if (plot->series < MAX_BARS) {
+			MS_TRY(add_lock(plot, row));
+		} else {
+			rest++;
+			rest_ns += row->figures.wait_ns;
+		}
+	}
+	MS_TRY(note_rest(plot, rest, rest == 1 ? "lock" : "locks", rest_ns));
+	if (profile.unclassified.rows.count)
+		MS_TRY(ms_plot_note(plot,
+				    "Waits that may be idleness are not here; `mutscope locks` "
+				    "lists them."));
+	if (!plot->series)
+		return ms_plot_absent(plot, "No wait for a lock was recorded.");
+	return ms_plot_note(plot,
+			    "Waits add up over waiters. A holder is named by the line of code that "
+			    "released the lock.");
+}
+
+const struct ms_plot_kind ms_plot_locks = {
+	.name = "locks",
+	.title = "Waiting for locks, by the holder to blame",
+	.needs = MS_PROFILE_NEEDS,
+	.add = add_locks,
+};
+
+static struct ms_error *add_pass(struct ms_plot *plot, const struct ms_pass_row *row)
+{
+	const struct ms_pass_costs *self = &row->self;
+	char detail[128];
+	snprintf(detail, sizeof detail, "%s run%s%s%s", ms_count(row->runs).text,
+		 ms_plural(row->runs), self->lock_blame_ns > 0 ? ", made others wait " : "",
+		 self->lock_blame_ns > 0 ? ms_duration(self->lock_blame_ns).text : "");
+	MS_TRY(add_bar(plot, row->name, self->time_ns, detail));
+	int64_t gc_ns = self->gc_ns > 0 ? self->gc_ns : 0;
+	int64_t wait_ns = self->lock_wait_ns > 0 ? self->lock_wait_ns - self->wait_during_gc_ns : 0;
+	MS_TRY(add_part(plot, 1, "GC", gc_ns));
+	MS_TRY(add_part(plot, 2, "lock wait", wait_ns));
+	return add_part(plot, 3, "the rest", self->time_ns - gc_ns - wait_ns);
+}
+
+static struct ms_error *add_passes(struct ms_plot *plot)
+{
+	const struct ms_trace *trace = plot->trace;
+	if (!(trace->observed & MS_SEES_PASSES))
+		return ms_plot_absent(plot, "Passes are unknown. %s",
+				      ms_trace_gap(trace, MS_SEES_PASSES));
+	MS_CLEANUP(ms_pass_profile_free) struct ms_pass_profile profile = { 0 };
+	MS_TRY(ms_pass_profile_build(trace, &profile));
+	MS_TRY(ms_vec_sort_by(&profile.flat, self.time_ns));
+	size_t rest = 0;
+	int64_t rest_ns = 0;
+	for (size_t i = profile.flat.count; i-- && profile.flat.items[i].self.time_ns > 0;) {
+		if (plot->series < MAX_BARS) {
+			MS_TRY(add_pass(plot, &profile.flat.items[i]));
+		} else {
+			rest++;
+			rest_ns += profile.flat.items[i].self.time_ns;
+		}
+	}
+	if (!plot->series)
+		return ms_plot_absent(plot, "No pass was recorded. A program marks its passes with "
+					    "mutscope_pass_begin and mutscope_pass_end.");
+	MS_TRY(note_rest(plot, rest, rest == 1 ? "pass" : "passes", rest_ns));
+	const struct ms_pass_costs *known = &profile.flat.items->self;
+	if (known->gc_ns == MS_UNKNOWN)
+		MS_TRY(ms_plot_note(plot, "GC is not shown. %s",
+				    ms_trace_gap(trace, MS_CAUSES_GC)));
+	if (known->lock_wait_ns == MS_UNKNOWN)
+		MS_TRY(ms_plot_note(plot, "Lock waits are not shown. %s",
+				    ms_trace_gap(trace, MS_CAUSE_BIT(MS_CAUSE_LOCK))));
+	return ms_plot_note(plot, "Times add up over threads and leave out nested passes. Waiting "
+				  "during GC counts as GC.");
+}
+
+const struct ms_plot_kind ms_plot_passes = {
+	.name = "passes",
+	.title = "Time in passes, by cause",
+	.needs = MS_PASSES_NEEDS,
+	.add = add_passes,
+};

@@ -1,0 +1,174 @@
+/* timeline.c: the tables of plots/timeline.gp. Times are as users know them. */
+#include <inttypes.h>
+
+#include "analysis/lanes.h"
+#include "base/duration.h"
+#include "output/labels.h"
+#include "output/number.h"
+#include "output/plot/parts.h"
+
+#define COLUMNS 400
+#define MAX_LANES 20
+#define WORST_WINDOWS 3
+
+static void print_edge(FILE *rows, const struct ms_time_column *column, int64_t shown_ns,
+		       int64_t longest_ns)
+{
+	fprintf(rows, "%" PRId64 "\t%d\t%" PRId64 "\t%s", shown_ns, column->observed, longest_ns,
+		longest_ns ? ms_cause_name(column->longest_cause) : "-");
+	for (size_t cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		fprintf(rows, "\t%.6g", column->lost[cause]);
+	fputc('\n', rows);
+}
+
+static struct ms_error *print_columns(struct ms_plot *plot, const struct ms_lanes *lanes)
+{
+	FILE *rows;
+	MS_TRY(ms_figure_table(&plot->figure, "columns",
+			       "time_ns\tobserved\tlongest_ns\tlongest_cause\t"
+			       "stw\tsafepoint\tassist\tsweep\tbackground\tlock",
+			       &rows));
+	ms_vec_each (column, &lanes->columns) {
+		print_edge(rows, column, ms_trace_shown_ns(plot->trace, column->start_ns),
+			   column->longest_ns);
+		print_edge(rows, column, ms_trace_shown_ns(plot->trace, column->end_ns), 0);
+	}
+	return NULL;
+}
+
+/* Layers are numbered as timeline.gp describes. */
+enum {
+	FIRST_CAUSE_LAYER = 1,
+	FIRST_PASS_LAYER = FIRST_CAUSE_LAYER + MS_CAUSE_COUNT,
+	LAYER_COUNT = FIRST_PASS_LAYER + MS_NAMED_PASSES + 1
+};
+
+static int level_in_layer(const struct ms_lane_cell *cell, int layer)
+{
+	if (layer >= FIRST_PASS_LAYER)
+		return cell->pass == layer - FIRST_PASS_LAYER + 1 ? MS_LANE_LEVELS : 0;
+	if (layer < FIRST_CAUSE_LAYER)
+		return cell->active;
+	const uint8_t *stacked = &cell->stalled[layer - FIRST_CAUSE_LAYER];
+	return stacked > cell->stalled && *stacked == stacked[-1] ? 0 : *stacked;
+}
+
+/* One polygon, with corners only where the level changes. Returns whether it has any. */
+static bool print_outline(FILE *rows, const struct ms_trace *trace, const struct ms_lanes *lanes,
+			  size_t lane, int layer)
+{
+	bool any = false;
+	size_t count = lanes->columns.count;
+	int level = 0;
+	for (size_t at = 0; at <= count; at++) {
+		int next =
+			at < count ? level_in_layer(&lanes->lanes.items[lane].cells[at], layer) : 0;
+		if (next == level)
+			continue;
+		int64_t time_ns = at ? lanes->columns.items[at - 1].end_ns : 0;
+		for (int corner = 0; corner < 2; corner++)
+			fprintf(rows, "%zu\t%d\t%" PRId64 "\t%g\n", lane + 1, layer,
+				ms_trace_shown_ns(trace, time_ns),
+				(double)(corner ? next : level) / MS_LANE_LEVELS);
+		level = next;
+		any = true;
+	}
+	if (any)
+		fputc('\n', rows);
+	return any;
+}
+
+static struct ms_error *print_lanes(struct ms_plot *plot, const struct ms_lanes *lanes)
+{
+	struct ms_figure *figure = &plot->figure;
+	FILE *rows;
+	MS_TRY(ms_figure_table(figure, "lanes", "lane\tlayer\ttime_ns\tshare", &rows));
+	unsigned layers = 0;
+	for (size_t i = 0; i < lanes->lanes.count; i++) {
+		const struct ms_lane *lane = &lanes->lanes.items[i];
+		MS_TRY(ms_figure_fact(
+			figure, "lane", "%s",
+			ms_lane_label(plot->trace, lane->process, lane->thread).text));
+		for (int layer = 0; layer < LAYER_COUNT; layer++)
+			layers |= (unsigned)print_outline(rows, plot->trace, lanes, i, layer)
+				  << layer;
+	}
+	MS_TRY(ms_figure_fact(figure, "layers", "%u", layers));
+	for (size_t rank = 0; rank < MS_NAMED_PASSES && lanes->pass_names[rank]; rank++)
+		MS_TRY(ms_figure_fact(
+			figure, "pass", "%s",
+			ms_name_fit(ms_trace_string(plot->trace, lanes->pass_names[rank]), 60)
+				.text));
+	if (!lanes->left_out)
+		return NULL;
+	return ms_plot_note(plot, "Left out: %s lane%s with less stalled time.",
+			    ms_count((int64_t)lanes->left_out).text,
+			    ms_plural((int64_t)lanes->left_out));
+}
+
+static struct ms_error *print_worst(struct ms_plot *plot, const struct ms_utilization *utilization)
+{
+	const struct ms_trace *trace = plot->trace;
+	int64_t window_ns = plot->options.window_ns ?: ms_default_window_ns(trace);
+	if (window_ns > trace->duration_ns)
+		return ms_plot_note(plot, "No window of %s fits in this input.",
+				    ms_duration(window_ns).text);
+	struct ms_window worst[WORST_WINDOWS];
+	size_t count;
+	MS_TRY(ms_worst_windows(utilization, window_ns, WORST_WINDOWS, worst, &count));
+	char list[WORST_WINDOWS * 96] = "";
+	for (size_t i = 0, used = 0; i < count; i++) {
+		int64_t start_ns = ms_trace_shown_ns(trace, worst[i].start_ns);
+		MS_TRY(ms_figure_fact(&plot->figure, "worst_start_ns", "%" PRId64, start_ns));
+		used += (size_t)snprintf(
+			list + used, sizeof list - used, "%s(%zu) %s at %s", i ? ", " : "", i + 1,
+			ms_percent(worst[i].utilization).text, ms_duration(start_ns).text);
+	}
+	plot->options.window_ns = window_ns;
+	if (!count)
+		return NULL;
+	return ms_plot_note(plot, "Utilization in the worst window%s of %s: %s.",
+			    ms_plural((int64_t)count), ms_duration(window_ns).text, list);
+}
+
+static struct ms_error *add_timeline(struct ms_plot *plot)
+{
+	const struct ms_trace *trace = plot->trace;
+	unsigned sets[MS_MAX_CAUSE_SETS];
+	size_t count;
+	MS_TRY(ms_plot_cause_sets(plot, sets, &count));
+	if (!count)
+		return NULL;
+	struct ms_lanes_request request = { .span = { 0, trace->duration_ns },
+					    .columns = COLUMNS,
+					    .lanes = MAX_LANES,
+					    .causes = plot->options.causes ?: MS_CAUSES_ALL,
+					    .process = MS_NONE };
+	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
+	MS_TRY(ms_plot_utilization(plot, request.causes, &utilization));
+	MS_CLEANUP(ms_lanes_index_free) struct ms_lanes_index *index = NULL;
+	MS_TRY(ms_lanes_index_build(trace, &index));
+	MS_CLEANUP(ms_lanes_free) struct ms_lanes lanes = { 0 };
+	MS_TRY(ms_lanes_build(index, utilization, &request, &lanes));
+
+	plot->figure.has_marks = true;
+	MS_TRY(ms_figure_fact(&plot->figure, "causes", "%s",
+			      ms_causes_label(trace, request.causes).text));
+	MS_TRY(print_worst(plot, utilization));
+	MS_TRY(print_columns(plot, &lanes));
+	MS_TRY(print_lanes(plot, &lanes));
+	return ms_plot_note(
+		plot,
+		"Each column is the mean of %s%s. In a lane, height is the share of that "
+		"time; --from and --to zoom in.",
+		ms_duration(lanes.columns.items->end_ns).text,
+		trace->processes.count > 1 ? ", in the process that lost most" : "");
+}
+
+const struct ms_plot_kind ms_plot_timeline = {
+	.name = "timeline",
+	.title = "Utilization over time",
+	.needs = MS_PLOT_UTILIZATION_NEEDS | MS_SEES_PASSES,
+	.uses = MS_PLOT_WINDOW | MS_PLOT_CAUSES | MS_PLOT_THREADS,
+	.add = add_timeline,
+};

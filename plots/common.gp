@@ -1,0 +1,83 @@
+# common.gp: reads a figure's facts, and defines what the scripts share. `kind` names the figure.
+#
+# Names come from the traced program, so they stay data. Show one with `set label`, and never put it
+# through eval, a macro, a format, a key or `with labels`, all of which interpret text.
+
+set encoding utf8
+set datafile separator tab
+set datafile columnheaders
+
+# Tables are tab-separated files beside the script, unless they were given as datablocks.
+if (!exists("folder")) {
+	folder = ARG0
+	while (folder ne "" && folder[strlen(folder):] ne "/") { folder = folder[:strlen(folder) - 1] }
+	folder = (folder[1:1] eq "/" ? "" : "./").folder
+}
+table(name) = exists("piped") ? "$".name : folder.kind."-".name.".tsv"
+
+min(a, b) = a < b ? a : b
+max(a, b) = a > b ? a : b
+
+stats table("facts") using 0 nooutput
+array Fact_key[STATS_records]
+array Fact[STATS_records]
+stats table("facts") using (Fact_key[$0 + 1] = strcol(1), Fact[$0 + 1] = strcol(2), 0) nooutput
+count(key) = sum [f = 1:|Fact|] (Fact_key[f] eq key)
+nth(key, n) = (met = 0, Fact[sum [f = 1:|Fact|] (Fact_key[f] eq key && (met = met + 1) == n ? f : 0)])
+fact(key) = nth(key, 1)
+number(key) = real(fact(key))
+
+# In text, lengths are in characters. either() takes a length for pictures and one for text.
+is_text = format eq "text"
+either(picture, text) = is_text ? text : picture
+width = either(width, text_columns)
+pad = either(24, 0)
+line = either(20, 1)
+pens = "*#$%@&=."
+pen(n) = (n - 1) % 7 + 1
+
+# Screen coordinates, from the top left corner.
+X(x) = either(real(x) / width, (x + 0.5) / (width - 1))
+Y(y) = either(1 - real(y) / height, 1 - (floor(y) - 0.5) / (height - 1))
+
+# gnuplot cannot measure text. This errs on the wide side, for the widest of the usual fonts.
+glyph_ems(c) = strstrt(" .,:;'|!iIjl", c) ? 0.33 : strstrt("-/()[]ftr", c) ? 0.42 : \
+	strstrt("mwMW@%", c) ? 1.0 : strstrt("ABCDGHKNOQRUVXZ#&+<=>^~", c) ? 0.8 : \
+	strstrt("0123456789abcdeghknopqsuvxyzEFJLPSTY_$*?{}µ·", c) ? 0.64 : 1.0
+span(s, size) = either(size * (sum [g = 1:strlen(s)] glyph_ems(s[g:g])), strlen(s))
+face(size) = sprintf("%s,%g", font_name, size)
+bold(size) = sprintf("%s:Bold,%g", font_name, size)
+repeat(s, n) = n <= 0 ? "" : (n % 2 ? s : "").repeat(s.s, n / 2)
+
+# The length of the first line of `s` when it is wrapped at n characters.
+first_line(s, n) = strlen(s) <= n ? strlen(s) : \
+	(space = 0, sum [g = 1:n + 1] (s[g:g] eq " " ? (space = g) : 0), space ? space : n)
+
+three_digits(v) = sprintf("%.3g", v)
+duration(ns) = ns == 0 ? "0" : ns < 999.5 ? three_digits(ns)." ns" : \
+	ns < 999.5e3 ? three_digits(ns / 1e3)." µs" : ns < 999.5e6 ? three_digits(ns / 1e6)." ms" : \
+	ns < 6e10 ? three_digits(ns / 1e9)." s" : ns < 3.6e12 ? three_digits(ns / 6e10)." min" : \
+	sprintf("%.4g h", ns / 3.6e12)
+array Round_time[17] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 6e10, 6e11, \
+	3.6e12, 3.6e13, 3.6e14, 3.6e15]
+
+# The least of 1, 2, 5, 10, 20... that is at least v.
+round_up(v) = (decade = 10.0 ** floor(log10(v)), \
+	decade * (v <= decade ? 1 : v <= 2 * decade ? 2 : v <= 5 * decade ? 5 : 10))
+# A step between ticks on a linear axis of time.
+time_step(ns) = ns > 1.8e12 ? 3.6e12 * round_up(ns / 3.6e12) : \
+	ns > 3e10 ? 6e10 * round_up(ns / 6e10) : round_up(max(ns, 1))
+
+# A curve is told by its input where there are several, and otherwise by its causes.
+cause_index(name) = sum [c = 1:|Cause|] (Cause[c] eq name ? c : 0)
+curve_colour(input, cause) = number("inputs") > 1 ? Input_colour[input] : \
+	Cause_colour[cause_index(cause)]
+
+# A legend's entry is a square (dash 0), a strip (-1) or a line (a dashtype). frame.gp draws them.
+array Legend[32]
+array Legend_colour[32]
+array Legend_dash[32]
+array Legend_pen[32]
+legends = 0
+legend(text, colour, dash, pen) = (legends = legends + 1, Legend[legends] = text, \
+	Legend_colour[legends] = colour, Legend_dash[legends] = dash, Legend_pen[legends] = pen)

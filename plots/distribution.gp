@@ -1,0 +1,56 @@
+# distribution.gp: how utilization is distributed over all the windows of one size.
+# Reads distribution-facts.tsv, distribution-series.tsv and distribution-bins.tsv.
+kind = "distribution"
+load "style.gp"
+load "common.gp"
+load "series.gp"
+
+# Each curve has a histogram of its own, on the same axes. The rare windows matter most, so shares
+# are on a log scale.
+legends = 0
+stats table("bins") using (column("share") > 0 ? column("share") : NaN) nooutput
+decades = min(max(ceil(0.3 - log10(STATS_min)), 2), 7)
+least = 10.0 ** -decades
+panel_height = either(curves > 2 ? 150 : curves > 1 ? 220 : 340, curves > 1 ? 12 : 18)
+body_height = curves * panel_height + either(40, 2)
+load "frame.gp"
+
+eval axes
+set xrange [0:1]
+set logscale y
+set yrange [least:1]
+set ytics ()
+do for [d = 0:decades:(decades > 4 && curves > 2 ? 2 : 1)] {
+	set ytics add (sprintf(sprintf("%%.%df%%%%%%%%", max(d - 2, 0)), 100 * 10.0 ** -d) 10.0 ** -d)
+}
+set xtics ()
+set for [p = 0:100:10] xtics add (sprintf("%d%%%%", p) p / 100.0)
+
+panel_left = pad + span("0.%", font_size) + max(decades - 2, 2) * either(8.5, 1) + either(10, 2)
+panel_right = width - either(pad + 12, 4)
+window = duration(number("window_ns"))
+do for [n = 1:curves] {
+	panel_top = top + (n - 1) * panel_height + either(50, 2)
+	panel_bottom = top + n * panel_height - either(26, 3)
+	eval margins
+	set label (overlaid ? Label[n].": " : "").Causes[n] \
+		at screen X(pad), Y(panel_top - either(40, 2)) font bold(font_size) textcolor rgb ink
+	set label "share of ".window." windows (log scale) · ".Mark[n] \
+		at screen X(pad), Y(panel_top - either(21, 1)) textcolor rgb quiet_ink
+	if (n == curves) {
+		set label "utilization" at screen X((panel_left + panel_right) / 2), \
+			Y(panel_bottom + either(40, 2)) center textcolor rgb ink
+	}
+	# A share too small for the axis still gets a sliver.
+	share(n) = of(n, "share") > 0 ? max(of(n, "share"), 1.3 * least) : NaN
+	middle(n) = (of(n, "from") + of(n, "to")) / 2
+	if (is_text) {
+		plot table("bins") using (middle(n)):(least):(0):(share(n) - least) \
+			with vectors nohead linetype curve_pen(n)
+	} else {
+		plot table("bins") using (middle(n)):(share(n)):(column("from") + 0.001): \
+			(column("to") - 0.001):(least):(share(n)) with boxxyerror fillcolor rgb Colour[n]
+	}
+	eval forget
+}
+unset multiplot

@@ -1,0 +1,115 @@
+# frame.gp: opens the output, and puts the heading, the legend and the notes around a body that is
+# `body_height` high. It leaves `top` and `bottom`, the bounds of that body.
+
+# Each paragraph is wrapped into lines, which are placed once the height is known.
+array Line[200]
+array Line_role[200]
+lines = 0
+do for [f = 1:|Fact|] {
+	role = Fact_key[f]
+	rest = role eq "subtitle" || role eq "note" || role eq "message" ? Fact[f] : ""
+	while (rest ne "" && lines < |Line|) {
+		size = role eq "note" ? note_size : font_size
+		cut = first_line(rest, int((width - 2 * pad) / either(size * 0.5, 1)) - 1)
+		while (span(rest[1:cut], size) > width) { cut = first_line(rest, cut - 2) }
+		lines = lines + 1
+		Line[lines] = rest[1:cut]
+		Line_role[lines] = role
+		rest = rest[cut + 1:]
+	}
+}
+lines_of(role) = sum [n = 1:lines] (Line_role[n] eq role)
+note_line = either(note_size + 5, 1)
+
+array Legend_x[|Legend|]
+array Legend_y[|Legend|]
+at_x = pad
+at_y = either(pad + title_size + 8, 1) + lines_of("subtitle") * line + either(8, 1)
+do for [n = 1:legends] {
+	needed = either(Legend_dash[n] > 0 ? 32 : 18, 2) + span(Legend[n], font_size)
+	first_strip = n > 1 && Legend_dash[n] < 0 && Legend_dash[n - 1] >= 0
+	if (at_x > pad && (first_strip || at_x + needed > width - pad)) {
+		at_x = pad
+		at_y = at_y + line
+	}
+	Legend_x[n] = at_x
+	Legend_y[n] = at_y + line / 2
+	at_x = at_x + needed + either(16, 3)
+}
+top = at_y + (legends ? line + either(10, 1) : 0) + lines_of("message") * line
+bottom = top + body_height
+height = ceil(bottom + lines_of("note") * note_line + either(pad, 1))
+
+# Cairo takes font sizes in points, of 96/72 pixels each. A PNG has twice the pixels.
+if (format eq "svg") {
+	set terminal svg size width, height noenhanced font face(font_size) background rgb paper
+}
+if (format eq "png") {
+	set terminal pngcairo size 2 * width, 2 * height noenhanced font face(font_size) \
+		fontscale 1.5 linewidth 2 pointscale 2 background rgb paper
+}
+if (format eq "pdf") {
+	set terminal pdfcairo size width / 96.0, height / 96.0 noenhanced font face(font_size) \
+		fontscale 0.5625 linewidth 0.75 pointscale 0.75 background rgb paper
+}
+if (is_text) { set terminal dumb size width, height noenhanced nofeed mono }
+if (!is_text && !exists("piped")) { set output folder.kind.".".format }
+
+unset key
+unset border
+unset tics
+set style fill solid 1 noborder
+set multiplot
+
+set label fact("title") at screen X(pad), Y(either(pad + title_size / 2, 0)) \
+	font bold(title_size) textcolor rgb ink
+heading_y = either(pad + title_size + 8, 1)
+message_y = top - lines_of("message") * line
+note_y = bottom
+do for [n = 1:lines] {
+	if (Line_role[n] eq "subtitle") {
+		set label Line[n] at screen X(pad), Y(heading_y + line / 2) textcolor rgb quiet_ink
+		heading_y = heading_y + line
+	}
+	if (Line_role[n] eq "message") {
+		set label Line[n] at screen X(pad), Y(message_y + line / 2) textcolor rgb ink
+		message_y = message_y + line
+	}
+	if (Line_role[n] eq "note") {
+		set label Line[n] at screen X(pad), Y(note_y + note_line / 2) \
+			font face(note_size) textcolor rgb quiet_ink
+		note_y = note_y + note_line
+	}
+}
+do for [n = 1:legends] {
+	at_x = Legend_x[n]
+	at_y = Legend_y[n]
+	if (is_text) {
+		set label pens[Legend_pen[n]:Legend_pen[n]] at screen X(at_x), Y(at_y)
+	}
+	if (!is_text && Legend_dash[n] > 0) {
+		set arrow from screen X(at_x), Y(at_y) to screen X(at_x + 26), Y(at_y) nohead \
+			linecolor rgb Legend_colour[n] dashtype Legend_dash[n] \
+			linewidth Legend_dash[n] == 1 ? curve_width : curve_width / 2
+	}
+	if (!is_text && Legend_dash[n] <= 0) {
+		half = Legend_dash[n] ? 2 : 6
+		set object rectangle from screen X(at_x), Y(at_y - half) to screen X(at_x + 12), \
+			Y(at_y + half) fillcolor rgb Legend_colour[n] fillstyle solid 1 noborder
+	}
+	set label Legend[n] at screen X(at_x + either(Legend_dash[n] > 0 ? 32 : 18, 2)), Y(at_y) \
+		textcolor rgb ink
+}
+
+# Plots nothing but the labels and shapes that have been set, and forgets them.
+forget = "unset label; unset arrow; unset object"
+flush = "plot [0:1] [0:1] -1; ".forget
+eval flush
+
+# The usual axes: a line at the foot, labels without marks, and a faint grid.
+axes = "set border either(1, 3) linecolor rgb quiet_ink; ". \
+	"set tics nomirror out scale either(0.5, 0), either(0.25, 0) textcolor rgb quiet_ink; ". \
+	"set xtics nomirror; set ytics nomirror scale 0; ". \
+	"if (!is_text) { set grid xtics ytics back linetype 1 linecolor rgb rule linewidth 1 }"
+margins = "set margins at screen X(panel_left), at screen X(panel_right), ". \
+	"at screen Y(panel_bottom), at screen Y(panel_top)"

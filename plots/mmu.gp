@@ -1,0 +1,95 @@
+# mmu.gp: minimum mutator utilization by window size.
+# Reads mmu-facts.tsv, mmu-series.tsv, mmu-curves.tsv and mmu-quantiles.tsv.
+kind = "mmu"
+load "style.gp"
+load "common.gp"
+load "series.gp"
+
+stats table("curves") using "window_ns" nooutput
+shortest = count("window_ns") ? number("window_ns") : STATS_max
+do for [n = 1:curves] { shortest = min(shortest, From[n]) }
+longest = max(STATS_max, 2 * shortest)
+crowd = overlaid ? number("inputs") : curves
+
+# Thin lines, as far as they stay legible.
+show_bmu = !is_text
+show_p1 = !is_text && crowd <= 4
+show_p10 = !is_text && crowd <= 2
+sample = curves == 1 ? Colour[1] : quiet_ink
+if (!is_text) { added = legend("MMU", sample, 1, 1) }
+if (show_bmu) { added = legend("BMU", sample, 2, 1) }
+if (show_p1) { added = legend("worst 1%", sample, 4, 1) }
+if (show_p10) { added = legend("worst 10%", sample, 3, 1) }
+
+panel_height = either(panels > 1 ? 320 : 420, panels > 1 ? 15 : 25)
+body_height = panels * panel_height + either(8, 0)
+load "frame.gp"
+
+eval axes
+set logscale x
+set xrange [shortest:longest]
+set yrange [0:1]
+set xtics ()
+ticks = 0
+do for [n = 1:|Round_time|] {
+	ticks = ticks + (Round_time[n] >= shortest && Round_time[n] <= longest)
+}
+do for [n = 1:|Round_time|] {
+	set xtics add (duration(Round_time[n]) Round_time[n])
+	do for [k = 2:9] {
+		tick = k * Round_time[n]
+		if (n < |Round_time| && tick < Round_time[n + 1]) {
+			labelled = ticks <= 3 && (k == 2 || k == 5)
+			if (labelled) { set xtics add (duration(tick) tick) } else { set xtics add ("" tick 1) }
+		}
+	}
+}
+set ytics ()
+set for [p = 0:100:either(20, 25)] ytics add (sprintf("%d%%%%", p) p / 100.0)
+across(ns) = log(ns / shortest) / log(longest / shortest)
+
+panel_left = pad + either(44, 6)
+panel_right = width - either(pad + 12, 4)
+do for [p = 1:panels] {
+	eval next_panel
+	heading = "utilization"
+	marks = 0
+	do for [n = 1:curves] {
+		if (Panel[n] == p && names_causes) { heading = "utilization, counting ".Causes[n] }
+		if (Panel[n] == p && Mark[n] ne "" && Mark_x[n] >= shortest && !(is_text && marks)) {
+			# Left of the longest pause the curves are at zero, so there is room for words.
+			level = 0.5 - 0.062 * (marks - crowd / 2.0) * 340 / (panel_bottom - panel_top)
+			level = either(level, 0.5)
+			set arrow from Mark_x[n], 0 to Mark_x[n], level + either(0.02, 0) nohead \
+				linetype -1 linecolor rgb Colour[n] linewidth 0.8
+			room = across(Mark_x[n]) * (panel_right - panel_left)
+			leftward = room > span(Mark[n], note_size) + either(8, 2)
+			set label Mark[n] at Mark_x[n], level front font face(note_size) \
+				offset (leftward ? -span(Mark[n], note_size) / either(font_size * 0.64, 1) - 1 : 1), 0 \
+				textcolor rgb (overlaid ? Colour[n] : ink)
+			marks = marks + 1
+		}
+	}
+	if (count("window_ns") && number("window_ns") <= longest) {
+		set arrow from number("window_ns"), 0 to number("window_ns"), 1 nohead \
+			linetype -1 linecolor rgb quiet_ink linewidth 0.8
+	}
+	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
+	set label "window size" at screen X((panel_left + panel_right) / 2), \
+		Y(panel_bottom + either(38, 2)) center textcolor rgb ink
+
+	thin = curve_width / 2
+	plot for [n = curves:1:-1] table("quantiles") \
+			using "window_ns":(show_p10 ? shown(n, "p10") : NaN) \
+			with lines linecolor rgb Colour[n] linewidth thin dashtype 3, \
+		for [n = curves:1:-1] table("quantiles") \
+			using "window_ns":(show_p1 ? shown(n, "p1") : NaN) \
+			with lines linecolor rgb Colour[n] linewidth thin dashtype 4, \
+		for [n = curves:1:-1] table("curves") \
+			using "window_ns":(show_bmu ? shown(n, "bmu") : NaN) \
+			with lines linecolor rgb Colour[n] linewidth thin dashtype 2, \
+		for [n = curves:1:-1] table("curves") using "window_ns":(shown(n, "mmu")) \
+			with lines linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width
+	eval forget
+}
+unset multiplot

@@ -1,0 +1,82 @@
+# pauses.gp: pause length by percentile. Each step to the right has a tenth of the pauses beyond it.
+# Reads pauses-facts.tsv, pauses-series.tsv and pauses-lengths.tsv.
+kind = "pauses"
+load "style.gp"
+load "common.gp"
+load "series.gp"
+
+# A series marks its count and its longest pause, and gives its median in From.
+most = 1
+longest = 1
+least_median = Mark_y[1]
+do for [n = 1:curves] {
+	most = max(most, Mark_x[n])
+	longest = max(longest, Mark_y[n])
+	least_median = min(least_median, From[n])
+}
+stats table("lengths") using "length_ns" nooutput
+shortest = max(STATS_min, max(least_median / 100, 1))
+# On a linear axis, a curve far below the longest pause would lie flat on zero.
+is_log = longest > 50 * max(least_median, 1)
+
+panel_height = either(panels > 1 ? 280 : 400, panels > 1 ? 15 : 24)
+body_height = panels * panel_height + either(8, 0)
+load "frame.gp"
+
+eval axes
+reach = 2 * most
+set logscale x
+set xrange [1:reach]
+set xtics ("0" 1, "50%%" 2)
+if (most < 100) { set xtics add ("75%%" 4) }
+do for [d = 1:12] {
+	if (d == 1 || d % 2 == 0 || most < either(1e7, 1e5)) {
+		set xtics add (sprintf("%.12g%%%%", 100 - 100 * 10.0 ** -d) 10.0 ** d)
+	}
+}
+set ytics ()
+if (is_log) {
+	set logscale y
+	set yrange [shortest / 1.2:longest * (longest / shortest) ** 0.15]
+	set for [n = 1:|Round_time|] ytics add (duration(Round_time[n]) Round_time[n])
+} else {
+	step = time_step(longest / 6)
+	set yrange [0:longest * 1.15]
+	set for [n = 0:8] ytics add (duration(n * step) n * step)
+}
+y_of(ns) = is_log ? max(ns, shortest) : ns
+up(ns) = is_log ? log(y_of(ns) / shortest) / (1.15 * log(longest / shortest)) : ns / (1.15 * longest)
+
+panel_left = pad + either(60, 8)
+panel_right = width - either(pad + 24, 6)
+do for [p = 1:panels] {
+	eval next_panel
+	heading = "length"
+	array Taken[curves]
+	do for [n = 1:curves] {
+		Taken[n] = -1000
+		if (Panel[n] == p) {
+			heading = names_causes ? "length of ".Causes[n] : heading
+			# The longest pause holds from its own percentile on.
+			set arrow from Mark_x[n], y_of(Mark_y[n]) to 2 * Mark_x[n], y_of(Mark_y[n]) \
+				nohead front linetype curve_pen(n) linecolor rgb Colour[n] \
+				linewidth curve_width
+			# Words stand above the end of their curve, unless others are there.
+			y = panel_bottom - up(Mark_y[n]) * (panel_bottom - panel_top) - either(13, 1)
+			while ((sum [m = 1:n] (abs(Taken[m] - y) < either(15, 1))) > 0) { y = y - 1 }
+			Taken[n] = y
+			x = panel_left + log(2 * Mark_x[n]) / log(reach) * (panel_right - panel_left)
+			x = max(x, panel_left + span(Mark[n], note_size))
+			set label Mark[n] at screen X(x), Y(y) right front font face(note_size) \
+				textcolor rgb (curves > 1 ? Colour[n] : ink)
+		}
+	}
+	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
+	set label "percentile" at screen X((panel_left + panel_right) / 2), \
+		Y(panel_bottom + either(38, 2)) center textcolor rgb ink
+	plot for [n = curves:1:-1] table("lengths") \
+		using (100 / (100 - shown(n, "percent_shorter"))):(y_of(column("length_ns"))) \
+		with steps linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width
+	eval forget
+}
+unset multiplot

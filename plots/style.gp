@@ -1,0 +1,36 @@
+# style.gp: the look that every figure shares. Lengths are in pixels of the SVG.
+
+# svg, png, pdf or text:  gnuplot -e "format = 'pdf'" mmu.gp
+if (!exists("format")) { format = "svg" }
+if (!exists("text_columns")) { text_columns = 100 }
+
+width = 900
+font_name = "sans-serif"
+font_size = 13
+title_size = 18
+note_size = 12
+curve_width = 2.4
+
+paper = 0xffffff
+ink = 0x1f2328
+quiet_ink = 0x59636e
+rule = 0xe1e4e8
+running_colour = 0xe3e7eb
+
+# Causes, in Okabe and Ito's colours, which colour-blind readers can tell apart. The HTML report
+# uses the same. A pen is the character that stands for a colour in text: an index in `pens`.
+array Cause[6] = ["stw", "safepoint", "assist", "sweep", "background", "lock"]
+array Cause_colour[6] = [0xd55e00, 0xcc79a7, 0xe69f00, 0xf0e442, 0x009e73, 0x0072b2]
+array Cause_pen[6] = [2, 4, 3, 6, 7, 1]
+array Cause_text[6] = ["GC pause", "safepoint", "GC assist", "sweep", "background GC", "lock wait"]
+
+# Inputs that share a figure, in Paul Tol's muted colours, so that none is taken for a cause.
+array Input_colour[8] = [0x332288, 0x44aa99, 0xaa4499, 0x999933, 0x88ccee, 0x882255, 0x117733, \
+	0x777777]
+
+# A lock's holders, from the most blamed; then all the others, and one that is unknown.
+array Holder_colour[5] = [0x0072b2, 0x56b4e9, 0xb5dcf3, 0x8c959f, 0xd1d6dc]
+
+# Passes, from the longest; the last stands for all the others.
+array Pass_colour[7] = [0x332288, 0x88ccee, 0x882255, 0xbbcc33, 0xaa88dd, 0x44aa99, 0xafb6be]
+work_colour = 0xafb6be

@@ -1,0 +1,147 @@
+# timeline.gp: utilization over time by cause, the longest stalls, and a lane for each thread.
+# Reads timeline-facts.tsv; timeline-columns.tsv, with a row for each edge of each column; and
+# timeline-lanes.tsv, with a polygon for each layer of each lane: 0 is activity, 1 to 6 the causes
+# (stacked), and 7 on the passes.
+kind = "timeline"
+load "style.gp"
+load "common.gp"
+
+stats table("columns") using "time_ns":"longest_ns" nooutput
+first = STATS_min_x
+last = STATS_max_x
+longest = STATS_max_y
+array Lost[|Cause|]
+do for [c = 1:|Cause|] {
+	stats table("columns") using (column(Cause[c])) nooutput
+	Lost[c] = STATS_max > 0
+}
+lanes = count("lane")
+first_pass = |Cause| + 1
+has_layer(layer) = (int(number("layers")) >> layer) & 1
+
+do for [c = 1:|Cause|] {
+	if (Lost[c] || has_layer(c)) { added = legend(Cause_text[c], Cause_colour[c], 0, Cause_pen[c]) }
+}
+added = legend("running", running_colour, 0, strstrt(pens, "."))
+do for [p = 1:|Pass_colour|] {
+	if (has_layer(first_pass + p - 1) && !is_text) {
+		added = legend(p <= count("pass") ? "pass ".nth("pass", p) : "other passes", \
+			Pass_colour[p], -1, 1)
+	}
+}
+
+# The figure widens for long labels. In text they stand above their lanes.
+label_width = either(56, 8)
+do for [n = 1:lanes] {
+	label_width = either(max(label_width, span(nth("lane", n), note_size)), label_width)
+}
+panel_left = ceil(pad + label_width + either(10, 0))
+width = either(max(width, panel_left + 800 + pad + 12), width)
+panel_right = width - either(pad + 12, 4)
+
+use_height = either(190, 12)
+stall_height = longest > 0 ? either(110, 7) : 0
+lane_height = either(26, 2)
+body_height = use_height + stall_height + lanes * lane_height + either(50, 3)
+load "frame.gp"
+
+# Ticks keep one unit, and as many digits as tell them apart.
+step = time_step((last - first) / either(9, 6))
+unit = step >= 3.6e12 ? 3.6e12 : step >= 6e10 ? 6e10 : last >= 1e9 ? 1e9 : last >= 1e6 ? 1e6 : \
+	last >= 1e3 ? 1e3 : 1
+tick_text(ns) = ns == 0 ? "0" : sprintf("%.13g", ns / unit).duration(unit)[2:]
+ticks(labelled) = "set xtics (); set for [t = 0:12] xtics add (".(labelled ? \
+	"tick_text(tick(t))" : "''")." tick(t))"
+tick(t) = (ceil(first / step) + t) * step
+
+eval axes
+set xrange [first:last]
+eval ticks(0)
+set xtics scale 0
+lost_by(c) = sum [k = 1:c] column(Cause[k])
+# A loss too small to see still takes a pixel.
+edge(c) = lost_by(c) > 0 ? 1 - max(lost_by(c), either(0.007, 0)) : 1
+
+panel_top = top + either(44, 2)
+panel_bottom = top + use_height
+eval margins
+set label "utilization, counting ".fact("causes") at screen X(pad), Y(top + either(8, 0)) \
+	textcolor rgb ink
+set yrange [0:1]
+set ytics ("0%%" 0, "50%%" 0.5, "100%%" 1)
+array Flag_x[count("worst_start_ns") + 1]
+do for [n = 1:count("worst_start_ns")] {
+	start = real(nth("worst_start_ns", n))
+	x = panel_left + (panel_right - panel_left) * \
+		(start + number("window_ns") / 2 - first) / (last - first)
+	half = max((panel_right - panel_left) * number("window_ns") / (last - first) / 2, 1)
+	if (!is_text) {
+		set object rectangle from screen X(x - half), Y(panel_top - 7) \
+			to screen X(x + half), Y(panel_top - 2) fillcolor rgb ink fillstyle solid 1 noborder
+	}
+	# Numbers step aside from those before them.
+	way = n > 1 && x < Flag_x[1] ? -1 : 1
+	while ((sum [m = 1:n - 1] (abs(Flag_x[m] - x) < either(12, 2))) > 0) { x = x + way }
+	Flag_x[n] = x
+	set label sprintf("%d", n) at screen X(x), Y(panel_top - either(16, 1)) center \
+		font bold(note_size) textcolor rgb ink
+}
+if (is_text) {
+	plot for [c = |Cause|:1:-1] table("columns") \
+		using "time_ns":(1):(0):(column(Cause[c]) > 0 ? edge(c) - 1 : NaN) \
+		with vectors nohead linetype Cause_pen[c], -1
+} else {
+	plot table("columns") using "time_ns":"observed" \
+			with filledcurves y1=0 fillcolor rgb running_colour, \
+		for [c = |Cause|:1:-1] table("columns") using "time_ns":(Lost[c] ? edge(c) : NaN) \
+			with filledcurves y1=1 fillcolor rgb Cause_colour[c]
+}
+eval forget
+
+if (longest > 0) {
+	panel_top = panel_bottom + either(44, 3)
+	panel_bottom = panel_bottom + stall_height
+	eval margins
+	set label "longest stall".(Lost[cause_index("background")] ? ", background GC aside" : "") \
+		at screen X(pad), Y(panel_top - either(19, 1)) textcolor rgb ink
+	set yrange [0:longest]
+	set ytics ("0" 0, duration(longest) longest)
+	spike(c) = strcol("longest_cause") eq Cause[c] ? \
+		max(column("longest_ns"), longest / 70) : NaN
+	plot for [c = |Cause|:1:-1] table("columns") using "time_ns":(spike(c)) with impulses \
+		linetype Cause_pen[c] linecolor rgb Cause_colour[c] linewidth 1.6
+	eval forget
+}
+
+panel_top = panel_bottom + either(12, 1)
+panel_bottom = panel_top + max(lanes * lane_height, 1)
+eval margins
+eval ticks(1)
+set xtics scale either(0.5, 0)
+unset ytics
+set border 1
+set yrange [panel_bottom - panel_top:0]
+do for [n = 1:lanes] {
+	y = panel_top + (n - 1) * lane_height
+	if (is_text) { set label nth("lane", n) at screen X(0), Y(y) front }
+	if (!is_text) {
+		set label nth("lane", n) at screen X(panel_left - 8), Y(y + 10) right \
+			font face(note_size) textcolor rgb ink
+	}
+}
+# A lane is 16 pixels for its stalls, above a strip for its passes.
+in_layer(layer, y) = column("layer") == layer ? (column("lane") - 1) * lane_height + y : NaN
+layer_y(layer) = in_layer(layer, layer < first_pass ? 18 - 16 * column("share") : \
+	19 + 4 * column("share"))
+layer_colour(layer) = layer == 0 ? running_colour : layer < first_pass ? Cause_colour[layer] : \
+	Pass_colour[layer - first_pass + 1]
+array Order[14] = [0, 6, 5, 4, 3, 2, 1, 7, 8, 9, 10, 11, 12, 13]
+if (is_text) {
+	text_y(layer) = column("share") > 0 ? in_layer(layer, 1) : NaN
+	plot -1, for [n = 1:first_pass] table("lanes") using "time_ns":(text_y(Order[n])) \
+		with lines linetype (Order[n] ? Cause_pen[Order[n]] : 0)
+} else {
+	plot -1, for [n = 1:|Order|] table("lanes") using "time_ns":(layer_y(Order[n])) \
+		with filledcurves closed fillcolor rgb layer_colour(Order[n])
+}
+unset multiplot
