@@ -5,12 +5,18 @@
 extern const struct ms_importer ms_import_go;
 extern const struct ms_importer ms_import_jfr;
 extern const struct ms_importer ms_import_pprof;
+extern const struct ms_importer ms_import_jvm;
+extern const struct ms_importer ms_import_v8;
+extern const struct ms_importer ms_import_gctrace;
 extern const struct ms_importer ms_import_csv;
 
 const struct ms_importer *const ms_importers[] = {
 	&ms_import_go,
 	&ms_import_jfr,
 	&ms_import_pprof,
+	&ms_import_jvm,
+	&ms_import_v8,
+	&ms_import_gctrace,
 	&ms_import_csv,
 	NULL,
 };

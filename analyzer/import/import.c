@@ -1,25 +1,55 @@
 #include "import/import.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
-#include "import/text/lines.h"
+#include "import/log/log.h"
+
+enum {
+	/* A program may print this much before its runtime's first line. */
+	MAX_PREAMBLE_MIB = 256,
+	SHORTEST_FIRST_LINE = 8
+};
+
+static const struct ms_importer *importer_starting_at(struct ms_text line, bool logs_only)
+{
+	if (ms_text_size(line) < SHORTEST_FIRST_LINE)
+		return NULL;
+	for (const struct ms_importer *const *importer = ms_importers; *importer; importer++)
+		if ((*importer)->starts_at && ((*importer)->is_log || !logs_only) &&
+		    (*importer)->starts_at(line))
+			return *importer;
+	return NULL;
+}
+
+/* Reads up to the first line that an importer knows. If there is none, `importer` stays NULL. */
+static struct ms_error *choose_importer(struct ms_log *log, bool logs_only)
+{
+	for (size_t passed = 0; !log->importer;) {
+		MS_TRY(ms_log_next(log));
+		if (log->done)
+			return NULL;
+		passed += ms_text_size(log->lines.line) + 1;
+		if (passed >> 20 >= MAX_PREAMBLE_MIB)
+			return ms_error_new(MS_ERR_FORMAT,
+					    "no line of a known format in the first %d MiB",
+					    MAX_PREAMBLE_MIB);
+		log->importer = importer_starting_at(log->message.text, logs_only);
+	}
+	log->trace->format = log->importer->name;
+	return NULL;
+}
 
 static struct ms_error *read_text(struct ms_input *input, struct ms_trace *trace)
 {
-	MS_CLEANUP(ms_lines_close) struct ms_lines lines = { 0 };
-	MS_TRY(ms_lines_open(&lines, input));
-	while (!lines.done) {
-		MS_TRY(ms_lines_next(&lines));
-		for (const struct ms_importer *const *importer = ms_importers; *importer;
-		     importer++) {
-			if ((*importer)->starts_at && (*importer)->starts_at(lines.line)) {
-				trace->format = (*importer)->name;
-				return (*importer)->read_lines(&lines, trace);
-			}
-		}
-	}
-	return ms_error_new(MS_ERR_FORMAT, "not a trace, log or profile that mutscope reads "
-					   "(`mutscope --help` lists the formats)");
+	MS_CLEANUP(ms_log_close) struct ms_log log = { 0 };
+	MS_TRY(ms_log_open(&log, input, trace));
+	if (!ms_lines_look_binary(&log.lines))
+		MS_TRY(choose_importer(&log, false));
+	if (!log.importer)
+		return ms_error_new(MS_ERR_FORMAT,
+				    "not a trace, log or profile that mutscope reads "
+				    "(`mutscope --help` lists the formats)");
+	return log.importer->read_lines(&log, trace);
 }
 
 static struct ms_error *read_any(struct ms_input *input, unsigned needs, struct ms_trace *trace)
@@ -50,10 +80,31 @@ struct ms_error *ms_import_input(struct ms_input *input, unsigned needs, struct 
 	return ms_trace_finish(trace);
 }
 
+static struct ms_error *import_folder(const char *path, struct ms_trace *trace)
+{
+	MS_CLEANUP(ms_log_close) struct ms_log log = { 0 };
+	MS_TRY(ms_log_open_folder(&log, path, trace));
+	MS_TRY(choose_importer(&log, true));
+	if (!log.importer)
+		return ms_error_new(MS_ERR_FORMAT,
+				    "a folder must hold rotated GC logs, and this one "
+				    "has none; give any other input as a file");
+	return log.importer->read_lines(&log, trace) ?: ms_trace_finish(trace);
+}
+
+static struct ms_error *import_file(const char *path, unsigned needs, struct ms_trace *trace)
+{
+	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
+	return ms_input_open(path, &input) ?: ms_import_input(input, needs, trace);
+}
+
 struct ms_error *ms_import_path(const char *path, unsigned needs, struct ms_trace *trace)
 {
 	ms_trace_init(trace);
-	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
-	struct ms_error *err = ms_input_open(path, &input) ?: ms_import_input(input, needs, trace);
-	return err ? ms_error_wrap(err, "%s", strcmp(path, "-") ? path : "standard input") : NULL;
+	bool is_stdin = strcmp(path, "-") == 0;
+	struct stat status;
+	bool is_folder = !is_stdin && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	struct ms_error *err =
+		is_folder ? import_folder(path, trace) : import_file(path, needs, trace);
+	return err ? ms_error_wrap(err, "%s", is_stdin ? "standard input" : path) : NULL;
 }

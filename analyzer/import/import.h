@@ -8,7 +8,7 @@
 #include "import/text/scan.h"
 #include "model/trace.h"
 
-struct ms_lines;
+struct ms_log;
 
 /* A binary format gives `sniff` and `read`; a text format gives `starts_at` and `read_lines`. */
 struct ms_importer {
@@ -21,7 +21,8 @@ struct ms_importer {
 	/* Whether a line can only be of this format. The first such line chooses the importer. */
 	bool (*starts_at)(struct ms_text line);
 	/* Reads that line, which is the current one, and all that follow. */
-	struct ms_error *(*read_lines)(struct ms_lines *lines, struct ms_trace *trace);
+	struct ms_error *(*read_lines)(struct ms_log *log, struct ms_trace *trace);
+	bool is_log; /* it may be a folder of rotated files */
 };
 
 #define MS_SNIFF_SIZE 65536

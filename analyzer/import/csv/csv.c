@@ -8,7 +8,7 @@
 
 #include "base/duration.h"
 #include "import/csv/header.h"
-#include "import/import.h"
+#include "import/log/log.h"
 
 struct row {
 	struct ms_decimal times[MS_CSV_TIMES];
@@ -364,9 +364,9 @@ static struct ms_error *state_what_was_observed(struct csv *csv)
 				    "A CSV names no locks or stacks; `mutscope record` does.");
 }
 
-static struct ms_error *read_csv(struct ms_lines *lines, struct ms_trace *trace)
+static struct ms_error *read_csv(struct ms_log *log, struct ms_trace *trace)
 {
-	struct csv csv = { .lines = lines, .trace = trace };
+	struct csv csv = { .lines = &log->lines, .trace = trace };
 	trace->resolution_ns = MS_SECOND;
 	struct ms_error *err = read_rows(&csv)
 				       ?: ms_csv_settle_marks(&csv.marks, csv.header.separator, trace)

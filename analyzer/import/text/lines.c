@@ -2,31 +2,15 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum {
 	HEAD_SIZE = 4096,
+	MAGIC_SIZE = 64,
 	UTF16_PAIR_SIZE = 4,
 	MAX_HOLE_GIB = 2
 };
 
 static const char utf8_bom[] = "\xef\xbb\xbf";
-
-struct ms_error *ms_lines_error(const struct ms_lines *lines, const char *format, ...)
-{
-	char *text;
-	va_list args;
-	va_start(args, format);
-	int size = vasprintf(&text, format, args);
-	va_end(args);
-	if (size < 0)
-		return &ms_out_of_memory;
-	struct ms_error *err =
-		ms_error_new(MS_ERR_FORMAT, "line %" PRIu64 ": %s", lines->number, text);
-	free(text);
-	return err;
-}
 
 /* Told by a BOM or, without one, by two ASCII characters. */
 static const char *utf16_name(const struct ms_reader *head)
@@ -111,6 +95,14 @@ struct ms_error *ms_lines_open(struct ms_lines *lines, struct ms_input *input)
 	return NULL;
 }
 
+bool ms_lines_look_binary(const struct ms_lines *lines)
+{
+	struct ms_text head = lines->unread;
+	ms_take_while(&head, is_nul);
+	size_t size = ms_text_size(head);
+	return memchr(head.at, '\0', size < MAGIC_SIZE ? size : MAGIC_SIZE) != NULL;
+}
+
 void ms_lines_close(struct ms_lines *lines)
 {
 	if (lines->is_utf16)
@@ -129,8 +121,8 @@ static struct ms_error *skip_hole(struct ms_lines *lines)
 		if (ms_text_is_empty(lines->unread) || *lines->unread.at)
 			return NULL;
 	}
-	lines->number++;
-	return ms_lines_error(lines, "more than %d GiB of NUL bytes", MAX_HOLE_GIB);
+	return ms_error_new(MS_ERR_FORMAT, "line %" PRIu64 ": more than %d GiB of NUL bytes",
+			    lines->number + 1, MAX_HOLE_GIB);
 }
 
 /* Buffers the whole of the next line, and gives its size without the line end. */
@@ -149,8 +141,8 @@ static struct ms_error *buffer_line(struct ms_lines *lines, size_t *size)
 	}
 	if (*size <= MS_LINE_MAX)
 		return NULL;
-	lines->number++;
-	return ms_lines_error(lines, "longer than the limit of %d MiB", MS_LINE_MAX >> 20);
+	return ms_error_new(MS_ERR_FORMAT, "line %" PRIu64 ": longer than the limit of %d MiB",
+			    lines->number + 1, MS_LINE_MAX >> 20);
 }
 
 struct ms_error *ms_lines_refill(struct ms_lines *lines)

@@ -33,9 +33,8 @@ struct ms_lines {
 struct ms_error *ms_lines_open(struct ms_lines *lines, struct ms_input *input);
 void ms_lines_close(struct ms_lines *lines);
 
-/* "line N: FORMAT" */
-MS_MAKES_ERROR MS_PRINTF(2, 3) struct ms_error *ms_lines_error(const struct ms_lines *lines,
-							       const char *format, ...);
+/* Before the first line is read: whether the first bytes hold a NUL, other than in a hole. */
+bool ms_lines_look_binary(const struct ms_lines *lines);
 
 /* The slow part of ms_lines_next: the buffer holds no whole line, or the line starts oddly. */
 struct ms_error *ms_lines_refill(struct ms_lines *lines);

@@ -1,0 +1,173 @@
+/* jvm.c: HotSpot's GC logs. Each line goes to the reader of its kind, so one file may hold both. */
+#include "import/jvm/legacy.h"
+#include "import/jvm/unified.h"
+
+struct jvm {
+	struct ms_unified unified;
+	struct ms_legacy legacy;
+	struct ms_jvm_stops stops;
+};
+
+struct jvm_log {
+	struct ms_runs runs;
+	MS_VEC(struct jvm) jvms; /* by writer */
+	/* One number among the decorators is a pid if a pause has the same one as a banner: no
+	 * thread prints both. Until that shows, all lines are one writer's. */
+	struct ms_map banner_numbers;
+	int64_t first_pid; /* that writer's, or 0 */
+	bool has_unified, has_legacy;
+};
+
+static bool starts_at(struct ms_text text)
+{
+	struct ms_unified_line line;
+	if (ms_unified_parse(text, &line) && line.kind &&
+	    (line.decorators.shape || line.kind != MS_UNIFIED_DAMAGED))
+		return true;
+	return ms_legacy_starts_at(text);
+}
+
+static struct ms_error *select_jvm(struct jvm_log *log, uint64_t writer, int64_t pid,
+				   struct jvm **out)
+{
+	MS_TRY(ms_runs_select(&log->runs, writer, pid));
+	size_t index = ms_runs_writer_index(&log->runs);
+	if (index >= log->jvms.count)
+		MS_TRY(ms_vec_resize(&log->jvms, index + 1));
+	*out = &log->jvms.items[index];
+	return NULL;
+}
+
+/* Gives the line's pid, if it has one, and what to add to the wrapper's writer. */
+static struct ms_error *find_pid(struct jvm_log *log, const struct ms_unified_line *line,
+				 int64_t *pid, uint64_t *writer)
+{
+	const struct ms_decorators *decorators = &line->decorators;
+	if (!decorators->number_count)
+		return NULL;
+	int64_t number = decorators->numbers[0];
+	if (decorators->number_count == 1 && !log->first_pid) {
+		if (line->kind == MS_UNIFIED_BANNER)
+			return ms_map_put(&log->banner_numbers, (uint64_t)number, 0);
+		if (line->kind != MS_UNIFIED_PAUSE ||
+		    !ms_map_find(&log->banner_numbers, (uint64_t)number))
+			return NULL;
+		log->first_pid = number;
+	}
+	*pid = number;
+	*writer += number == log->first_pid ? 0 : (uint64_t)number;
+	return NULL;
+}
+
+/* A last line too short to tell: it ends in its decorators, or before the word "Pause" has. */
+static bool is_stump(const struct ms_log *log)
+{
+	struct ms_text text = log->message.text;
+	if (!log->unended || !ms_take_char(&text, '['))
+		return false;
+	return !ms_take_past(&text, "] ") || ms_text_size(text) < sizeof "GC(1000) Y: Pause";
+}
+
+static struct ms_error *read_unified(struct jvm_log *log, struct ms_unified_line *line)
+{
+	const struct ms_message *message = &log->runs.log->message;
+	do {
+		int64_t pid = message->pid;
+		uint64_t writer = message->writer;
+		struct jvm *jvm;
+		MS_TRY(find_pid(log, line, &pid, &writer));
+		MS_TRY(select_jvm(log, writer, pid, &jvm));
+		MS_TRY(ms_unified_read(&log->runs, &jvm->unified, &jvm->stops, line));
+		if (pid != MS_UNKNOWN)
+			ms_runs_current(&log->runs)->pid = pid;
+		log->has_unified |= line->kind != MS_UNIFIED_UNKNOWN;
+	} while (!ms_text_is_empty(line->sequel) && ms_unified_parse(line->sequel, line));
+	return NULL;
+}
+
+static struct ms_error *read_line(void *state)
+{
+	struct jvm_log *log = state;
+	struct ms_log *source = log->runs.log;
+	struct ms_unified_line line;
+	/* G1's legacy details are most of its log, and only they are indented. */
+	bool is_unified = !(log->has_legacy && ms_text_first(source->message.text) == ' ') &&
+			  ms_unified_parse(source->message.text, &line);
+	if (is_stump(source) && log->has_unified && (!is_unified || line.kind <= MS_UNIFIED_DETAIL))
+		return ms_log_reject(source);
+	if (is_unified && (line.kind || log->has_unified))
+		return read_unified(log, &line);
+	struct jvm *jvm;
+	bool known;
+	MS_TRY(select_jvm(log, source->message.writer, source->message.pid, &jvm));
+	MS_TRY(ms_legacy_read(&log->runs, &jvm->legacy, &jvm->stops, &known));
+	log->has_legacy |= known;
+	if (!known && ms_text_first(source->message.text) != ' ')
+		ms_log_pass_over(source);
+	return NULL;
+}
+
+/* No record runs on from one file into the next. */
+static struct ms_error *end_file(void *state)
+{
+	struct jvm_log *log = state;
+	for (size_t i = 0; i < log->jvms.count; i++) {
+		struct jvm *jvm = &log->jvms.items[i];
+		log->runs.writer = &log->runs.writers.items[i];
+		MS_TRY(ms_legacy_abandon(&log->runs, &jvm->legacy, &jvm->stops, true));
+	}
+	log->runs.writer = NULL;
+	return NULL;
+}
+
+static struct ms_error *explain_gaps(const struct jvm_log *log, struct ms_trace *trace)
+{
+	bool is_legacy = log->has_legacy && !log->has_unified;
+	MS_TRY(ms_trace_explain_gap(
+		trace, MS_CAUSE_BIT(MS_CAUSE_STW), "%s",
+		is_legacy ? "The log has no GC records; run with -XX:+PrintGCDetails."
+			  : "The log has no pause lines (ZGC prints none with plain -Xlog:gc); "
+			    "run with -Xlog:gc*."));
+	MS_TRY(ms_trace_explain_gap(trace, MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT),
+				    "The log has no safepoints, which also count the time to stop "
+				    "the threads; run with %s.",
+				    is_legacy ? "-XX:+PrintGCApplicationStoppedTime"
+					      : "-Xlog:gc*,safepoint"));
+	MS_TRY(ms_trace_explain_gap(trace, MS_CAUSES_GC,
+				    "Beside pauses, a JVM log places in time only ZGC's stalls of "
+				    "single threads, and no concurrent GC work."));
+	return ms_trace_explain_gap(trace, MS_SEES_WAITS | MS_CAUSE_BIT(MS_CAUSE_LOCK),
+				    "A GC log has no lock waits; a flight recording "
+				    "(-XX:StartFlightRecording) does.");
+}
+
+static struct ms_error *finish(struct jvm_log *log, struct ms_trace *trace)
+{
+	MS_TRY(ms_log_account(
+		log->runs.log,
+		log->has_unified ? "add the uptime decorator, as in -Xlog:gc*:gc.log:uptime,tags"
+				 : "run with -XX:+PrintGCTimeStamps"));
+	MS_TRY(ms_runs_finish(&log->runs));
+	ms_vec_each (process, &trace->processes)
+		trace->run.runtime = trace->run.runtime ?: process->name;
+	return explain_gaps(log, trace);
+}
+
+static struct ms_error *read_jvm_log(struct ms_log *source, struct ms_trace *trace)
+{
+	struct jvm_log log = { .runs.log = source };
+	struct ms_error *err =
+		ms_log_read(source, read_line, end_file, &log) ?: finish(&log, trace);
+	ms_runs_free(&log.runs);
+	ms_vec_free(&log.jvms);
+	ms_map_free(&log.banner_numbers);
+	return err;
+}
+
+const struct ms_importer ms_import_jvm = {
+	.name = "jvm",
+	.summary = "JVM GC logs: -Xlog:gc*, and those of JDK 6 to 8",
+	.starts_at = starts_at,
+	.read_lines = read_jvm_log,
+	.is_log = true,
+};

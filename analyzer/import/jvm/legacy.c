@@ -1,0 +1,371 @@
+#include "import/jvm/legacy.h"
+
+enum {
+	/* Stamps and durations lie within this many bytes before their bracket. */
+	LOOK_BACK = 128,
+	DATE_SIZE = sizeof "2031-05-04T09:00:00.014+0200" - 1
+};
+
+struct scan {
+	struct ms_runs *runs;
+	struct ms_legacy *legacy;
+	struct ms_jvm_stops *stops;
+	struct ms_text line, rest;
+	bool known;
+};
+
+static bool is_lower(char c)
+{
+	return c >= 'a' && c <= 'z';
+}
+
+static struct ms_text text_before(struct ms_text line, const char *at)
+{
+	return (struct ms_text){ at - line.at > LOOK_BACK ? at - LOOK_BACK : line.at, at };
+}
+
+/* Takes a number with a fraction off the end. */
+static bool take_last_decimal(struct ms_text *text, struct ms_decimal *out)
+{
+	struct ms_text rest = *text;
+	if (ms_text_is_empty(ms_take_last_while(&rest, ms_is_digit)) ||
+	    !(ms_take_last(&rest, ".") || ms_take_last(&rest, ",")))
+		return false;
+	ms_take_last_while(&rest, ms_is_digit);
+	struct ms_text number = { rest.end, text->end };
+	if (!ms_take_decimal(&number, out))
+		return false;
+	*text = rest;
+	return true;
+}
+
+/* "12." or "12,": the rest of that number is where the next one starts. */
+static bool ends_in_digits(struct ms_text text)
+{
+	return (ms_take_last(&text, ".") || ms_take_last(&text, ",")) &&
+	       !ms_text_is_empty(ms_take_last_while(&text, ms_is_digit));
+}
+
+static bool take_last_date(struct ms_text *text, struct ms_stamp *stamp)
+{
+	if (ms_text_size(*text) < DATE_SIZE)
+		return false;
+	struct ms_text date = { text->end - DATE_SIZE, text->end };
+	if (!ms_take_date(&date, stamp))
+		return false;
+	text->end -= DATE_SIZE;
+	return true;
+}
+
+/* "[date: ][uptime: ][#id: ]" just before `at`. Two threads may write their stamps into each other;
+ * then the nearest of each kind stands. */
+static struct ms_stamp stamp_before(struct ms_text line, const char *at)
+{
+	struct ms_stamp stamp = MS_NO_STAMP;
+	struct ms_text text = text_before(line, at);
+	while (stamp.wall_ns == MS_NO_TIME && ms_take_last(&text, ": ")) {
+		struct ms_decimal uptime;
+		if (take_last_date(&text, &stamp))
+			break;
+		if (take_last_decimal(&text, &uptime)) {
+			/* After another stamp's digits, there is no telling where this one starts.
+			 */
+			if (ends_in_digits(text))
+				break;
+			if (stamp.uptime_ns == MS_NO_TIME)
+				ms_stamp_set_uptime(&stamp, uptime, MS_UNIT_S);
+		} else if (!ms_text_is_empty(ms_take_last_while(&text, ms_is_digit))) {
+			ms_take_last(&text, "#");
+		}
+	}
+	return stamp;
+}
+
+/* ", 0.0250000 secs" or ", 0.123 ms" just before `at`. */
+static bool duration_before(struct ms_text line, const char *at, int64_t *duration_ns)
+{
+	struct ms_text text = text_before(line, at);
+	struct ms_decimal number;
+	bool in_ms = ms_take_last(&text, " ms");
+	return (in_ms || ms_take_last(&text, " secs")) && take_last_decimal(&text, &number) &&
+	       (ms_take_last(&text, ", ") || ms_take_last(&text, ",")) &&
+	       ms_decimal_ns(number, in_ms ? MS_UNIT_MS : MS_UNIT_S, duration_ns);
+}
+
+/* `text` is just past an opening bracket. After "GC", a word in lower case names a pause or else
+ * concurrent work or a phase, as does "Worker". "Pause" is Shenandoah's. */
+static bool opens_record(struct ms_text text)
+{
+	if (ms_text_starts(text, "Full GC") || ms_text_starts(text, "Pause "))
+		return true;
+	if (!ms_take(&text, "GC") || ms_text_first(text) == ']')
+		return false;
+	if (!ms_take_char(&text, ' '))
+		return true;
+	struct ms_text word = ms_take_while(&text, is_lower);
+	if (ms_text_is_empty(word))
+		return !ms_text_starts(text, "Worker ");
+	return ms_text_is(word, "pause") || ms_text_is(word, "remark") ||
+	       ms_text_is(word, "cleanup");
+}
+
+/* The words and parentheses up to the first figure or bracket. */
+static struct ms_text label_of(struct ms_text text)
+{
+	if (ms_text_size(text) > MS_JVM_MAX_LABEL)
+		text.end = text.at + MS_JVM_MAX_LABEL;
+	struct ms_text label = { text.at, text.at };
+	for (int depth = 0; label.end < text.end; label.end++) {
+		char c = *label.end;
+		depth += (c == '(') - (c == ')');
+		if (c == '[' || c == ']' || (!depth && c != ')' && c != ' ' && !ms_is_letter(c)))
+			break;
+	}
+	/* Tenuring text may follow with no separator. */
+	struct ms_text rest = label;
+	if (ms_take_past(&rest, "Desired"))
+		label.end = rest.at - strlen("Desired");
+	return label;
+}
+
+static bool is_banner(struct ms_text line)
+{
+	return (ms_text_starts(line, "OpenJDK ") || ms_text_starts(line, "Java HotSpot")) &&
+	       ms_text_has(line, " JRE (");
+}
+
+bool ms_legacy_starts_at(struct ms_text line)
+{
+	if (is_banner(line) || ms_text_has(line, MS_JVM_STOPPED) ||
+	    ms_text_has(line, ": Application time: ") || ms_text_has(line, " GC log file created "))
+		return true;
+	struct ms_text rest = line, before;
+	bool timed = ms_text_has(line, " secs]");
+	while (ms_take_until(&rest, '[', &before)) {
+		bool opens = opens_record(rest);
+		if (!opens && !ms_text_starts(rest, "CMS-") &&
+		    !ms_text_starts(rest, "GC concurrent-"))
+			continue;
+		struct ms_stamp stamp = stamp_before(line, before.end);
+		if (timed || ms_stamp_has_time(&stamp))
+			return true;
+	}
+	return false;
+}
+
+struct ms_error *ms_legacy_abandon(struct ms_runs *runs, struct ms_legacy *legacy,
+				   struct ms_jvm_stops *stops, bool is_cut)
+{
+	for (size_t i = 0; i < legacy->open_count; i++) {
+		if (is_cut && i + 1 == legacy->open_count && !legacy->has_inner)
+			MS_TRY(ms_log_cut_off(runs->log, legacy->open[i].place));
+		else
+			ms_tally_add(&runs->log->unreadable, legacy->open[i].place);
+	}
+	legacy->open_count = 0;
+	if (!legacy->has_inner)
+		return NULL;
+	legacy->has_inner = false;
+	return ms_jvm_add_stop(runs, stops, legacy->inner, MS_CAUSE_STW, MS_NONE);
+}
+
+static struct ms_error *abandon(struct scan *scan)
+{
+	return ms_legacy_abandon(scan->runs, scan->legacy, scan->stops, false);
+}
+
+/* The stamp of the record that starts at `at`. */
+static struct ms_stamp record_stamp(const struct scan *scan, const char *at)
+{
+	const struct ms_legacy *legacy = scan->legacy;
+	struct ms_stamp stamp = stamp_before(scan->line, at);
+	bool may_borrow =
+		legacy->shared_position && scan->runs->log->position - legacy->shared_position <= 1;
+	return !ms_stamp_has_time(&stamp) && may_borrow ? legacy->shared_stamp : stamp;
+}
+
+static struct ms_error *open_record(struct scan *scan)
+{
+	struct ms_legacy *legacy = scan->legacy;
+	/* No record holds two others, so the outer one has lost its end. */
+	if (legacy->has_inner || legacy->open_count == MS_COUNT_OF(legacy->open))
+		MS_TRY(abandon(scan));
+	struct ms_legacy_record *record = &legacy->open[legacy->open_count++];
+	*record = (struct ms_legacy_record){
+		.stop = { .record = { record_stamp(scan, scan->rest.at - 1), MS_UNKNOWN, 0 },
+			  .stamp_is_start = true },
+		.place = ms_log_place(scan->runs->log),
+	};
+	legacy->outside_depth = 0;
+	scan->known = true;
+	return ms_jvm_add_label(scan->runs, label_of(scan->rest), &record->stop.label);
+}
+
+static struct ms_error *close_record(struct scan *scan, int64_t duration_ns)
+{
+	struct ms_legacy *legacy = scan->legacy;
+	struct ms_jvm_stop stop = legacy->open[--legacy->open_count].stop;
+	stop.duration_ns = duration_ns;
+	legacy->has_inner = false;
+	if (!ms_jvm_find_stamp(scan->runs, &stop))
+		return NULL;
+	if (!legacy->open_count)
+		return ms_jvm_add_stop(scan->runs, scan->stops, stop, MS_CAUSE_STW, MS_NONE);
+	legacy->inner = stop;
+	legacy->has_inner = true;
+	return NULL;
+}
+
+static size_t *current_depth(struct ms_legacy *legacy)
+{
+	return legacy->open_count ? &legacy->open[legacy->open_count - 1].depth
+				  : &legacy->outside_depth;
+}
+
+/* `scan->rest` is just past a closing bracket that is not a leaf's. */
+static struct ms_error *close_bracket(struct scan *scan)
+{
+	struct ms_legacy *legacy = scan->legacy;
+	const char *bracket = scan->rest.at - 1;
+	int64_t duration_ns;
+	bool timed = duration_before(scan->line, bracket, &duration_ns);
+	/* Only a whole record is followed by its CPU times, so they make up for a stray bracket. */
+	bool surely_last = timed && ms_text_starts(scan->rest, " [Times:");
+	size_t *depth = current_depth(legacy);
+	if (*depth && !surely_last) {
+		--*depth;
+		return NULL;
+	}
+	if (!legacy->open_count) /* the end of a record that has lost its start */
+		return timed ? ms_log_reject(scan->runs->log) : NULL;
+	if (timed)
+		return close_record(scan, duration_ns);
+	struct ms_text before = text_before(scan->line, bracket);
+	if (ms_take_last(&before, ", start")) /* Shenandoah announces a pause, then prints it */
+		legacy->open_count--;
+	else if (ms_take_last(&before, "secs") || ms_take_last(&before, " ms"))
+		ms_tally_add(&scan->runs->log->unreadable,
+			     legacy->open[--legacy->open_count].place);
+	return NULL;
+}
+
+static inline const char *next_bracket(struct ms_text text)
+{
+	while (text.at < text.end && *text.at != '[' && *text.at != ']')
+		text.at++;
+	return text.at;
+}
+
+/* `scan->rest` is just past an opening bracket. */
+static struct ms_error *open_bracket(struct scan *scan)
+{
+	struct ms_legacy *legacy = scan->legacy;
+	struct ms_text after = { next_bracket(scan->rest), scan->rest.end };
+	bool is_leaf = ms_take_char(&after, ']');
+	struct ms_stamp stamp = stamp_before(scan->line, scan->rest.at - 1);
+	bool stamped = ms_stamp_has_time(&stamp);
+	int64_t duration_ns;
+	if (opens_record(scan->rest) &&
+	    (stamped || !is_leaf || duration_before(scan->line, after.at - 1, &duration_ns)))
+		return open_record(scan);
+	if (stamped && (ms_text_starts(scan->rest, "CMS-") || ms_text_starts(scan->rest, "GC ") ||
+			ms_text_starts(scan->rest, "Concurrent "))) {
+		scan->known = true;
+		legacy->shared_stamp = stamp;
+		legacy->shared_position = scan->runs->log->position;
+		if (!legacy->open_count)
+			MS_TRY(ms_runs_add_line(scan->runs, &stamp));
+	}
+	/* Heap dumps leave "[0x..." open, and a terminal's colours "[0m". */
+	if (is_leaf)
+		scan->rest = after;
+	else if (ms_is_letter(ms_text_first(scan->rest)))
+		++*current_depth(legacy);
+	return NULL;
+}
+
+/* Old versions print the stopped time without a stamp. After a pause, it ends as that does. */
+static struct ms_stamp stamp_after_pause(const struct scan *scan)
+{
+	const struct ms_stretch *run = ms_runs_current(scan->runs);
+	if (!scan->stops->total_ns || scan->stops->tag != run->tag)
+		return MS_NO_STAMP;
+	int64_t end_ns = scan->stops->span.high;
+	if (end_ns > MS_TIME_MAX)
+		return MS_NO_STAMP;
+	return run->is_dated ? (struct ms_stamp){ MS_NO_TIME, end_ns, MS_MS }
+			     : (struct ms_stamp){ end_ns, MS_NO_TIME, MS_MS };
+}
+
+/* `text` is just past the words. */
+static struct ms_error *read_stopped_time(struct scan *scan, struct ms_text text)
+{
+	struct ms_stamp stamp = record_stamp(scan, text.at - strlen(MS_JVM_STOPPED));
+	struct ms_jvm_stop stop = { .record = { stamp, MS_UNKNOWN, 0 } };
+	scan->known = true;
+	MS_TRY(abandon(scan));
+	if (!ms_jvm_take_stopped_time(&text, &stop.duration_ns))
+		return ms_log_reject(scan->runs->log);
+	if (!ms_stamp_has_time(&stamp))
+		stop.record.stamp = stamp_after_pause(scan);
+	if (!ms_stamp_has_time(&stop.record.stamp)) {
+		ms_tally_add(&scan->runs->log->unstamped, ms_log_place(scan->runs->log));
+		return NULL;
+	}
+	return ms_jvm_add_stop(scan->runs, scan->stops, stop, MS_CAUSE_SAFEPOINT, MS_NONE);
+}
+
+/* The collector, from "CommandLine flags: ... -XX:+UseG1GC ...". */
+static struct ms_error *read_flags(struct scan *scan)
+{
+	struct ms_stretch *run = ms_runs_current(scan->runs);
+	for (struct ms_text rest = scan->line; ms_take_past(&rest, "-XX:+Use") && !run->name;) {
+		struct ms_text name = rest;
+		ms_take_until(&rest, ' ', &name);
+		if (ms_take_last(&name, "GC"))
+			MS_TRY(ms_jvm_add_label(scan->runs, name, &run->name));
+	}
+	if (ms_text_has(scan->line, "-XX:+PrintGC "))
+		run->observed |= MS_CAUSE_BIT(MS_CAUSE_STW);
+	return NULL;
+}
+
+/* The lines that are not in brackets. */
+static struct ms_error *read_plain(struct scan *scan)
+{
+	struct ms_text text = scan->line;
+	if (ms_take_past(&text, MS_JVM_STOPPED))
+		return read_stopped_time(scan, text);
+	bool knew = scan->known;
+	scan->known = true;
+	if (ms_take_past(&text, "Application time: ")) {
+		struct ms_stamp stamp =
+			stamp_before(scan->line, text.at - strlen("Application time: "));
+		return ms_stamp_has_time(&stamp) ? ms_runs_add_line(scan->runs, &stamp) : NULL;
+	}
+	if (ms_text_starts(text, "CommandLine flags:"))
+		return read_flags(scan);
+	if (is_banner(text)) {
+		bool is_rotating = scan->legacy->is_rotating;
+		scan->legacy->is_rotating = false;
+		MS_TRY(abandon(scan));
+		return is_rotating ? NULL : ms_runs_announce(scan->runs, &MS_NO_STAMP);
+	}
+	if (ms_text_has(text, " GC log file created "))
+		scan->legacy->is_rotating = true;
+	else
+		scan->known = knew;
+	return NULL;
+}
+
+struct ms_error *ms_legacy_read(struct ms_runs *runs, struct ms_legacy *legacy,
+				struct ms_jvm_stops *stops, bool *known)
+{
+	struct ms_text line = runs->log->message.text;
+	struct scan scan = { runs, legacy, stops, line, line, legacy->open_count > 0 };
+	while ((scan.rest.at = next_bracket(scan.rest)) < line.end)
+		MS_TRY(*scan.rest.at++ == '[' ? open_bracket(&scan) : close_bracket(&scan));
+	MS_TRY(read_plain(&scan));
+	*known = scan.known;
+	return NULL;
+}

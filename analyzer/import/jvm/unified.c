@@ -1,0 +1,308 @@
+#include "import/jvm/unified.h"
+
+static bool is_graphic(char c)
+{
+	return c != ' ';
+}
+
+static bool is_capital(char c)
+{
+	return c >= 'A' && c <= 'Z';
+}
+
+static bool is_alphanumeric(char c)
+{
+	return ms_is_letter(c) || ms_is_digit(c);
+}
+
+/* Takes a last word such as "6.083ms". */
+static bool take_last_duration(struct ms_text *text, int64_t *duration_ns)
+{
+	struct ms_text rest = *text, word = ms_take_last_while(&rest, is_graphic);
+	struct ms_decimal number;
+	enum ms_unit unit = MS_UNIT_MS;
+	if (!ms_take_decimal(&word, &number) ||
+	    !(ms_text_is(word, "ms") || ms_unit_named(word, &unit)) ||
+	    !ms_decimal_ns(number, unit, duration_ns))
+		return false;
+	*text = ms_text_trim(rest);
+	return true;
+}
+
+/* "Pause Init Mark (G)  120 us" and the like, in Shenandoah's tables. */
+static bool is_table_row(const struct ms_unified_line *line, struct ms_text text)
+{
+	return ms_text_has(line->decorators.tags, "stats") || ms_text_has(text, " (G) ") ||
+	       ms_text_has(text, " (N) ");
+}
+
+/* The same words without figures announce a pause. */
+static bool is_start(const struct ms_unified_line *line, struct ms_text text)
+{
+	if (ms_decorators_are_gc(&line->decorators))
+		return ms_text_has(line->decorators.tags, "start");
+	struct ms_text word = ms_take_last_while(&text, is_graphic);
+	return !ms_is_digit(ms_text_first(word)) && !ms_text_has(text, "->") &&
+	       !ms_text_has(word, "->");
+}
+
+/* "Y: Pause Mark End 0.030ms" or "Pause Young (Normal) 6M->2M(128M) 6.083ms" */
+static enum ms_unified_kind parse_pause(struct ms_text text, struct ms_unified_line *line)
+{
+	if (!take_last_duration(&text, &line->duration_ns)) {
+		if (is_table_row(line, text))
+			return MS_UNIFIED_UNKNOWN;
+		if (!is_start(line, text))
+			return MS_UNIFIED_DAMAGED;
+		return line->id == MS_UNKNOWN ? MS_UNIFIED_UNKNOWN : MS_UNIFIED_DETAIL;
+	}
+	line->label = text;
+	const char *arrow = memchr(text.at, '>', ms_text_size(text));
+	if (arrow) {
+		line->label.end = arrow;
+		ms_take_last_while(&line->label, is_graphic);
+	}
+	line->heap = (struct ms_text){ line->label.end, text.end };
+	return MS_UNIFIED_PAUSE;
+}
+
+/* After `Safepoint "`. The fields differ between versions, so the total is found by name. */
+static enum ms_unified_kind parse_safepoint(struct ms_text text, struct ms_unified_line *line)
+{
+	struct ms_decimal total;
+	enum ms_unit unit;
+	if (!ms_take_until(&text, '"', &line->label) || !ms_take_past(&text, "Total: ") ||
+	    !ms_take_decimal(&text, &total))
+		return MS_UNIFIED_DAMAGED;
+	ms_take_blanks(&text);
+	return ms_unit_named(ms_take_while(&text, ms_is_letter), &unit) &&
+			       ms_decimal_ns(total, unit, &line->duration_ns)
+		       ? MS_UNIFIED_SAFEPOINT
+		       : MS_UNIFIED_DAMAGED;
+}
+
+/* "Allocation Stall (pool (io)-3) 45.000ms" */
+static enum ms_unified_kind parse_stall(struct ms_text text, struct ms_unified_line *line)
+{
+	line->label = text;
+	do {
+		if (!is_capital(ms_text_first(text)))
+			return MS_UNIFIED_UNKNOWN;
+		ms_take_while(&text, ms_is_letter);
+		if (!ms_take_char(&text, ' '))
+			return MS_UNIFIED_UNKNOWN;
+	} while (!ms_take(&text, "Stall ("));
+	line->label.end = text.at - 1;
+	if (!take_last_duration(&text, &line->duration_ns) || !ms_take_last(&text, ")"))
+		return MS_UNIFIED_DAMAGED;
+	line->thread = text;
+	return MS_UNIFIED_STALL;
+}
+
+/* After "Using ": a collector's name, which is all in capitalized words. */
+static enum ms_unified_kind parse_banner(struct ms_text text, struct ms_unified_line *line)
+{
+	const struct ms_decorators *decorators = &line->decorators;
+	if (!decorators->shape ||
+	    (ms_decorators_are_gc(decorators) && !ms_text_is(decorators->tags, "gc")))
+		return MS_UNIFIED_UNKNOWN;
+	line->label = ms_text_is(text, "The Z Garbage Collector") ? ms_text_of("ZGC") : text;
+	do {
+		if (!is_capital(ms_text_first(text)))
+			return MS_UNIFIED_UNKNOWN;
+		ms_take_while(&text, is_alphanumeric);
+	} while (ms_take_char(&text, ' '));
+	return ms_text_is_empty(text) ? MS_UNIFIED_BANNER : MS_UNIFIED_UNKNOWN;
+}
+
+static bool take_id(struct ms_text *text, int64_t *id)
+{
+	struct ms_text rest = *text;
+	int64_t number;
+	if (!ms_take(&rest, "GC(") || !ms_take_integer(&rest, &number) || !ms_take(&rest, ") "))
+		return false;
+	*id = number;
+	*text = rest;
+	return true;
+}
+
+/* Perhaps after a generation's letter. */
+static bool starts_pause(struct ms_text text)
+{
+	if (ms_text_size(text) > 2 && text.at[1] == ':' && text.at[2] == ' ')
+		text.at += 3;
+	return ms_text_starts(text, "Pause ");
+}
+
+static enum ms_unified_kind parse_message(struct ms_text text, struct ms_unified_line *line)
+{
+	bool numbered = take_id(&text, &line->id);
+	if (starts_pause(text) && (numbered || line->decorators.shape))
+		return parse_pause(ms_text_trim(text), line);
+	enum ms_unified_kind kind = MS_UNIFIED_UNKNOWN;
+	if (ms_take(&text, "Safepoint \""))
+		kind = parse_safepoint(text, line);
+	else if (line->decorators.shape && ms_take(&text, MS_JVM_STOPPED))
+		kind = ms_jvm_take_stopped_time(&text, &line->duration_ns) ? MS_UNIFIED_SAFEPOINT
+									   : MS_UNIFIED_DAMAGED;
+	else if (!numbered && ms_take(&text, "Using "))
+		kind = parse_banner(ms_text_trim(text), line);
+	else
+		kind = parse_stall(ms_text_trim(text), line);
+	return !kind && numbered ? MS_UNIFIED_DETAIL : kind;
+}
+
+/* A JVM that died mid-line leaves the next one's first line joined to its last. */
+static struct ms_text split_off_sequel(struct ms_text *text, uint32_t shape)
+{
+	struct ms_text rest = *text, before;
+	struct ms_decorators next;
+	if (ms_take_until(&rest, '[', &before)) {
+		struct ms_text sequel = { before.end, text->end };
+		rest = sequel;
+		if (ms_take_decorators(&rest, &next) && next.shape == shape) {
+			text->end = before.end;
+			return sequel;
+		}
+	}
+	return (struct ms_text){ text->end, text->end };
+}
+
+/* With no decorators, or damaged ones, a record still shows by its words. */
+static bool find_bare_record(struct ms_text *text, struct ms_decorators *decorators)
+{
+	struct ms_text rest = *text;
+	*decorators = (struct ms_decorators){ .stamp = MS_NO_STAMP, .tags = { rest.at, rest.at } };
+	if (ms_text_first(rest) == '[' && ms_take_past(&rest, "] "))
+		*text = rest;
+	if (ms_take_past(&rest, "GC("))
+		text->at = rest.at - strlen("GC(");
+	return is_capital(ms_text_first(*text));
+}
+
+bool ms_unified_parse(struct ms_text text, struct ms_unified_line *line)
+{
+	bool decorated = ms_take_decorators(&text, &line->decorators);
+	if (!decorated && !find_bare_record(&text, &line->decorators))
+		return false;
+	line->id = MS_UNKNOWN;
+	line->label = line->sequel = (struct ms_text){ text.end, text.end };
+	if (decorated)
+		line->sequel = split_off_sequel(&text, line->decorators.shape);
+	line->kind = parse_message(text, line);
+	if (!line->kind && ms_decorators_are_gc(&line->decorators))
+		line->kind = MS_UNIFIED_DETAIL;
+	return decorated || line->kind;
+}
+
+static struct ms_error *read_banner(struct ms_runs *runs, const struct ms_unified_line *line)
+{
+	const struct ms_stamp *stamp = &line->decorators.stamp;
+	MS_TRY(ms_runs_announce(runs,
+				ms_stamp_has_time(stamp) ? stamp : &runs->log->message.received));
+	/* The banner's own tag is that of the pauses or, with ZGC, of the allocation stalls. */
+	struct ms_stretch *run = ms_runs_current(runs);
+	run->observed |=
+		MS_CAUSE_BIT(ms_text_is(line->label, "ZGC") ? MS_CAUSE_ASSIST : MS_CAUSE_STW);
+	return ms_jvm_add_label(runs, line->label, &run->name);
+}
+
+/* A young collection that turns into a full one is printed after it, with the same heap figures and
+ * a lower number. Failing the figures, the overlap must be more than rounding could make. */
+static bool contains_last_pause(const struct ms_unified *unified, const struct ms_jvm_stop *stop,
+				uint64_t heap, int64_t inner_ns)
+{
+	const struct ms_stamp *inner = &unified->pause_stamp, *outer = &stop->record.stamp;
+	bool by_uptime = inner->uptime_ns != MS_NO_TIME && outer->uptime_ns != MS_NO_TIME;
+	if (stop->record.id == MS_UNKNOWN || stop->record.id >= unified->pause_id ||
+	    (!by_uptime && (inner->wall_ns == MS_NO_TIME || outer->wall_ns == MS_NO_TIME)))
+		return false;
+	int64_t later_ns =
+		by_uptime ? outer->uptime_ns - inner->uptime_ns : outer->wall_ns - inner->wall_ns;
+	int64_t rounding_ns = outer->step_ns > MS_MS ? outer->step_ns : MS_MS;
+	if (later_ns < 0 || inner_ns > stop->duration_ns ||
+	    later_ns + inner_ns > stop->duration_ns + rounding_ns)
+		return false;
+	return inner_ns > 2 * rounding_ns || (heap && heap == unified->pause_heap);
+}
+
+static bool repeats_last_pause(const struct ms_runs *runs, const struct ms_unified *unified,
+			       const struct ms_jvm_stop *stop, const struct ms_stall *last)
+{
+	return runs->log->position == unified->pause_position + 1 &&
+	       stop->record.id != MS_UNKNOWN && stop->record.id == unified->pause_id &&
+	       stop->label == last->label && stop->duration_ns == last->end_ns - last->start_ns &&
+	       stop->record.stamp.uptime_ns == unified->pause_stamp.uptime_ns &&
+	       stop->record.stamp.wall_ns == unified->pause_stamp.wall_ns;
+}
+
+static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unified,
+				   struct ms_jvm_stops *stops, struct ms_jvm_stop stop,
+				   const struct ms_unified_line *line)
+{
+	__auto_type stalls = &runs->log->trace->stalls;
+	size_t heap_size = ms_text_size(line->heap),
+	       name_size = strcspn(ms_trace_string(runs->log->trace, stop.label), "(");
+	uint64_t heap = heap_size ? ms_hash_bytes(line->heap.at, heap_size) : 0;
+	/* The causes in parentheses may differ between two runs' first collections. */
+	stop.record.kind = (uint32_t)ms_hash_bytes(line->label.at, name_size);
+	bool nests = false;
+	if (unified->has_pause) {
+		const struct ms_stall *last = &stalls->items[unified->pause_index];
+		if (repeats_last_pause(runs, unified, &stop, last))
+			return NULL;
+		int64_t last_ns = last->end_ns - last->start_ns;
+		nests = last->process == ms_runs_current(runs)->tag &&
+			contains_last_pause(unified, &stop, heap, last_ns);
+		if (nests && stops->total_ns >= last_ns)
+			stops->total_ns -= last_ns;
+	}
+	MS_TRY(ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_STW, MS_NONE));
+	if (nests)
+		stalls->items[unified->pause_index] = stalls->items[--stalls->count];
+	else
+		unified->pause_index = stalls->count - 1;
+	unified->has_pause = true;
+	unified->pause_id = stop.record.id;
+	unified->pause_position = runs->log->position;
+	unified->pause_heap = heap;
+	unified->pause_stamp = stop.record.stamp;
+	return NULL;
+}
+
+static struct ms_error *read_stop(struct ms_runs *runs, struct ms_unified *unified,
+				  struct ms_jvm_stops *stops, const struct ms_unified_line *line)
+{
+	struct ms_jvm_stop stop = { .record = { line->decorators.stamp, MS_UNKNOWN, 0 },
+				    .duration_ns = line->duration_ns };
+	if (!ms_jvm_find_stamp(runs, &stop))
+		return NULL;
+	MS_TRY(ms_jvm_add_label(runs, line->label, &stop.label));
+	if (line->kind == MS_UNIFIED_SAFEPOINT)
+		return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_SAFEPOINT, MS_NONE);
+	if (line->kind == MS_UNIFIED_PAUSE) {
+		stop.record.id = line->id;
+		return read_pause(runs, unified, stops, stop, line);
+	}
+	uint32_t thread;
+	MS_TRY(ms_jvm_add_label(runs, line->thread, &thread));
+	return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_ASSIST, thread);
+}
+
+struct ms_error *ms_unified_read(struct ms_runs *runs, struct ms_unified *unified,
+				 struct ms_jvm_stops *stops, const struct ms_unified_line *line)
+{
+	const struct ms_decorators *decorators = &line->decorators;
+	if (line->kind == MS_UNIFIED_DAMAGED)
+		return ms_log_reject(runs->log);
+	/* The program's own log may have stamps in brackets too, but hardly the same ones. */
+	if (line->kind == MS_UNIFIED_UNKNOWN && decorators->shape != unified->shape)
+		return NULL;
+	unified->shape = decorators->shape;
+	if (line->kind == MS_UNIFIED_BANNER)
+		return read_banner(runs, line);
+	if (line->kind != MS_UNIFIED_UNKNOWN && line->kind != MS_UNIFIED_DETAIL)
+		return read_stop(runs, unified, stops, line);
+	return ms_stamp_has_time(&decorators->stamp) ? ms_runs_add_line(runs, &decorators->stamp)
+						     : NULL;
+}

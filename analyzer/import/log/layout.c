@@ -1,0 +1,236 @@
+/* layout.c: from stretches of a log to the processes of a trace.
+ * .stitched:   the files of a rotated set are joined by what they hold, not by their names.
+ * .end-to-end: runs follow one another with no gap, so the duration is time that the log covers.
+ *              Runs that were alive together stay side by side.
+ */
+#include <inttypes.h>
+
+#include "base/sort.h"
+#include "import/log/stretch.h"
+
+enum {
+	/* A stretch looks for the one it continues among this many runs, to stay linear. */
+	MAX_CANDIDATES = 256,
+	/* A concurrent cycle takes a number, and may log no pause under it. */
+	MAX_ID_STEP = 2,
+	MAX_SILENCE_FACTOR = 4
+};
+
+/* A run's place in the trace. */
+struct slot {
+	int64_t begin, end; /* dates, or positions in the input */
+	int64_t shift_ns;
+	uint32_t stretch;
+};
+
+void ms_stretch_absorb(struct ms_stretches *all, struct ms_stretch *into,
+		       const struct ms_stretch *other)
+{
+	if (other->ids.low < into->ids.low)
+		into->lowest_id_kind = other->lowest_id_kind;
+	ms_range_join(&into->life, other->life);
+	ms_range_join(&into->records, other->records);
+	ms_range_join(&into->ids, other->ids);
+	ms_range_join(&into->positions, other->positions);
+	if (other->origin_ns != MS_NO_TIME)
+		into->origin_ns = other->origin_ns;
+	if (other->longest_silence_ns > into->longest_silence_ns)
+		into->longest_silence_ns = other->longest_silence_ns;
+	into->record_count += other->record_count;
+	into->name = into->name ?: other->name;
+	into->observed |= other->observed;
+	all->owners.items[other->tag] = into->tag;
+}
+
+static struct ms_range core_of(const struct ms_stretch *stretch)
+{
+	return stretch->record_count ? stretch->records : stretch->life;
+}
+
+static bool both_tell_origin(const struct ms_stretch *a, const struct ms_stretch *b)
+{
+	return !a->is_dated && a->origin_ns != MS_NO_TIME && b->origin_ns != MS_NO_TIME;
+}
+
+/* Clocks drift, so a long run gets more room. */
+static bool origins_agree(const struct ms_stretch *run, const struct ms_stretch *next)
+{
+	return imaxabs(run->origin_ns - next->origin_ns) <=
+	       MS_SECOND / 2 + (next->life.high - next->life.low) / 1000;
+}
+
+static bool continues(const struct ms_stretch *run, const struct ms_stretch *next)
+{
+	if (run->is_dated != next->is_dated)
+		return false;
+	bool dated = both_tell_origin(run, next);
+	if (dated && !origins_agree(run, next))
+		return false;
+	/* One JVM may write its pauses to one file and its safepoints to another. */
+	if (core_of(next).low < core_of(run).high)
+		return run->record_count && next->record_count && !(run->observed & next->observed);
+	bool numbered = !ms_range_is_empty(run->ids) && !ms_range_is_empty(next->ids);
+	if (numbered && next->ids.low <= run->ids.high + MAX_ID_STEP &&
+	    next->ids.high >= run->ids.high &&
+	    (!next->is_announced || next->ids.low > run->ids.high))
+		return true;
+	if (next->is_announced || (numbered && !dated))
+		return false;
+	int64_t silence_ns = run->longest_silence_ns > next->longest_silence_ns
+				     ? run->longest_silence_ns
+				     : next->longest_silence_ns;
+	return dated || !silence_ns || !run->record_count || !next->record_count ||
+	       (next->life.low - run->life.high) / MAX_SILENCE_FACTOR <= silence_ns;
+}
+
+/* Of the `count` runs so far, the one that `next` follows most closely. */
+static struct ms_stretch *find_predecessor(struct ms_stretch *runs, size_t count,
+					   const struct ms_stretch *next)
+{
+	struct ms_stretch *best = NULL;
+	for (size_t back = 1; back <= count && back <= MAX_CANDIDATES; back++) {
+		struct ms_stretch *run = &runs[count - back];
+		if (run->writer != next->writer)
+			break;
+		if (continues(run, next) && (!best || run->life.high > best->life.high))
+			best = run;
+	}
+	return best;
+}
+
+static struct ms_error *stitch(struct ms_stretches *all)
+{
+	MS_TRY(ms_vec_sort_by(&all->list, records.low));
+	MS_TRY(ms_vec_sort_by(&all->list, life.low));
+	MS_TRY(ms_vec_sort_by(&all->list, writer));
+	size_t count = 0;
+	ms_vec_each (next, &all->list) {
+		struct ms_stretch *run = find_predecessor(all->list.items, count, next);
+		if (run)
+			ms_stretch_absorb(all, run, next);
+		else
+			all->list.items[count++] = *next;
+	}
+	all->list.count = count;
+	return NULL;
+}
+
+static struct slot slot_of(const struct ms_stretches *all, uint32_t index, bool by_date)
+{
+	const struct ms_stretch *run = &all->list.items[index];
+	if (!by_date)
+		return (struct slot){ run->positions.low, run->positions.high, 0, index };
+	return (struct slot){ run->origin_ns + run->life.low, run->origin_ns + run->life.high,
+			      run->origin_ns, index };
+}
+
+/* How many runs, from the first on, were alive together. Without dates, that is known of different
+ * writers whose lines are mixed. */
+static size_t group_size(const struct ms_stretches *all, const struct slot *slots, size_t count,
+			 bool by_date)
+{
+	int64_t end = slots[0].end;
+	size_t size = 1;
+	for (; size < count && slots[size].begin < end; size++) {
+		const struct ms_stretch *run = &all->list.items[slots[size].stretch];
+		const struct ms_stretch *before = &all->list.items[slots[size - 1].stretch];
+		if (!by_date &&
+		    (run->writer == before->writer || run->is_dated != before->is_dated))
+			break;
+		end = slots[size].end > end ? slots[size].end : end;
+	}
+	return size;
+}
+
+/* Shifts a group to start at `*end_ns`, and moves that to the group's end. */
+static struct ms_error *place_group(const struct ms_stretches *all, struct slot *slots, size_t size,
+				    int64_t *end_ns)
+{
+	struct ms_range group = MS_EMPTY_RANGE;
+	for (size_t i = 0; i < size; i++) {
+		struct ms_range life = all->list.items[slots[i].stretch].life;
+		ms_range_cover(&group, life.low + slots[i].shift_ns);
+		ms_range_cover(&group, life.high + slots[i].shift_ns);
+	}
+	if (group.high - MS_TIME_MAX + *end_ns > group.low)
+		return ms_error_new(MS_ERR_FORMAT, "the log's times span more than 70 years");
+	for (size_t i = 0; i < size; i++)
+		slots[i].shift_ns += *end_ns - group.low;
+	*end_ns += group.high - group.low;
+	return NULL;
+}
+
+static struct ms_error *add_process(const struct ms_stretch *run, int64_t shift_ns,
+				    struct ms_trace *trace)
+{
+	uint32_t index;
+	MS_TRY(ms_trace_add_process(trace, ms_trace_string(trace, run->name),
+				    run->observed | MS_SEES_TIME, &index));
+	struct ms_process *process = &trace->processes.items[index];
+	process->start_ns = run->life.low + shift_ns;
+	process->end_ns = run->life.high + shift_ns;
+	process->pid = run->pid;
+	return NULL;
+}
+
+static struct ms_error *find_thread(struct ms_trace *trace, struct ms_map *threads,
+				    struct ms_stall *stall)
+{
+	uint64_t key = ms_pair_key(stall->process, stall->thread);
+	const uint64_t *known = ms_map_find(threads, key);
+	if (known) {
+		stall->thread = (uint32_t)*known;
+		return NULL;
+	}
+	MS_TRY(ms_trace_add_thread(trace, stall->process, ms_trace_string(trace, stall->thread),
+				   MS_THREAD_UNIT, &stall->thread));
+	return ms_map_put(threads, key, stall->thread);
+}
+
+static struct ms_error *move_stalls(const struct ms_stretches *all, const struct slot *slots,
+				    struct ms_trace *trace)
+{
+	MS_AUTO_VEC(uint32_t) processes = { 0 }; /* by a run's tag */
+	MS_TRY(ms_vec_resize(&processes, all->owners.count));
+	for (uint32_t i = 0; i < all->list.count; i++)
+		processes.items[all->list.items[slots[i].stretch].tag] = i;
+	MS_CLEANUP(ms_map_free) struct ms_map threads = { 0 };
+	ms_vec_each (stall, &trace->stalls) {
+		/* At most two steps: one while reading, and one in stitching. */
+		uint32_t tag = stall->process;
+		while (all->owners.items[tag] != tag)
+			tag = all->owners.items[tag];
+		stall->process = processes.items[tag];
+		stall->start_ns += slots[stall->process].shift_ns;
+		stall->end_ns += slots[stall->process].shift_ns;
+		if (stall->thread != MS_NONE)
+			MS_TRY(find_thread(trace, &threads, stall));
+	}
+	return NULL;
+}
+
+struct ms_error *ms_stretches_lay_out(struct ms_stretches *all, struct ms_trace *trace)
+{
+	uint32_t process;
+	MS_TRY(stitch(all));
+	bool by_date = true;
+	ms_vec_each (run, &all->list)
+		by_date &= run->origin_ns != MS_NO_TIME;
+	MS_AUTO_VEC(struct slot) slots = { 0 };
+	for (uint32_t i = 0; i < all->list.count; i++)
+		MS_TRY(ms_vec_push(&slots, slot_of(all, i, by_date)));
+	if (!slots.count)
+		return ms_trace_add_process(trace, "", MS_SEES_TIME, &process);
+	MS_TRY(ms_vec_sort_by(&slots, begin));
+	if (by_date && slots.items[0].begin >= 0)
+		trace->run.wall_start_ns = slots.items[0].begin;
+
+	int64_t end_ns = 0;
+	for (size_t first = 0, size; first < slots.count; first += size) {
+		size = group_size(all, slots.items + first, slots.count - first, by_date);
+		MS_TRY(place_group(all, slots.items + first, size, &end_ns));
+	}
+	ms_vec_each (slot, &slots)
+		MS_TRY(add_process(&all->list.items[slot->stretch], slot->shift_ns, trace));
+	return move_stalls(all, slots.items, trace);
+}

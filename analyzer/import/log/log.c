@@ -1,0 +1,184 @@
+#include "import/log/log.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const struct ms_folder_file *file_at(const struct ms_log *log, size_t file)
+{
+	return &log->folder.files.items[file - 1];
+}
+
+struct ms_place_text ms_log_place_text(const struct ms_log *log, struct ms_place place)
+{
+	struct ms_place_text out;
+	snprintf(out.text, sizeof out.text, "line %" PRIu64 "%s%s", place.line,
+		 place.file ? " of " : "", place.file ? file_at(log, place.file)->name : "");
+	return out;
+}
+
+void ms_tally_add(struct ms_tally *tally, struct ms_place place)
+{
+	if (!tally->count++)
+		tally->first = place;
+}
+
+struct ms_error *ms_log_open(struct ms_log *log, struct ms_input *input, struct ms_trace *trace)
+{
+	*log = (struct ms_log){ .trace = trace };
+	return ms_lines_open(&log->lines, input);
+}
+
+static struct ms_error *close_file(struct ms_log *log)
+{
+	bool was_cut = log->file_input && ms_input_was_cut(log->file_input);
+	if (log->file_input && !log->file_has_records)
+		ms_tally_add(&log->unused_files, ms_log_place(log));
+	ms_lines_close(&log->lines);
+	ms_input_close(&log->file_input);
+	log->file_has_records = false;
+	return was_cut ? ms_log_cut_off(log, ms_log_place(log)) : NULL;
+}
+
+static struct ms_error *open_next_file(struct ms_log *log)
+{
+	MS_TRY(close_file(log));
+	log->done = log->file == log->folder.files.count;
+	if (log->done)
+		return NULL;
+	MS_TRY(ms_input_open(file_at(log, ++log->file)->path, &log->file_input));
+	MS_TRY(ms_lines_open(&log->lines, log->file_input));
+	/* Heap dumps and recordings often lie beside the logs. */
+	log->lines.done = ms_lines_look_binary(&log->lines);
+	return NULL;
+}
+
+struct ms_error *ms_log_open_folder(struct ms_log *log, const char *path, struct ms_trace *trace)
+{
+	*log = (struct ms_log){ .trace = trace, .lines.done = true };
+	return ms_folder_list(path, &log->folder);
+}
+
+void ms_log_close(struct ms_log *log)
+{
+	ms_lines_close(&log->lines);
+	ms_input_close(&log->file_input);
+	ms_wrappers_free(&log->wrappers);
+	ms_folder_free(&log->folder);
+}
+
+static inline struct ms_error *next_message(struct ms_log *log)
+{
+	for (bool whole = false; !whole && !log->done;) {
+		if (log->lines.done) {
+			log->unended = whole = ms_unwrap_leftover(&log->wrappers, &log->message);
+			if (!whole)
+				MS_TRY(open_next_file(log));
+			continue;
+		}
+		MS_TRY(ms_lines_next(&log->lines));
+		if (log->lines.done)
+			continue;
+		log->unended = log->lines.unended;
+		struct ms_error *err =
+			ms_unwrap(&log->wrappers, log->lines.line, &log->message, &whole);
+		if (err)
+			return ms_error_wrap(err, "line %" PRIu64, log->lines.number);
+	}
+	log->position++;
+	return NULL;
+}
+
+struct ms_error *ms_log_next(struct ms_log *log)
+{
+	struct ms_error *err = next_message(log);
+	return err && log->file ? ms_error_wrap(err, "%s", file_at(log, log->file)->name) : err;
+}
+
+struct ms_error *ms_log_read(struct ms_log *log, struct ms_error *(*read_line)(void *state),
+			     struct ms_error *(*end_file)(void *state), void *state)
+{
+	while (!log->done) {
+		size_t file = log->file;
+		struct ms_error *err = read_line(state);
+		if (err)
+			return ms_error_wrap(err, "%s",
+					     ms_log_place_text(log, ms_log_place(log)).text);
+		MS_TRY(ms_log_next(log));
+		if (end_file && (log->done || log->file != file))
+			MS_TRY(end_file(state));
+	}
+	return NULL;
+}
+
+struct ms_error *ms_log_cut_off(struct ms_log *log, struct ms_place place)
+{
+	log->trace->complete = false;
+	return ms_trace_warn(log->trace,
+			     "The log is cut off at %s; an unfinished record is left out.",
+			     ms_log_place_text(log, place).text);
+}
+
+struct ms_error *ms_log_reject(struct ms_log *log)
+{
+	if (log->unended)
+		return ms_log_cut_off(log, ms_log_place(log));
+	ms_tally_add(&log->unreadable, ms_log_place(log));
+	return NULL;
+}
+
+void ms_log_pass_over(struct ms_log *log)
+{
+	for (const struct ms_importer *const *other = ms_importers; *other; other++) {
+		if (*other == log->importer || !(*other)->is_log ||
+		    !(*other)->starts_at(log->message.text))
+			continue;
+		ms_tally_add(&log->alien, ms_log_place(log));
+		log->alien_format = log->alien_format ?: (*other)->name;
+	}
+}
+
+static struct ms_error *warn_of_lines(struct ms_log *log, const struct ms_tally *tally,
+				      const char *fault, const char *advice)
+{
+	if (!tally->count)
+		return NULL;
+	return ms_trace_warn(log->trace, "Left out %" PRIu64 " %s %s (%s%s); %s.", tally->count,
+			     tally->count == 1 ? "line" : "lines", fault,
+			     tally->count == 1 ? "" : "the first is ",
+			     ms_log_place_text(log, tally->first).text, advice);
+}
+
+static struct ms_error *warn_of_files(struct ms_log *log)
+{
+	const struct ms_tally *unused = &log->unused_files;
+	if (!unused->count)
+		return NULL;
+	const char *name = file_at(log, unused->first.file)->name;
+	if (unused->count == 1)
+		return ms_trace_warn(log->trace, "Left out %s, which has no line of this log.",
+				     name);
+	return ms_trace_warn(
+		log->trace, "Left out %" PRIu64 " files that have no line of this log, such as %s.",
+		unused->count, name);
+}
+
+struct ms_error *ms_log_account(struct ms_log *log, const char *stamp_advice)
+{
+	if (!log->trace->stalls.count && log->unstamped.count)
+		return ms_error_new(MS_ERR_FORMAT, "%s: the pauses have no timestamps; %s",
+				    ms_log_place_text(log, log->unstamped.first).text,
+				    stamp_advice);
+	if (!log->trace->stalls.count && log->unreadable.count)
+		return ms_error_new(MS_ERR_FORMAT,
+				    "%s: looks like a pause but cannot be read, and no other can",
+				    ms_log_place_text(log, log->unreadable.first).text);
+	MS_TRY(warn_of_lines(log, &log->unstamped, "with a pause but no readable time",
+			     stamp_advice));
+	MS_TRY(warn_of_lines(log, &log->unreadable,
+			     "that looked like a pause but could not be read",
+			     "the figures may be too good"));
+	char fault[64];
+	snprintf(fault, sizeof fault, "of another format, %s", log->alien_format ?: "");
+	MS_TRY(warn_of_lines(log, &log->alien, fault, "give each runtime's log on its own"));
+	return warn_of_files(log);
+}

@@ -1,0 +1,76 @@
+/* log.h: one input, or all the files of a folder, as a stream of the lines that programs wrote.
+ * .accounted: a line that looks like a record but cannot be read, a file with no record, and the
+ *             records of another format all end up in a warning.
+ */
+#ifndef MS_IMPORT_LOG_LOG_H
+#define MS_IMPORT_LOG_LOG_H
+
+#include "import/import.h"
+#include "import/log/folder.h"
+#include "import/log/wrappers.h"
+#include "import/text/lines.h"
+
+struct ms_place {
+	size_t file; /* in the folder, from 1; 0 if there is no folder */
+	uint64_t line;
+};
+
+/* Lines with one kind of fault. */
+struct ms_tally {
+	uint64_t count;
+	struct ms_place first;
+};
+
+struct ms_log {
+	struct ms_message message; /* the current line */
+	bool unended;		   /* it is the last of its file, and may be cut off */
+	bool done;		   /* there was no further line */
+	uint64_t position;	   /* lines so far, over all files */
+	struct ms_trace *trace;
+	const struct ms_importer *importer;
+
+	struct ms_lines lines;
+	struct ms_wrappers wrappers;
+	struct ms_folder folder;
+	size_t file;
+	struct ms_input *file_input;
+	bool file_has_records; /* set by the importer's side */
+	struct ms_tally unreadable, unstamped, alien, unused_files;
+	const char *alien_format;
+};
+
+/* These read no line yet. Close the log even after an error. */
+struct ms_error *ms_log_open(struct ms_log *log, struct ms_input *input, struct ms_trace *trace);
+struct ms_error *ms_log_open_folder(struct ms_log *log, const char *path, struct ms_trace *trace);
+void ms_log_close(struct ms_log *log);
+
+struct ms_error *ms_log_next(struct ms_log *log);
+/* Calls `read_line` for the current line and each later one, and `end_file`, which may be NULL,
+ * after each file's last. Errors name the line. */
+struct ms_error *ms_log_read(struct ms_log *log, struct ms_error *(*read_line)(void *state),
+			     struct ms_error *(*end_file)(void *state), void *state);
+
+static inline struct ms_place ms_log_place(const struct ms_log *log)
+{
+	return (struct ms_place){ log->file, log->lines.number };
+}
+
+/* "line 12" or "line 12 of gc.log.1" */
+struct ms_place_text {
+	char text[300];
+};
+struct ms_place_text ms_log_place_text(const struct ms_log *log, struct ms_place place);
+
+void ms_tally_add(struct ms_tally *tally, struct ms_place place);
+/* A record that starts at `place` has no end, because its file has. */
+struct ms_error *ms_log_cut_off(struct ms_log *log, struct ms_place place);
+/* The current line looks like a record, but is damaged or cut off. */
+struct ms_error *ms_log_reject(struct ms_log *log);
+/* The current line is not of the importer's format. */
+void ms_log_pass_over(struct ms_log *log);
+
+/* Warns of what was left out, or fails if that was everything. `stamp_advice` says how to make the
+ * runtime print times. */
+struct ms_error *ms_log_account(struct ms_log *log, const char *stamp_advice);
+
+#endif
