@@ -21,3 +21,5 @@ libanalyzer_a_SOURCES += %D%/mmu/worst.c
 libanalyzer_a_SOURCES += %D%/curve.c %D%/curve.h
 libanalyzer_a_SOURCES += %D%/flame.c %D%/flame.h
 libanalyzer_a_SOURCES += %D%/lanes.c %D%/lanes.h
+libanalyzer_a_SOURCES += %D%/layout.c %D%/layout.h
+libanalyzer_a_SOURCES += %D%/samples.c %D%/samples.h

@@ -284,10 +284,10 @@ static struct ms_error *split_body(struct splitter *splitter, const struct ms_wa
 	return ms_vec_push(&splitter->runs, *run);
 }
 
-static struct ms_error *split_wait(struct splitter *splitter, const struct ms_wait *wait,
-				   struct ms_span whole)
+/* Only the lock and the places. */
+static struct run find_run(const struct ms_blame_index *index, const struct ms_wait *wait,
+			   struct ms_span whole)
 {
-	const struct ms_blame_index *index = splitter->index;
 	const struct stamp *stamps = index->stamps.items;
 	size_t count = index->stamps.count;
 	size_t first =
@@ -301,7 +301,22 @@ static struct ms_error *split_wait(struct splitter *splitter, const struct ms_wa
 		run.tail = next_by_other(index, wait, end);
 	else
 		run.tail = run.last != MS_NONE ? run.last : early_release(index, wait, first);
+	return run;
+}
 
+uint32_t ms_blame_waker(const struct ms_blame_index *index, const struct ms_wait *wait)
+{
+	if (wait->flags & (MS_SPAN_OPEN | MS_SPAN_TIMED_OUT))
+		return MS_NONE;
+	uint32_t place = find_run(index, wait, ms_wait_whole(index->trace, wait)).tail;
+	return place == MS_NONE ? MS_NONE : index->stamps.items[place].release;
+}
+
+static struct ms_error *split_wait(struct splitter *splitter, const struct ms_wait *wait,
+				   struct ms_span whole)
+{
+	const struct stamp *stamps = splitter->index->stamps.items;
+	struct run run = find_run(splitter->index, wait, whole);
 	int64_t turn_ns = run.last == MS_NONE ? whole.start_ns : stamps[run.last].time_ns;
 	run.tail_ns = counted_ns(splitter, run.lock, turn_ns, whole.end_ns);
 	struct ms_span body = counted_hull(splitter, run.lock, whole.start_ns, turn_ns);

@@ -45,4 +45,7 @@ struct ms_error *ms_blame_split(const struct ms_blame_index *index,
 struct ms_error *ms_blame_everything(const struct ms_trace *trace, struct ms_blame_list *out);
 void ms_blame_list_free(struct ms_blame_list *list);
 
+/* The index of the release that let a wait through; MS_NONE if it is unknown, or none did. */
+uint32_t ms_blame_waker(const struct ms_blame_index *index, const struct ms_wait *wait);
+
 #endif

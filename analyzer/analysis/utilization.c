@@ -251,3 +251,23 @@ struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilizatio
 			buckets[i].lost[cause] /= lived_ns[i];
 	return NULL;
 }
+
+void ms_utilization_each_step(const struct ms_utilization *utilization, ms_step_visitor *visit,
+			      void *context)
+{
+	for (size_t i = 0; i < utilization->series_count; i++) {
+		const struct ms_series *series = &ms_utilization_series(utilization)[i];
+		const struct ms_steps *steps = &series->own;
+		int64_t at_ns = series->life.start_ns;
+		for (struct ms_cursor cursor = ms_steps_find(steps, 0);; ms_cursor_next(&cursor)) {
+			if (cursor.piece->start_ns > at_ns)
+				visit(context, series->process, at_ns, 1);
+			if (cursor.piece->start_ns == MS_NEVER)
+				break;
+			int64_t working = cursor.rate ? steps->scale - *cursor.rate : 0;
+			visit(context, series->process, cursor.piece->start_ns,
+			      (double)working / (double)steps->scale);
+			at_ns = cursor.piece->end_ns;
+		}
+	}
+}

@@ -58,4 +58,10 @@ struct ms_bucket {
 struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
 					 size_t count, struct ms_bucket *buckets);
 
+typedef void ms_step_visitor(void *context, uint32_t process, int64_t time_ns, double utilization);
+
+/* Visits the start and every step of each series, in order. Not for series per thread. */
+void ms_utilization_each_step(const struct ms_utilization *utilization, ms_step_visitor *visit,
+			      void *context);
+
 #endif

@@ -2,6 +2,8 @@
 #ifndef MS_BASE_PPROF_H
 #define MS_BASE_PPROF_H
 
+#include <stdbool.h>
+
 #include "pprof.pb-c.h"
 
 /* Sample types. */
@@ -19,7 +21,9 @@
 #define MS_PPROF_PASS "pass"
 
 /* The one frame of a sample whose stack is not known. */
-#define MS_UNKNOWN_HOLDER_FRAME "[unknown holder]"
-#define MS_UNKNOWN_WAITER_FRAME "[unknown waiter]"
+static inline const char *ms_unknown_frame(bool is_holder)
+{
+	return is_holder ? "[unknown holder]" : "[unknown waiter]";
+}
 
 #endif

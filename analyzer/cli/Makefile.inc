@@ -8,3 +8,4 @@ libanalyzer_a_SOURCES += %D%/help.c %D%/help.h
 libanalyzer_a_SOURCES += %D%/locks.c
 libanalyzer_a_SOURCES += %D%/passes.c
 libanalyzer_a_SOURCES += %D%/plot.c
+libanalyzer_a_SOURCES += %D%/export.c

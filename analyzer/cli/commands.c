@@ -4,6 +4,7 @@
 extern const struct ms_command ms_command_locks;
 extern const struct ms_command ms_command_passes;
 extern const struct ms_command ms_command_plot;
+extern const struct ms_command ms_command_export;
 extern const struct ms_command ms_command_help;
 
 /* clang-format off */
@@ -11,6 +12,7 @@ const struct ms_command *const ms_commands[] = {
 	&ms_command_locks,
 	&ms_command_passes,
 	&ms_command_plot,
+	&ms_command_export,
 	&ms_command_help,
 	NULL,
 };

@@ -313,3 +313,21 @@ struct ms_error *ms_jfr_read_text(const struct ms_jfr_chunk *chunk,
 	reader.pos = out->pooled ? find_constant(chunk, chunk->string_type, out->key) : 0;
 	return reader.pos ? ms_jfr_string(&reader, out) : NULL;
 }
+
+struct ms_error *ms_jfr_find_named(const struct ms_jfr_chunk *chunk, enum ms_jfr_kind kind,
+				   const char *name, bool *found)
+{
+	for (size_t type = 0; type < chunk->pools.count; type++) {
+		if (chunk->metadata.types.items[type].kind != kind)
+			continue;
+		ms_map_each (constant, &chunk->pools.items[type]) {
+			struct ms_reader reader = reader_at(chunk, constant->value);
+			struct ms_jfr_record record;
+			struct ms_jfr_text text;
+			MS_TRY(read_fields(&chunk->metadata, type, &reader, 0, &record));
+			MS_TRY(ms_jfr_read_text(chunk, &record.values[MS_JFR_NAME], &text));
+			*found |= strcmp(text.text, name) == 0;
+		}
+	}
+	return NULL;
+}

@@ -60,5 +60,8 @@ struct ms_error *ms_jfr_read_record(const struct ms_jfr_chunk *chunk,
 /* The string that a value is, refers to or wraps; empty if it is none. */
 struct ms_error *ms_jfr_read_text(const struct ms_jfr_chunk *chunk,
 				  const struct ms_jfr_value *value, struct ms_jfr_text *out);
+/* Sets `*found` if some constant of a kind has this name. */
+struct ms_error *ms_jfr_find_named(const struct ms_jfr_chunk *chunk, enum ms_jfr_kind kind,
+				   const char *name, bool *found);
 
 #endif

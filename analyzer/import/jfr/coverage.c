@@ -167,8 +167,8 @@ static struct ms_error *warn_of_locks(struct statement *statement)
 				   *park = &statement->coverage->sources[MS_JFR_PARK];
 	struct ms_trace *trace = statement->trace;
 	if (statement->coverage->has_virtual_threads)
-		MS_TRY(ms_trace_warn(trace, "JFR does not record the waits of virtual threads for "
-					    "java.util.concurrent locks."));
+		MS_TRY(ms_trace_warn(trace, "The program used virtual threads, and JFR misses most "
+					    "of their lock waits."));
 	if ((monitor->used && monitor->lacked_stacks) || (park->used && park->lacked_stacks))
 		MS_TRY(ms_trace_warn(trace, "Lock waits were recorded without stacks; " REMEDY));
 	if (!has_settings(monitor) && !has_settings(park)) {
@@ -194,8 +194,13 @@ static struct ms_error *state_locks(struct statement *statement)
 {
 	const struct ms_jfr_source *monitor = &statement->coverage->sources[MS_JFR_MONITOR_ENTER],
 				   *park = &statement->coverage->sources[MS_JFR_PARK];
-	if (monitor->used || park->used || (kept_all(monitor) && kept_all(park)))
+	bool kept_both = kept_all(monitor) && kept_all(park);
+	if (monitor->used || park->used || (kept_both && !statement->coverage->has_virtual_threads))
 		statement->observed |= LOCK_BITS;
+	else if (kept_both)
+		MS_TRY(ms_trace_explain_gap(statement->trace, LOCK_BITS,
+					    "The recording holds no lock waits, but JFR misses "
+					    "most of those of virtual threads."));
 	else
 		MS_TRY(explain_absence(statement,
 				       kept_all(monitor) ? MS_JFR_PARK : MS_JFR_MONITOR_ENTER,

@@ -30,6 +30,7 @@ static const struct meaning kinds[] = {
 	{ "float", MS_JFR_FLOAT },
 	{ "double", MS_JFR_DOUBLE },
 	{ "java.lang.String", MS_JFR_STRING },
+	{ "jdk.types.ThreadGroup", MS_JFR_THREAD_GROUP },
 	{ "jdk.GCPhasePause", MS_JFR_GC_PAUSE },
 	{ "jdk.ZAllocationStall", MS_JFR_ALLOCATION_STALL },
 	{ "jdk.SafepointBegin", MS_JFR_SAFEPOINT_BEGIN },

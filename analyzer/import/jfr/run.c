@@ -212,6 +212,8 @@ struct ms_error *ms_jfr_run_add_chunk(struct ms_jfr_run *run, const struct ms_jf
 {
 	run->latest = *header;
 	ms_jfr_names_begin_chunk(&run->names, chunk);
+	MS_TRY(ms_jfr_find_named(chunk, MS_JFR_THREAD_GROUP, "CarrierThreads",
+				 &run->coverage.has_virtual_threads));
 	int64_t start_ns = 0;
 	MS_TRY(time_of(run, header->start_ticks, &start_ns));
 	if (!cut)
@@ -288,7 +290,6 @@ struct ms_error *ms_jfr_run_end(struct ms_jfr_run *run)
 	process->end_ns = run->life.end_ns;
 	if (trace->run.wall_start_ns == MS_UNKNOWN || process->start_ns < trace->run.wall_start_ns)
 		trace->run.wall_start_ns = process->start_ns;
-	run->coverage.has_virtual_threads = run->names.virtual_threads.count;
 	MS_TRY(ms_jfr_state_coverage(&run->coverage, run->needs, trace, &process->observed));
 	trim_idles(run);
 	return process->observed & MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT) ? add_safepoints(run) : NULL;

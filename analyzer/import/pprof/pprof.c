@@ -143,8 +143,7 @@ static struct ms_error *take_labels(struct profile *profile, const Pprof__Sample
 	while (kind != MS_LOCK_MUTEX && strcmp(kind_name, ms_lock_kind_name(kind)) != 0)
 		kind--;
 	const char *leaf = leaf_function(&profile->trace->symbols, total->stack);
-	if (strcmp(leaf, MS_UNKNOWN_HOLDER_FRAME) == 0 ||
-	    strcmp(leaf, MS_UNKNOWN_WAITER_FRAME) == 0)
+	if (strcmp(leaf, ms_unknown_frame(profile->by_holder)) == 0)
 		total->stack = 0;
 	return find_lock(profile, name, kind, &total->lock);
 }

@@ -1,0 +1,98 @@
+/* export.c: `mutscope export`. */
+#include "output/export/export.h"
+
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "output/file.h"
+
+enum {
+	UNSET = -1
+};
+
+struct options {
+	int format, side;
+	const char *output;
+};
+
+static const char *const sides[] = {
+	[MS_SIDE_HOLDER] = "holder", [MS_SIDE_WAITER] = "waiter", NULL
+};
+
+/* Holders, unless the input knows only the waiters. */
+static struct ms_error *choose_side(const struct ms_trace *trace, int asked, enum ms_side *side)
+{
+	*side = asked == UNSET ? MS_SIDE_HOLDER : (enum ms_side)asked;
+	enum ms_side other = *side == MS_SIDE_HOLDER ? MS_SIDE_WAITER : MS_SIDE_HOLDER;
+	if (ms_side_has_stacks(trace, *side) || !ms_side_has_stacks(trace, other))
+		return NULL;
+	if (asked != UNSET)
+		return ms_error_new(MS_ERR_FORMAT, "this input has no stacks of %ss; use --by %s",
+				    sides[*side], sides[other]);
+	ms_warn("This input has no stacks of holders, so these are the waiters'.");
+	*side = other;
+	return NULL;
+}
+
+static struct ms_error *check_options(const struct options *options)
+{
+	if (options->format == UNSET)
+		return ms_error_new(MS_ERR_USAGE,
+				    "export needs a --format; `mutscope export --help` lists them");
+	if (options->side != UNSET && !ms_exporters[options->format]->has_sides)
+		return ms_error_new(MS_ERR_USAGE, "--by does not apply to --format %s",
+				    ms_export_formats[options->format]);
+	return NULL;
+}
+
+static struct ms_error *run(struct ms_invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	MS_TRY(check_options(options));
+	const struct ms_exporter *exporter = ms_exporters[options->format];
+	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
+	MS_TRY(ms_output_open(&output, options->output));
+	if (exporter->is_binary && isatty(fileno(output.stream)))
+		return ms_error_new(
+			MS_ERR_USAGE,
+			"--format %s is binary, and is not written to a terminal; use -o FILE",
+			ms_export_formats[options->format]);
+
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+	const char *path = invocation->inputs.list.items[0];
+	MS_TRY(ms_invocation_load(invocation, path, exporter->needs, &trace));
+	if (!(trace.observed & exporter->required))
+		return ms_error_new(MS_ERR_FORMAT, "%s: no %s to export. %s", path,
+				    exporter->subject, ms_trace_gap(&trace, exporter->required));
+	struct ms_export job = { .trace = &trace, .out = output.stream };
+	if (exporter->has_sides)
+		MS_TRY(choose_side(&trace, options->side, &job.side));
+	return exporter->write(&job) ?: ms_output_commit(&output);
+}
+
+static const struct ms_option option_table[] = {
+	MS_OPTION("format", "FORMAT", ms_option_choice, struct options, format,
+		  "what to write: one of the formats above", .choices = ms_export_formats),
+	MS_OPTION("by", "SIDE", ms_option_choice, struct options, side,
+		  "for pprof and folded, the stacks of the holder (the default) or the waiter",
+		  .choices = sides),
+	MS_OPTION("output", "FILE", ms_option_text, struct options, output,
+		  "write to FILE, not to standard output", .letter = 'o'),
+	{ 0 },
+};
+
+const struct ms_command ms_command_export = {
+	.name = "export",
+	.summary = "write a trace for pprof, flame graphs, Perfetto or a spreadsheet",
+	.usage = "INPUT --format FORMAT [-o FILE]",
+	.description = "Writes a trace in the format of another tool:\n"
+		       "  pprof       the lock profile, gzipped, for `go tool pprof`\n"
+		       "  folded      the lock profile, for flamegraph.pl and speedscope\n"
+		       "  perfetto    a timeline, as Chrome trace JSON\n"
+		       "  csv         the stalls, one a row, which mutscope reads back",
+	.takes = MS_TAKES_INPUT | MS_TAKES_FILTER,
+	.options = option_table,
+	.defaults = &(struct options){ .format = UNSET, .side = UNSET },
+	.options_size = sizeof(struct options),
+	.run = run,
+};

@@ -1,0 +1,283 @@
+/* perfetto.c: a timeline as Chrome trace JSON, one event a line.
+ * .ids:    viewers know a track by its tid alone, so a pid or tid that is unknown or already taken
+ *          gives way to one that is not.
+ * .arrows: an arrow needs a slice at each end, so a release is a slice of no length, and the arrow
+ *          ends just inside the wait.
+ */
+#include <inttypes.h>
+
+#include "analysis/blame.h"
+#include "analysis/layout.h"
+#include "analysis/utilization.h"
+#include "base/duration.h"
+#include "output/export/export.h"
+#include "output/export/spelling.h"
+#include "output/json.h"
+
+/* Above any that Linux gives out. */
+#define FIRST_INVENTED_ID 10000000
+
+/* The format counts microseconds. */
+#define MICROS "%" PRId64 ".%03d"
+#define MICROS_OF(ns) (ns) / MS_US, (int)((ns) % MS_US)
+
+struct ids {
+	MS_VEC(int32_t) of; /* by process, or by lane */
+	struct ms_map taken;
+	int32_t invented;
+};
+
+struct writer {
+	const struct ms_trace *trace;
+	FILE *out;
+	const char *separator;
+	struct ms_spelling spelling;
+	struct ms_layout layout;
+	struct ms_blame_index *blame;
+	struct ids pids, tids;
+	MS_VEC(bool) written_releases;
+};
+
+static char *spell_string(const char *text)
+{
+	json_t *string = ms_json_string(text);
+	char *spelled = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	json_decref(string);
+	return spelled;
+}
+
+static struct ms_error *write_name(struct writer *writer, const char *key, uint32_t string)
+{
+	uint32_t spelled;
+	MS_TRY(ms_spell(&writer->spelling, string, &spelled));
+	fprintf(writer->out, "\"%s\":%s", key, ms_spelled(&writer->spelling, spelled));
+	return NULL;
+}
+
+static struct ms_error *claim_id(struct ids *ids, int64_t wanted)
+{
+	if (wanted <= 0 || wanted >= FIRST_INVENTED_ID || ms_map_find(&ids->taken, wanted))
+		return ms_vec_push(&ids->of, FIRST_INVENTED_ID + ids->invented++);
+	return ms_map_put(&ids->taken, wanted, 0) ?: ms_vec_push(&ids->of, (int32_t)wanted);
+}
+
+static void begin_event(struct writer *writer, char phase, uint32_t lane)
+{
+	fprintf(writer->out, "%s{\"ph\":\"%c\",\"pid\":%" PRId32 ",\"tid\":%" PRId32 ",",
+		writer->separator, phase,
+		writer->pids.of.items[writer->layout.lanes.items[lane].process],
+		writer->tids.of.items[lane]);
+	writer->separator = ",\n";
+}
+
+static void begin_timed(struct writer *writer, char phase, uint32_t lane, int64_t time_ns)
+{
+	int64_t shown_ns = ms_trace_shown_ns(writer->trace, time_ns);
+	begin_event(writer, phase, lane);
+	fprintf(writer->out, "\"ts\":" MICROS ",", MICROS_OF(shown_ns));
+}
+
+static void begin_slice(struct writer *writer, uint32_t lane, struct ms_span span,
+			const char *category)
+{
+	begin_timed(writer, 'X', lane, span.start_ns);
+	fprintf(writer->out, "\"dur\":" MICROS ",\"cat\":\"%s\",", MICROS_OF(ms_span_ns(span)),
+		category);
+}
+
+static struct ms_error *write_title(struct writer *writer, uint32_t lane, const char *what,
+				    const char *title)
+{
+	MS_AUTO_FREE char *spelled = spell_string(title);
+	if (!spelled)
+		return &ms_out_of_memory;
+	begin_event(writer, 'M', lane);
+	fprintf(writer->out, "\"name\":\"%s\",\"args\":{\"name\":%s}}", what, spelled);
+	return NULL;
+}
+
+static struct ms_error *write_lane(struct writer *writer, uint32_t index)
+{
+	const struct ms_trace *trace = writer->trace;
+	const struct ms_layout_lane *lane = &writer->layout.lanes.items[index];
+	const struct ms_thread *thread =
+		lane->thread == MS_NONE ? NULL : &trace->threads.items[lane->thread];
+	MS_TRY(claim_id(&writer->tids, thread && !lane->spare ? thread->id : MS_UNKNOWN));
+	if (!thread && !lane->spare) {
+		uint32_t name = trace->processes.items[lane->process].name;
+		MS_TRY(write_title(writer, index, "process_name",
+				   name ? ms_trace_string(trace, name) : "process"));
+	}
+	const char *name = !thread	  ? "pauses"
+			   : thread->name ? ms_trace_string(trace, thread->name)
+					  : "thread";
+	MS_AUTO_FREE char *numbered = NULL;
+	if (lane->spare && asprintf(&numbered, "%s (overlap %" PRIu32 ")", name, lane->spare) < 0)
+		return &ms_out_of_memory;
+	return write_title(writer, index, "thread_name", numbered ?: name);
+}
+
+/* Opens the arguments with the lock, and the code that waited for it or released it. */
+static struct ms_error *write_place(struct writer *writer, uint32_t lock, uint32_t stack)
+{
+	const struct ms_symbols *symbols = &writer->trace->symbols;
+	fputs(",\"args\":{", writer->out);
+	MS_TRY(write_name(writer, "lock", writer->trace->locks.items[lock].name));
+	if (!stack)
+		return NULL;
+	const struct ms_frame *site = ms_stack_leaf(symbols, ms_stack_site(symbols, stack));
+	fputc(',', writer->out);
+	MS_TRY(write_name(writer, "function", site->function));
+	if (site->file) {
+		fputc(',', writer->out);
+		MS_TRY(write_name(writer, "file", site->file));
+	}
+	if (site->line)
+		fprintf(writer->out, ",\"line\":%" PRIu32, site->line);
+	return NULL;
+}
+
+static void end_arrow_event(struct writer *writer, uint32_t wait)
+{
+	fprintf(writer->out, "\"cat\":\"lock\",\"name\":\"handoff\",\"id\":%" PRIu32 "}", wait + 1);
+}
+
+static struct ms_error *write_arrow(struct writer *writer, const struct ms_slice *slice)
+{
+	const struct ms_trace *trace = writer->trace;
+	const struct ms_wait *wait = &trace->waits.items[slice->record];
+	uint32_t index = ms_blame_waker(writer->blame, wait);
+	if (index == MS_NONE || wait->end_ns != ms_wait_whole(trace, wait).end_ns)
+		return NULL;
+	const struct ms_release *release = &trace->releases.items[index];
+	if (release->thread == MS_NONE || release->time_ns < 0)
+		return NULL;
+	if (!writer->written_releases.items[index]) {
+		writer->written_releases.items[index] = true;
+		begin_slice(writer, release->thread,
+			    (struct ms_span){ release->time_ns, release->time_ns }, "release");
+		fputs("\"name\":\"release\"", writer->out);
+		MS_TRY(write_place(writer, wait->lock, release->stack));
+		fputs("}}", writer->out);
+	}
+	begin_timed(writer, 's', release->thread, release->time_ns);
+	end_arrow_event(writer, slice->record);
+	bool has_room = wait->end_ns > wait->start_ns && wait->end_ns > release->time_ns;
+	begin_timed(writer, 'f', slice->lane, wait->end_ns - has_room);
+	fputs("\"bp\":\"e\",", writer->out);
+	end_arrow_event(writer, slice->record);
+	return NULL;
+}
+
+static struct ms_error *write_wait(struct writer *writer, const struct ms_slice *slice)
+{
+	const struct ms_trace *trace = writer->trace;
+	const struct ms_wait *wait = &trace->waits.items[slice->record];
+	begin_slice(writer, slice->lane, MS_SPAN_OF(slice),
+		    ms_wait_is_contention(trace, wait) ? "lock" : "unclassified");
+	MS_TRY(write_name(writer, "name", trace->locks.items[wait->lock].name));
+	MS_TRY(write_place(writer, wait->lock, wait->stack));
+	if (wait->owner != MS_NONE) {
+		fputc(',', writer->out);
+		MS_TRY(write_name(writer, "owner", trace->threads.items[wait->owner].name));
+	}
+	if (wait->flags & MS_SPAN_OPEN)
+		fputs(",\"open\":true", writer->out);
+	if (wait->flags & MS_SPAN_TIMED_OUT)
+		fputs(",\"timed_out\":true", writer->out);
+	fputs("}}", writer->out);
+	return write_arrow(writer, slice);
+}
+
+static struct ms_error *write_slice(struct writer *writer, const struct ms_slice *slice)
+{
+	if (slice->kind == MS_SLICE_WAIT)
+		return write_wait(writer, slice);
+	const char *category = "pass";
+	uint32_t name;
+	bool is_open;
+	if (slice->kind == MS_SLICE_PASS) {
+		const struct ms_pass *pass = &writer->trace->passes.items[slice->record];
+		name = pass->name;
+		is_open = pass->flags & MS_SPAN_OPEN;
+	} else {
+		const struct ms_stall *stall = &writer->trace->stalls.items[slice->record];
+		category = ms_cause_name(stall->cause);
+		name = stall->label;
+		is_open = stall->flags & MS_STALL_OPEN;
+	}
+	begin_slice(writer, slice->lane, MS_SPAN_OF(slice), category);
+	if (name)
+		MS_TRY(write_name(writer, "name", name));
+	else
+		fprintf(writer->out, "\"name\":\"%s\"", category);
+	fputs(is_open ? ",\"args\":{\"open\":true}}" : "}", writer->out);
+	return NULL;
+}
+
+static void write_step(void *context, uint32_t process, int64_t time_ns, double utilization)
+{
+	struct writer *writer = context;
+	if (ferror(writer->out))
+		return;
+	begin_timed(writer, 'C', (uint32_t)writer->trace->threads.count + process, time_ns);
+	fprintf(writer->out, "\"name\":\"utilization\",\"args\":{\"value\":%.6g}}", utilization);
+}
+
+static struct ms_error *write_counters(struct writer *writer)
+{
+	const struct ms_utilization_options options = { .causes = MS_CAUSES_ALL };
+	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
+	MS_TRY(ms_utilization_build(writer->trace, &options, &utilization));
+	ms_utilization_each_step(utilization, write_step, writer);
+	return NULL;
+}
+
+static struct ms_error *write_events(struct writer *writer)
+{
+	const struct ms_trace *trace = writer->trace;
+	MS_TRY(ms_layout_build(trace, &writer->layout));
+	MS_TRY(ms_blame_index_build(trace, &writer->blame));
+	MS_TRY(ms_vec_resize(&writer->written_releases, trace->releases.count));
+	ms_vec_each (process, &trace->processes)
+		MS_TRY(claim_id(&writer->pids, process->pid));
+
+	fputs("{\"traceEvents\": [\n", writer->out);
+	for (uint32_t lane = 0; lane < writer->layout.lanes.count; lane++)
+		MS_TRY(write_lane(writer, lane));
+	for (size_t i = 0; i < writer->layout.slices.count && !ferror(writer->out); i++)
+		MS_TRY(write_slice(writer, &writer->layout.slices.items[i]));
+	MS_TRY(write_counters(writer));
+	fputs("\n], \"displayTimeUnit\": \"ns\"}\n", writer->out);
+	return NULL;
+}
+
+static void free_ids(struct ids *ids)
+{
+	ms_vec_free(&ids->of);
+	ms_map_free(&ids->taken);
+}
+
+static struct ms_error *write_perfetto(const struct ms_export *job)
+{
+	struct writer writer = { .trace = job->trace,
+				 .out = job->out,
+				 .separator = "",
+				 .spelling = { .source = &job->trace->symbols,
+					       .spell = spell_string } };
+	struct ms_error *err = write_events(&writer);
+	ms_spelling_free(&writer.spelling);
+	ms_layout_free(&writer.layout);
+	ms_blame_index_free(&writer.blame);
+	free_ids(&writer.pids);
+	free_ids(&writer.tids);
+	ms_vec_free(&writer.written_releases);
+	return err;
+}
+
+const struct ms_exporter ms_export_perfetto = {
+	.subject = "timeline",
+	.needs = MS_SEES_ALL,
+	.required = MS_CAUSES_ALL | MS_SEES_PASSES,
+	.write = write_perfetto,
+};
