@@ -123,15 +123,15 @@ static struct ms_error *read_all(struct gctrace_log *log, struct ms_trace *trace
 	MS_TRY(ms_log_read(log->runs.log, read_line, NULL, log));
 	MS_TRY(ms_log_account(log->runs.log, ""));
 	MS_TRY(ms_runs_finish(&log->runs));
-	MS_TRY(ms_trace_explain_gap(trace, MS_CAUSE_BIT(MS_CAUSE_STW),
-				    "The log has no whole gctrace line."));
 	MS_TRY(ms_trace_explain_gap(
-		trace, MS_CAUSES_GC,
+		trace, MS_LOG_CONCURRENT_CAUSES,
 		"Assists and mark workers took %s of CPU, which gctrace does not "
 		"place in time; an execution trace (runtime/trace) does.",
 		ms_duration(log->unplaced_ns).text));
 	return ms_trace_explain_gap(
-		trace, MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_PASSES,
+		trace,
+		MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT) | MS_CAUSE_BIT(MS_CAUSE_LOCK) | MS_SEES_WAITS |
+			MS_SEES_PASSES,
 		"gctrace prints only collections; an execution trace "
 		"(runtime/trace) also has other pauses, lock waits and regions.");
 }

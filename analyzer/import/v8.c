@@ -1,6 +1,7 @@
 /* v8.c: what Node and other V8 programs print with --trace-gc or --trace-gc-nvp.
  * .anywhere: the lines share standard output with the program, so one may start mid-line.
  * .isolates: each isolate has its own clock and is its own series. A stamp is a pause's end.
+ *            Stamps on other lines are not used: some are taken before that clock has started.
  */
 #include <stdio.h>
 
@@ -112,7 +113,8 @@ static struct ms_text spelled_out(struct ms_text kind)
 	return kind;
 }
 
-/* "pause=2.4 mutator=29.4 gc=s ..." or, from V8 13 on, GC: {"pause":2.4,"mutator":29.4,"gc":"s",...
+/* "pause=2.4 mutator=29.4 gc=s ..." or, in later versions, GC:
+ * {"pause":2.4,"mutator":29.4,"gc":"s",...
  */
 static bool parse_pairs(struct ms_text text, struct pause *pause)
 {
@@ -139,9 +141,15 @@ static bool has_pairs(struct ms_text text)
 	return ms_text_starts(text, "pause=") || ms_text_starts(text, "GC: {");
 }
 
+static bool has_mutator_pair(struct ms_text text)
+{
+	return (ms_take_past(&text, " mutator=") && ms_text_has(text, " gc=")) ||
+	       ms_text_has(text, "\"mutator\":");
+}
+
 static bool looks_like_pause(struct ms_text text)
 {
-	return ms_text_has(text, ") -> ") || ms_text_has(text, " mutator=") || has_pairs(text) ||
+	return ms_text_has(text, ") -> ") || has_mutator_pair(text) || has_pairs(text) ||
 	       ms_text_starts(text, "Scavenge ") || ms_text_starts(text, "Mark-");
 }
 
@@ -173,9 +181,8 @@ static struct ms_error *read_record(struct v8_log *log, const struct line *line)
 	if (log->in_crash_report && line->stamp.uptime_ns <= ms_runs_current(runs)->records.high)
 		return NULL;
 	if (!(has_pairs(line->text) ? parse_pairs : parse_plain)(line->text, &pause))
-		return looks_like_pause(line->text) || runs->log->unended
-			       ? ms_log_reject(runs->log)
-			       : ms_runs_add_line(runs, &line->stamp);
+		return looks_like_pause(line->text) || runs->log->unended ? ms_log_reject(runs->log)
+									  : NULL;
 	if (pause.marking_ns <= MS_TIME_MAX - log->marking_ns)
 		log->marking_ns += pause.marking_ns;
 	struct ms_stall stall = { .thread = MS_NONE, .cause = MS_CAUSE_STW };
@@ -195,9 +202,8 @@ static struct ms_error *read_foreign(struct v8_log *log, struct ms_text text)
 	int64_t pid;
 	if (ms_text_starts(text, "<--- ") || ms_text_starts(text, "FATAL ERROR"))
 		log->in_crash_report = ms_text_has(text, "Last few GCs");
-	else if (!log->in_crash_report &&
-		 (ms_text_has(text, " mutator=") ||
-		  (ms_text_has(text, ") -> ") && ms_text_has(text, ") MB, "))))
+	else if (!log->in_crash_report && (has_mutator_pair(text) || (ms_text_has(text, ") -> ") &&
+								      ms_text_has(text, ") MB, "))))
 		return ms_log_reject(source);
 	else if (source->unended && ms_take_char(&stump, '[') && ms_take_integer(&stump, &pid))
 		return ms_log_reject(source);
@@ -225,14 +231,12 @@ static struct ms_error *finish(struct v8_log *log, struct ms_trace *trace)
 	MS_TRY(ms_log_account(log->runs.log, ""));
 	MS_TRY(ms_runs_finish(&log->runs));
 	MS_TRY(ms_symbols_add_string(&trace->symbols, "V8", &trace->run.runtime));
-	MS_TRY(ms_trace_explain_gap(trace, MS_CAUSE_BIT(MS_CAUSE_STW),
-				    "The log has no whole --trace-gc line."));
 	if (log->marking_ns)
-		MS_TRY(ms_trace_explain_gap(trace, MS_CAUSES_GC,
+		MS_TRY(ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
 					    "V8 also spent %s in incremental marking steps, which "
 					    "the log does not place in time.",
 					    ms_duration(log->marking_ns).text));
-	return ms_trace_explain_gap(trace, MS_CAUSES_GC,
+	return ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
 				    "A V8 log places only its pauses in time.");
 }
 

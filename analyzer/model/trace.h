@@ -213,6 +213,8 @@ struct ms_trace {
 	int64_t resolution_ns; /* of the timestamps */
 	unsigned observed;     /* the union over the processes; set by ms_trace_finish */
 	bool complete;
+	/* The runtime paused, but the input shows only lesser stalls: alone, they would flatter. */
+	bool hides_pauses;
 	int64_t dropped_events;
 	struct ms_run run;
 	MS_VEC(uint32_t) warnings; /* strings: whole sentences */

@@ -124,7 +124,7 @@ static struct ms_error *explain_gaps(const struct jvm_log *log, struct ms_trace 
 {
 	bool is_legacy = log->has_legacy && !log->has_unified;
 	MS_TRY(ms_trace_explain_gap(
-		trace, MS_CAUSE_BIT(MS_CAUSE_STW), "%s",
+		trace, trace->hides_pauses ? MS_CAUSE_BIT(MS_CAUSE_STW) : 0, "%s",
 		is_legacy ? "The log has no GC records; run with -XX:+PrintGCDetails."
 			  : "The log has no pause lines (ZGC prints none with plain -Xlog:gc); "
 			    "run with -Xlog:gc*."));
@@ -133,7 +133,7 @@ static struct ms_error *explain_gaps(const struct jvm_log *log, struct ms_trace 
 				    "the threads; run with %s.",
 				    is_legacy ? "-XX:+PrintGCApplicationStoppedTime"
 					      : "-Xlog:gc*,safepoint"));
-	MS_TRY(ms_trace_explain_gap(trace, MS_CAUSES_GC,
+	MS_TRY(ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
 				    "Beside pauses, a JVM log places in time only ZGC's stalls of "
 				    "single threads, and no concurrent GC work."));
 	return ms_trace_explain_gap(trace, MS_SEES_WAITS | MS_CAUSE_BIT(MS_CAUSE_LOCK),
@@ -148,8 +148,17 @@ static struct ms_error *finish(struct jvm_log *log, struct ms_trace *trace)
 		log->has_unified ? "add the uptime decorator, as in -Xlog:gc*:gc.log:uptime,tags"
 				 : "run with -XX:+PrintGCTimeStamps"));
 	MS_TRY(ms_runs_finish(&log->runs));
-	ms_vec_each (process, &trace->processes)
+	size_t without_pauses = 0;
+	ms_vec_each (process, &trace->processes) {
 		trace->run.runtime = trace->run.runtime ?: process->name;
+		without_pauses += !(process->observed & MS_CAUSE_BIT(MS_CAUSE_STW));
+	}
+	if (!trace->run.runtime)
+		MS_TRY(ms_symbols_add_string(&trace->symbols, "HotSpot", &trace->run.runtime));
+	trace->hides_pauses = without_pauses == trace->processes.count;
+	if (without_pauses && !trace->hides_pauses)
+		MS_TRY(ms_trace_warn(trace, "%zu of the log's %zu runs show no pause lines.",
+				     without_pauses, trace->processes.count));
 	return explain_gaps(log, trace);
 }
 

@@ -10,6 +10,9 @@
 #include "import/log/wrappers.h"
 #include "import/text/lines.h"
 
+/* The collector's work outside its pauses, which logs mostly give only as totals. */
+#define MS_LOG_CONCURRENT_CAUSES (MS_CAUSES_GC & ~MS_CAUSE_BIT(MS_CAUSE_STW))
+
 struct ms_place {
 	size_t file; /* in the folder, from 1; 0 if there is no folder */
 	uint64_t line;

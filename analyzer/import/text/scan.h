@@ -65,9 +65,23 @@ static inline bool ms_text_starts(struct ms_text text, const char *word)
 	return ms_text_size(text) >= strlen(word) && memcmp(text.at, word, strlen(word)) == 0;
 }
 
+/* Where `word` first starts, or NULL. On a short line, memmem's set-up would cost more than this.
+ */
+static inline const char *ms_text_find(struct ms_text text, const char *word)
+{
+	size_t size = strlen(word), key = word[0] == ' ' && size > 1; /* spaces are everywhere */
+	while (ms_text_size(text) >= size) {
+		const char *found = memchr(text.at + key, word[key], ms_text_size(text) - size + 1);
+		if (!found || memcmp(found - key, word, size) == 0)
+			return found ? found - key : NULL;
+		text.at = found - key + 1;
+	}
+	return NULL;
+}
+
 static inline bool ms_text_has(struct ms_text text, const char *word)
 {
-	return memmem(text.at, ms_text_size(text), word, strlen(word)) != NULL;
+	return ms_text_find(text, word) != NULL;
 }
 
 static inline bool ms_take(struct ms_text *text, const char *word)
@@ -134,7 +148,7 @@ static inline bool ms_take_until(struct ms_text *text, char stop, struct ms_text
 /* Takes everything up to and including the first `word`. */
 static inline bool ms_take_past(struct ms_text *text, const char *word)
 {
-	const char *found = memmem(text->at, ms_text_size(*text), word, strlen(word));
+	const char *found = ms_text_find(*text, word);
 	if (found)
 		text->at = found + strlen(word);
 	return found != NULL;
