@@ -59,8 +59,8 @@ static struct ms_error *no_such_pid(const struct ms_trace *trace, int64_t pid)
 	if (!known.count)
 		return ms_error_new(MS_ERR_USAGE,
 				    "--pid %" PRId64 ": this input gives no process ids", pid);
-	return ms_error_new(MS_ERR_USAGE, "--pid %" PRId64 ": no such process; there is %s", pid,
-			    listed(&known));
+	return ms_error_new(MS_ERR_USAGE, "--pid %" PRId64 ": no such process; the trace has %s",
+			    pid, listed(&known));
 }
 
 /* The new index of each old one, or MS_NONE. */
@@ -164,7 +164,7 @@ static struct ms_error *no_such_pass(const struct ms_trace *trace, const char *n
 	if (ms_suggestion_is_close(&suggestion))
 		return ms_error_new(MS_ERR_USAGE, "--pass %s: no such pass; did you mean %s?", name,
 				    suggestion.nearest);
-	return ms_error_new(MS_ERR_USAGE, "--pass %s: no such pass; there is %s", name,
+	return ms_error_new(MS_ERR_USAGE, "--pass %s: no such pass; the trace has %s", name,
 			    listed(&known));
 }
 

@@ -108,9 +108,16 @@ static struct ms_error *report_path(struct search *search)
 	struct ms_inversions *out = search->out;
 	MS_TRY(ms_vec_push(&out->cycles,
 			   (struct ms_inversion){ out->edges.count, search->path.count }));
-	ms_vec_each (edge, &search->path) {
-		MS_TRY(ms_vec_push(&out->edges, edge_at(search, *edge)->origin));
-		MS_TRY(ms_map_put(&search->shown, names_of(search, *edge), 0));
+	const uint32_t *path = search->path.items;
+	size_t earliest = 0;
+	for (size_t i = 1; i < search->path.count; i++)
+		if (edge_at(search, path[i])->origin.nesting <
+		    edge_at(search, path[earliest])->origin.nesting)
+			earliest = i;
+	for (size_t i = 0; i < search->path.count; i++) {
+		uint32_t edge = path[(earliest + i) % search->path.count];
+		MS_TRY(ms_vec_push(&out->edges, edge_at(search, edge)->origin));
+		MS_TRY(ms_map_put(&search->shown, names_of(search, edge), 0));
 	}
 	return NULL;
 }

@@ -19,7 +19,7 @@ struct ms_order_edge {
 };
 
 struct ms_inversion {
-	uint32_t first, count; /* in `edges`; each takes the lock that the next one holds */
+	uint32_t first, count; /* in `edges`, earliest first; each takes what the next one holds */
 };
 
 struct ms_inversions {

@@ -1,0 +1,179 @@
+#include "analysis/blame.h"
+#include "unit/lock_traces.h"
+
+enum {
+	MAX_RELEASES = 80
+};
+
+/* The last release stands for an unknown holder. */
+struct tally {
+	int64_t blame_ns[LOCKS][MAX_RELEASES + 1], ended[LOCKS][MAX_RELEASES + 1];
+	int64_t waits[LOCKS][STACKS];
+};
+
+static uint32_t slot_of(uint32_t release)
+{
+	return release == MS_NONE ? MAX_RELEASES : release;
+}
+
+static void tally_wait(const struct trial *trial, const struct ms_wait *wait, struct ms_span scope,
+		       struct tally *tally)
+{
+	bool met[STACKS] = { false }, any = false;
+	uint32_t release = MS_NONE;
+	for (int64_t t = wait->start_ns; t < wait->end_ns || t == wait->start_ns; t++) {
+		if (t < scope.start_ns || t >= scope.end_ns ||
+		    !trial->kept[wait->lock % PROCESSES][t])
+			continue;
+		release = blamed_release(&trial->whole, wait, t);
+		tally->blame_ns[wait->lock][slot_of(release)] += t < wait->end_ns;
+		met[release_stack(&trial->whole, release)] = any = true;
+	}
+	tally->ended[wait->lock][slot_of(release)] += any;
+	for (size_t stack = 0; stack < STACKS; stack++)
+		tally->waits[wait->lock][stack] += met[stack];
+}
+
+static void check_scope(const struct trial *trial, const struct ms_blame_index *index,
+			const struct ms_blame_scope *scope)
+{
+	struct tally slow = { 0 }, fast = { 0 };
+	struct ms_span shown = { ms_trace_shown_ns(&trial->narrowed, scope->start_ns),
+				 ms_trace_shown_ns(&trial->narrowed, scope->end_ns) };
+	ms_vec_each (wait, &trial->whole.waits)
+		if ((scope->thread == MS_NONE || scope->thread == wait->thread) &&
+		    (scope->process == MS_NONE || scope->process == wait->thread % PROCESSES))
+			tally_wait(trial, wait, shown, &slow);
+
+	struct ms_blame_list list;
+	assert_ok(ms_blame_split(index, scope, &list));
+	ms_vec_each (share, &list.shares) {
+		/* Assigned, so that a pair that is listed twice shows. */
+		fast.blame_ns[share->lock][slot_of(share->release)] = share->blame_ns;
+		fast.ended[share->lock][slot_of(share->release)] = share->waits_ended;
+		fast.waits[share->lock][release_stack(&trial->narrowed, share->release)] +=
+			share->waits_begun;
+	}
+	ms_blame_list_free(&list);
+	assert_memory_equal(fast.blame_ns, slow.blame_ns, sizeof slow.blame_ns);
+	assert_memory_equal(fast.ended, slow.ended, sizeof slow.ended);
+	assert_memory_equal(fast.waits, slow.waits, sizeof slow.waits);
+}
+
+static void matches_the_rules_at_every_instant(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 3000; round++) {
+		struct trial trial;
+		begin_trial(&trial, &seed, false);
+		struct ms_blame_index *index;
+		assert_ok(ms_blame_index_build(&trial.narrowed, &index));
+		check_scope(&trial, index,
+			    &(struct ms_blame_scope){ 0, MS_TIME_MAX, MS_NONE, MS_NONE });
+		struct ms_span span =
+			random_span(&seed, (struct ms_span){ 0, trial.narrowed.duration_ns });
+		struct ms_blame_scope scope = { span.start_ns, span.end_ns, MS_NONE, MS_NONE };
+		if (random_below(&seed, 2))
+			scope.process = random_below(&seed, PROCESSES);
+		if (!random_below(&seed, 3))
+			scope.thread = random_below(&seed, THREADS);
+		check_scope(&trial, index, &scope);
+		ms_blame_index_free(&index);
+		end_trial(&trial);
+	}
+}
+
+/* Thread 0 waits from 10 to 30, while thread 2 owns the lock. A release's stack is its number. */
+static struct blame_case {
+	const char *name;
+	uint32_t flags;
+	struct {
+		int64_t time_ns;
+		uint32_t thread;
+	} releases[STACKS - 1];
+	int64_t blame_ns[STACKS];
+} cases[] = {
+	{ "no release", 0, { { 0 } }, { 20 } },
+	{ "successive holders, and the wake-up", 0, { { 15, 2 }, { 27, 4 } }, { 0, 5, 15 } },
+	{ "a later holder is not to blame", 0, { { 25, 2 }, { 40, 4 } }, { 0, 20, 0 } },
+	{ "a time-out has no wake-up", MS_SPAN_TIMED_OUT, { { 15, 2 }, { 40, 4 } }, { 0, 5, 15 } },
+	{ "an open wait ends unexplained", MS_SPAN_OPEN, { { 15, 2 } }, { 15, 5 } },
+	{ "the owner's release was stamped early", 0, { { 9, 2 } }, { 0, 20 } },
+	{ "another's earlier release explains nothing", 0, { { 9, 4 } }, { 20 } },
+	{ "a thread is not its own holder", 0, { { 15, 0 }, { 20, 2 }, { 30, 0 } }, { 0, 0, 20 } },
+};
+
+static void check_case(void **state)
+{
+	const struct blame_case *c = *state;
+	struct ms_trace trace;
+	begin_trace(&trace);
+	assert_ok(ms_vec_push(
+		&trace.waits,
+		(struct ms_wait){ .start_ns = 10, .end_ns = 30, .flags = c->flags, .owner = 2 }));
+	for (uint32_t i = 0; i < STACKS - 1 && c->releases[i].time_ns; i++)
+		assert_ok(ms_vec_push(&trace.releases,
+				      (struct ms_release){ .time_ns = c->releases[i].time_ns,
+							   .thread = c->releases[i].thread,
+							   .stack = i + 1 }));
+	end_trace(&trace);
+	struct ms_blame_list list;
+	int64_t blame_ns[STACKS] = { 0 };
+	assert_ok(ms_blame_everything(&trace, &list));
+	ms_vec_each (share, &list.shares)
+		blame_ns[release_stack(&trace, share->release)] += share->blame_ns;
+	assert_memory_equal(blame_ns, c->blame_ns, sizeof blame_ns);
+	ms_blame_list_free(&list);
+	ms_trace_free(&trace);
+}
+
+/* All wait from time 0; waiter i gets the lock at i + 1, and releases it at i + 2. */
+static void splits_a_convoy_and_its_end(void **state)
+{
+	(void)state;
+	const int64_t waiters = 20000;
+	struct ms_trace trace;
+	begin_trace(&trace);
+	for (uint32_t i = 0, holder = 0, thread; i < waiters; i++, holder = thread) {
+		assert_ok(ms_trace_add_thread(&trace, 0, "", MS_THREAD_UNIT, &thread));
+		assert_ok(ms_vec_push(
+			&trace.waits,
+			(struct ms_wait){ .end_ns = i + 1, .thread = thread, .owner = 0 }));
+		assert_ok(ms_vec_push(
+			&trace.releases,
+			(struct ms_release){ .time_ns = i + 1, .thread = holder, .stack = 1 }));
+	}
+	end_trace(&trace);
+	struct ms_blame_index *index;
+	assert_ok(ms_blame_index_build(&trace, &index));
+	for (int64_t from_ns = 0; from_ns < waiters; from_ns += waiters / 2 - 1) {
+		struct ms_blame_list list;
+		assert_ok(ms_blame_split(
+			index, &(struct ms_blame_scope){ from_ns, waiters, MS_NONE, MS_NONE },
+			&list));
+		assert_int_equal(list.shares.count, waiters - from_ns);
+		ms_vec_each (share, &list.shares) {
+			assert_int_equal(share->blame_ns, waiters - share->release);
+			assert_int_equal(share->waits_begun,
+					 share->release == from_ns ? waiters - from_ns : 0);
+			assert_int_equal(share->waits_ended, 1);
+		}
+		ms_blame_list_free(&list);
+	}
+	ms_blame_index_free(&index);
+	ms_trace_free(&trace);
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
+		cmocka_unit_test(matches_the_rules_at_every_instant),
+		cmocka_unit_test(splits_a_convoy_and_its_end),
+	};
+	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
+		tests[2 + i] = (struct CMUnitTest){ .name = cases[i].name,
+						    .test_func = check_case,
+						    .initial_state = &cases[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

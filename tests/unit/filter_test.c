@@ -1,0 +1,118 @@
+#include "unit/lock_traces.h"
+
+struct stalled {
+	int count[PROCESSES][MS_CAUSE_COUNT][DURATION];
+	int stalls;
+};
+
+static void keeps_the_stalled_instants_and_their_count(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 1000; round++) {
+		struct trial trial;
+		struct stalled wanted = { 0 }, got = { 0 };
+		begin_trial(&trial, &seed, true);
+		ms_vec_each (stall, &trial.whole.stalls) {
+			wanted.stalls +=
+				first_kept(&trial, stall->process, MS_SPAN_OF(stall)) != MS_UNKNOWN;
+			for (int64_t t = stall->start_ns; t < stall->end_ns; t++)
+				wanted.count[stall->process][stall->cause][t] +=
+					trial.kept[stall->process][t];
+		}
+		const struct ms_trace *trace = &trial.narrowed;
+		ms_vec_each (stall, &trace->stalls) {
+			got.stalls += !(stall->flags & MS_STALL_CONTINUED);
+			for (int64_t t = stall->start_ns; t < stall->end_ns; t++)
+				got.count[trace->processes.items[stall->process].pid - FIRST_PID]
+					 [stall->cause][ms_trace_shown_ns(trace, t)]++;
+		}
+		assert_memory_equal(&got, &wanted, sizeof got);
+		int64_t to_ns = trial.filter.to_ns;
+		assert_int_equal(ms_trace_shown_ns(trace, 0),
+				 trial.filter.from_ns == MS_NO_TIME ? 0 : trial.filter.from_ns);
+		assert_int_equal(ms_trace_shown_ns(trace, trace->duration_ns),
+				 to_ns == MS_NO_TIME || to_ns > DURATION ? DURATION : to_ns);
+		end_trial(&trial);
+	}
+}
+
+/* Each process holds its first lock once, and takes its second under it. */
+static void make_held_trace(struct ms_trace *trace)
+{
+	begin_trace(trace);
+	for (uint32_t i = 0; i < PROCESSES; i++) {
+		assert_ok(
+			ms_vec_push(&trace->holds,
+				    (struct ms_holds){ .count = 1, .total_ns = 1 + i, .lock = i }));
+		assert_ok(ms_vec_push(&trace->held, (struct ms_held){ .instance = i, .lock = i }));
+		assert_ok(ms_vec_push(&trace->nestings, (struct ms_nesting){ .thread = i,
+									     .lock = i + PROCESSES,
+									     .first_held = i,
+									     .held_count = 1 }));
+	}
+	add_pass(trace, 0, "inline", (struct ms_span){ 10, 20 }, 0);
+	end_trace(trace);
+}
+
+static void only_a_cut_in_time_loses_what_has_none(void **state)
+{
+	(void)state;
+	const unsigned untimed = MS_SEES_ACQUISITIONS | MS_SEES_HOLDS | MS_SEES_ORDER;
+	struct ms_trace trace;
+	make_held_trace(&trace);
+	assert_ok(ms_trace_narrow(&trace, &(struct ms_filter){ 0, DURATION, NULL, FIRST_PID + 1 }));
+	assert_true(ms_trace_check(&trace));
+	assert_int_equal(trace.observed, MS_SEES_ALL);
+	assert_int_equal(trace.holds.count, 1);
+	assert_int_equal(trace.holds.items->total_ns, 2);
+	assert_int_equal(trace.nestings.count, 1);
+	assert_string_equal(
+		ms_trace_string(&trace, trace.locks.items[trace.nestings.items->lock].name),
+		"queue");
+	assert_int_equal(trace.held.items[trace.nestings.items->first_held].instance, 1);
+	ms_trace_free(&trace);
+
+	make_held_trace(&trace);
+	assert_ok(ms_trace_narrow(
+		&trace, &(struct ms_filter){ MS_NO_TIME, DURATION - 1, NULL, MS_UNKNOWN }));
+	assert_int_equal(trace.observed, MS_SEES_ALL & ~untimed);
+	assert_non_null(strstr(ms_trace_gap(&trace, MS_SEES_ORDER), "whole run only"));
+	assert_int_equal(trace.holds.count + trace.nestings.count, 0);
+	ms_trace_free(&trace);
+}
+
+static struct refusal {
+	struct ms_filter filter;
+	const char *message;
+} refusals[] = {
+	{ { DURATION, MS_NO_TIME, NULL, MS_UNKNOWN }, "the trace is only 48 ns long" },
+	{ { 20, 20, NULL, MS_UNKNOWN }, "--to 20ns must be later than --from 20ns" },
+	{ { MS_NO_TIME, MS_NO_TIME, NULL, 7 }, "the trace has 100 (program), 101 (program)" },
+	{ { MS_NO_TIME, MS_NO_TIME, "inlin", MS_UNKNOWN }, "did you mean inline?" },
+	{ { MS_NO_TIME, MS_NO_TIME, "vectorize", MS_UNKNOWN }, "the trace has inline" },
+	{ { 20, MS_NO_TIME, "inline", MS_UNKNOWN }, "no time in this range" },
+	{ { MS_NO_TIME, MS_NO_TIME, "inline", FIRST_PID + 1 }, "no pass was recorded" },
+};
+
+static void check_refusal(void **state)
+{
+	const struct refusal *refusal = *state;
+	struct ms_trace trace;
+	make_held_trace(&trace);
+	assert_fails_with(ms_trace_narrow(&trace, &refusal->filter), refusal->message);
+	ms_trace_free(&trace);
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[2 + MS_COUNT_OF(refusals)] = {
+		cmocka_unit_test(keeps_the_stalled_instants_and_their_count),
+		cmocka_unit_test(only_a_cut_in_time_loses_what_has_none),
+	};
+	for (size_t i = 0; i < MS_COUNT_OF(refusals); i++)
+		tests[2 + i] = (struct CMUnitTest){ .name = refusals[i].message,
+						    .test_func = check_refusal,
+						    .initial_state = &refusals[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
