@@ -15,6 +15,7 @@ AM_PROG_AR
 LT_INIT([disable-static])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
+AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 
 dnl Everything that is missing is named at once, at the end.
 missing_packages=

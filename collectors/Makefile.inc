@@ -1,1 +1,45 @@
 include_HEADERS = %D%/mutscope.h
+
+pkglib_LTLIBRARIES += %D%/libmutscope.la
+%C%_libmutscope_la_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/%D% $(UNWIND_CFLAGS)
+# Cancellation and exceptions unwind through the interposers.
+%C%_libmutscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
+# Lazy binding would use kilobytes of a small stack. libgcc_s must load before libunwind.so,
+# which exports _Unwind_* too; as one argument, libtool does not drop it.
+%C%_libmutscope_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now \
+	-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state
+%C%_libmutscope_la_LIBADD = $(UNWIND_LIBS)
+EXTRA_%C%_libmutscope_la_DEPENDENCIES = %D%/x86_64.map
+EXTRA_DIST += %D%/x86_64.map
+if HOST_X86_64
+%C%_libmutscope_la_LDFLAGS += -Wl,--version-script=$(srcdir)/%D%/x86_64.map
+endif
+
+%C%_libmutscope_la_SOURCES =
+%C%_libmutscope_la_SOURCES += %D%/api.c
+%C%_libmutscope_la_SOURCES += %D%/events.h
+%C%_libmutscope_la_SOURCES += %D%/parts.c %D%/parts.h
+%C%_libmutscope_la_SOURCES += %D%/core/arch.c %D%/core/arch.h
+%C%_libmutscope_la_SOURCES += %D%/core/cfi.c %D%/core/cfi.h
+%C%_libmutscope_la_SOURCES += %D%/core/elf.c %D%/core/elf.h
+%C%_libmutscope_la_SOURCES += %D%/core/launch.c
+%C%_libmutscope_la_SOURCES += %D%/core/memory.c %D%/core/memory.h
+%C%_libmutscope_la_SOURCES += %D%/core/modules.c %D%/core/modules.h
+%C%_libmutscope_la_SOURCES += %D%/core/process.c %D%/core/process.h
+%C%_libmutscope_la_SOURCES += %D%/core/real.c %D%/core/real.h
+%C%_libmutscope_la_SOURCES += %D%/core/stacks.c %D%/core/stacks.h
+%C%_libmutscope_la_SOURCES += %D%/core/stream.c %D%/core/stream.h
+%C%_libmutscope_la_SOURCES += %D%/core/thread.c %D%/core/thread.h
+%C%_libmutscope_la_SOURCES += %D%/core/unwind.c %D%/core/unwind.h
+%C%_libmutscope_la_SOURCES += %D%/locks/acquire.c %D%/locks/acquire.h
+%C%_libmutscope_la_SOURCES += %D%/locks/families.c %D%/locks/families.h
+%C%_libmutscope_la_SOURCES += %D%/locks/futex.c
+%C%_libmutscope_la_SOURCES += %D%/locks/holds.c %D%/locks/holds.h
+%C%_libmutscope_la_SOURCES += %D%/locks/idle.c
+%C%_libmutscope_la_SOURCES += %D%/locks/mutex.c %D%/locks/mutex.h
+%C%_libmutscope_la_SOURCES += %D%/locks/registry.c %D%/locks/registry.h
+%C%_libmutscope_la_SOURCES += %D%/locks/rwlock.c
+%C%_libmutscope_la_SOURCES += %D%/locks/spinlock.c
+%C%_libmutscope_la_SOURCES += %D%/gc/boehm.c %D%/gc/boehm.h
+%C%_libmutscope_la_SOURCES += %D%/gc/stalls.c %D%/gc/stalls.h
+%C%_libmutscope_la_SOURCES += %D%/passes/passes.c %D%/passes/passes.h

@@ -1,0 +1,47 @@
+/* api.c: the functions behind mutscope.h. */
+#include "gc/stalls.h"
+#include "locks/acquire.h"
+#include "passes/passes.h"
+
+static void lock_name(const void *lock, const char *name)
+{
+	if (!lock || !name || !*name || !ms_enter())
+		return;
+	ms_registry_name(lock, name);
+	ms_leave();
+}
+
+static void stall_begin(enum mutscope_cause cause)
+{
+	ms_stall_begin(cause, false, NULL);
+}
+
+static void lock_wait(const void *lock)
+{
+	if (lock)
+		ms_announce_wait(lock, MS_FAMILY_RUNTIME, &MS_CALLER());
+}
+
+static void lock_acquired(const void *lock)
+{
+	if (lock)
+		ms_announce_acquired(lock, MS_FAMILY_RUNTIME, &MS_CALLER());
+}
+
+static void lock_released(const void *lock)
+{
+	if (lock)
+		ms_announce_release(lock, &MS_CALLER());
+}
+
+MS_EXPORT const struct mutscope_functions mutscope_api = {
+	.size = sizeof mutscope_api,
+	.pass_begin = ms_pass_begin,
+	.pass_end = ms_pass_end,
+	.lock_name = lock_name,
+	.stall_begin = stall_begin,
+	.stall_end = ms_stall_end,
+	.lock_wait = lock_wait,
+	.lock_acquired = lock_acquired,
+	.lock_released = lock_released,
+};

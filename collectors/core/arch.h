@@ -1,0 +1,44 @@
+/* arch.h: all that the collector knows about the processor. Build with MS_PORTABLE to use the
+ * fallbacks on x86-64 too. */
+#ifndef MS_CORE_ARCH_H
+#define MS_CORE_ARCH_H
+
+#include <stdint.h>
+
+#if defined(__x86_64__) && defined(__LP64__) && !defined(MS_PORTABLE)
+#define MS_X86_64 1
+#endif
+
+/* The registers of the code that called an interposer, where unwinding starts. */
+struct ms_caller {
+	uintptr_t ip, sp, bp;
+};
+
+#ifdef MS_X86_64
+
+#define MS_CALLER()                                                                                \
+	((struct ms_caller){ (uintptr_t)__builtin_return_address(0),                               \
+			     (uintptr_t)__builtin_dwarf_cfa(),                                     \
+			     *(const uintptr_t *)__builtin_frame_address(0) })
+
+/* Calls function(argument) on another stack, whose top is aligned to 16. */
+void ms_call_on_stack(void *argument, void (*function)(void *), void *top);
+
+#else
+
+#define MS_CALLER()                                                                                \
+	((struct ms_caller){ (uintptr_t)__builtin_return_address(0),                               \
+			     (uintptr_t)__builtin_dwarf_cfa(), 0 })
+
+#endif
+
+/* Where the call instruction before `return_address` goes, through any PLT stub; 0 if unknown. */
+uintptr_t ms_call_target(uintptr_t return_address);
+
+/* Addresses are integers wherever they are hashed, compared or sent. */
+static inline void *ms_pointer(uintptr_t address)
+{
+	return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+#endif

@@ -1,0 +1,203 @@
+#include "core/elf.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "core/arch.h"
+
+enum {
+	VERSION_HIDDEN = 0x8000
+};
+
+/* Not strcmp: a sanitizer's would call back here before it is ready. */
+static bool same_text(const char *a, const char *b)
+{
+	while (*a && *a == *b)
+		a++, b++;
+	return *a == *b;
+}
+
+const struct link_map *ms_elf_module_at(const void *address)
+{
+	struct dl_find_object found;
+	return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+static uintptr_t dynamic_value(const struct link_map *module, ElfW(Sxword) tag)
+{
+	for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == tag)
+			return entry->d_un.d_val;
+	return 0;
+}
+
+static const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag)
+{
+	/* The loader relocates these in place, unless the section is read-only. */
+	uintptr_t value = dynamic_value(module, tag);
+	return ms_pointer(value && value < module->l_addr ? value + module->l_addr : value);
+}
+
+static bool defines(const struct link_map *module, uint32_t index, const char *name, bool old)
+{
+	const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(module, DT_SYMTAB) + index;
+	const ElfW(Half) *versions = dynamic_table(module, DT_VERSYM);
+	const char *strings = dynamic_table(module, DT_STRTAB);
+	return symbol->st_shndx != SHN_UNDEF && same_text(strings + symbol->st_name, name) &&
+	       (versions && versions[index] & VERSION_HIDDEN) == old;
+}
+
+static uint32_t find_index(const struct link_map *module, const char *name, bool old)
+{
+	const uint32_t *table = dynamic_table(module, DT_GNU_HASH);
+	if (!table) {
+		table = dynamic_table(module, DT_HASH);
+		for (uint32_t index = 1; table && index < table[1]; index++)
+			if (defines(module, index, name, old))
+				return index;
+		return 0;
+	}
+	uint32_t hash = 5381, bucket_count = table[0], first_hashed = table[1];
+	for (const char *c = name; *c; c++)
+		hash = hash * 33 + (unsigned char)*c;
+	const uint32_t *buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof *table);
+	for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+		uint32_t link = buckets[bucket_count + index - first_hashed];
+		if ((link | 1) == (hash | 1) && defines(module, index, name, old))
+			return index;
+		if (link & 1)
+			break;
+	}
+	return 0;
+}
+
+static void *find_symbol(const struct link_map *module, const char *name, bool old, size_t *size)
+{
+	uint32_t index = module ? find_index(module, name, old) : 0;
+	if (!index)
+		return NULL;
+	const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(module, DT_SYMTAB) + index;
+	if (size)
+		*size = symbol->st_size;
+	void *address = ms_pointer(module->l_addr + symbol->st_value);
+	if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+	return address;
+}
+
+void *ms_elf_sized_symbol(const struct link_map *module, const char *name, size_t *size)
+{
+	return find_symbol(module, name, false, size);
+}
+
+void *ms_elf_symbol(const struct link_map *module, const char *name)
+{
+	return find_symbol(module, name, false, NULL);
+}
+
+void *ms_elf_old_symbol(const struct link_map *module, const char *name)
+{
+	return find_symbol(module, name, true, NULL);
+}
+
+void *ms_elf_symbol_after(const struct link_map *module, const char *name)
+{
+	void *found = NULL;
+	while (!found && module && (module = module->l_next))
+		found = ms_elf_symbol(module, name);
+	return found;
+}
+
+static const ElfW(Phdr) * program_headers(const struct link_map *module, size_t *count)
+{
+	if (!module->l_prev && !module->l_name[0]) {
+		*count = getauxval(AT_PHNUM);
+		return ms_pointer(getauxval(AT_PHDR));
+	}
+	*count = 0;
+	struct dl_find_object found;
+	if (_dl_find_object(module->l_ld, &found) != 0)
+		return NULL;
+	const ElfW(Ehdr) *header = found.dlfo_map_start;
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > getauxval(AT_PAGESZ))
+		return NULL;
+	*count = header->e_phnum;
+	return ms_pointer((uintptr_t)header + header->e_phoff);
+}
+
+static bool is_read_only(const struct link_map *module, uintptr_t page, uintptr_t page_mask)
+{
+	size_t count;
+	const ElfW(Phdr) *headers = program_headers(module, &count);
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t start = module->l_addr + headers[i].p_vaddr;
+		if (headers[i].p_type == PT_GNU_RELRO && page >= (start & page_mask) &&
+		    page < ((start + headers[i].p_memsz) & page_mask))
+			return true;
+	}
+	return false;
+}
+
+static void *replace_pointer(const struct link_map *module, void **slot, void *target)
+{
+	size_t page_size = getauxval(AT_PAGESZ);
+	uintptr_t page = (uintptr_t)slot & -page_size;
+	bool read_only = is_read_only(module, page, -page_size);
+	if (read_only && mprotect(ms_pointer(page), page_size, PROT_READ | PROT_WRITE) != 0)
+		return NULL;
+	void *before = __atomic_exchange_n(slot, target, __ATOMIC_SEQ_CST);
+	if (read_only)
+		mprotect(ms_pointer(page), page_size, PROT_READ);
+	return before;
+}
+
+void *ms_elf_redirect(const struct link_map *module, const char *name, void *target)
+{
+	static const ElfW(Sxword)
+		tables[][2] = { { DT_JMPREL, DT_PLTRELSZ }, { DT_RELA, DT_RELASZ } };
+	const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+	const char *strings = dynamic_table(module, DT_STRTAB);
+	void *before = NULL;
+	for (size_t t = 0; t < sizeof tables / sizeof *tables; t++) {
+		const ElfW(Rela) *relocations = dynamic_table(module, tables[t][0]);
+		size_t count =
+			relocations ? dynamic_value(module, tables[t][1]) / sizeof *relocations : 0;
+		for (size_t i = 0; i < count; i++) {
+			size_t symbol = ELF64_R_SYM(relocations[i].r_info);
+			if (!symbol || !same_text(strings + symbols[symbol].st_name, name))
+				continue;
+			void *old = replace_pointer(
+				module, ms_pointer(module->l_addr + relocations[i].r_offset),
+				target);
+			before = before ?: old;
+		}
+	}
+	return before;
+}
+
+size_t ms_elf_build_id(const struct link_map *module, const void **id)
+{
+	size_t count;
+	const ElfW(Phdr) *headers = program_headers(module, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (headers[i].p_type != PT_NOTE)
+			continue;
+		uintptr_t at = module->l_addr + headers[i].p_vaddr, end = at + headers[i].p_memsz;
+		uintptr_t pad = headers[i].p_align == 8 ? 7 : 3;
+		while (at + sizeof(ElfW(Nhdr)) <= end) {
+			const ElfW(Nhdr) *note = ms_pointer(at);
+			uintptr_t body = (at + sizeof *note + note->n_namesz + pad) & ~pad;
+			at = (body + note->n_descsz + pad) & ~pad;
+			if (at <= end && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+			    memcmp(note + 1, "GNU", 4) == 0) {
+				*id = ms_pointer(body);
+				return note->n_descsz;
+			}
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,27 @@
+/* elf.h: looks into loaded modules. Unlike dlsym and dl_iterate_phdr, this takes no lock, calls no
+ * malloc, and leaves dlerror alone. The caller knows that the module stays loaded meanwhile. */
+#ifndef MS_CORE_ELF_H
+#define MS_CORE_ELF_H
+
+#include <link.h>
+#include <stddef.h>
+
+/* NULL if the address is in no module. */
+const struct link_map *ms_elf_module_at(const void *address);
+
+/* The default version of an exported symbol, or NULL. `size` may be NULL. */
+void *ms_elf_sized_symbol(const struct link_map *module, const char *name, size_t *size);
+void *ms_elf_symbol(const struct link_map *module, const char *name);
+/* A version that is not the default. */
+void *ms_elf_old_symbol(const struct link_map *module, const char *name);
+/* As RTLD_NEXT does. It walks the loader's list, so it is for start-up. */
+void *ms_elf_symbol_after(const struct link_map *module, const char *name);
+
+/* Makes the module's calls to an imported function go to `target`. Returns where they went
+ * before, or NULL if nothing changed. */
+void *ms_elf_redirect(const struct link_map *module, const char *name, void *target);
+
+/* Returns its size, or 0. */
+size_t ms_elf_build_id(const struct link_map *module, const void **id);
+
+#endif

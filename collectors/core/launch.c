@@ -1,0 +1,149 @@
+/* launch.c: notes each program that this one starts, so that the recorder can name those that never
+ * load the collector. Their arguments and environment are passed on untouched. */
+#include <stdarg.h>
+
+#include "core/stream.h"
+
+static void note(enum ms_launch_detail detail, pid_t pid, int64_t time_ns, const char *path)
+{
+	if (!ms_enter())
+		return;
+	if (pid == ms_process.pid)
+		ms_thread_read_name();
+	ms_emit_text((struct ms_event){ .code = MS_EVENT_LAUNCH,
+					.detail = detail,
+					.number = (uint32_t)pid,
+					.time_ns = time_ns },
+		     NULL, 0, path);
+	ms_leave();
+}
+
+static enum ms_launch_detail prospects(char *const environment[])
+{
+	return ms_process_is_followed(environment) ? MS_LAUNCH_FOLLOWED
+						   : MS_LAUNCH_ENVIRONMENT_DROPPED;
+}
+
+static int64_t now_ns(void)
+{
+	ms_real_ready();
+	return ms_now_ns();
+}
+
+static void before_exec(const char *path, char *const environment[])
+{
+	note(prospects(environment), getpid(), now_ns(), path);
+}
+
+static int after_failed_exec(int result)
+{
+	note(MS_LAUNCH_FAILED, getpid(), now_ns(), NULL);
+	return result;
+}
+
+MS_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+	before_exec(path, environment);
+	return after_failed_exec(ms_real.execve(path, arguments, environment));
+}
+
+MS_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+	before_exec(file, environment);
+	return after_failed_exec(ms_real.execvpe(file, arguments, environment));
+}
+
+MS_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
+{
+	before_exec(arguments[0], environment);
+	return after_failed_exec(ms_real.fexecve(descriptor, arguments, environment));
+}
+
+MS_EXPORT int execveat(int folder, const char *path, char *const arguments[],
+		       char *const environment[], int flags)
+{
+	before_exec(path, environment);
+	return after_failed_exec(ms_real.execveat(folder, path, arguments, environment, flags));
+}
+
+MS_EXPORT int execv(const char *path, char *const arguments[])
+{
+	before_exec(path, environ);
+	return after_failed_exec(ms_real.execv(path, arguments));
+}
+
+MS_EXPORT int execvp(const char *file, char *const arguments[])
+{
+	before_exec(file, environ);
+	return after_failed_exec(ms_real.execvp(file, arguments));
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list list,
+		     bool lists_environment)
+{
+	va_list counting;
+	va_copy(counting, list);
+	size_t count = 0;
+	for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+		count++;
+	va_end(counting);
+
+	char *arguments[count + 1];
+	arguments[0] = (char *)first;
+	for (size_t i = 1; i <= count; i++)
+		arguments[i] = va_arg(list, char *);
+	char *const *environment = lists_environment ? va_arg(list, char *const *) : environ;
+	before_exec(path, environment);
+	return after_failed_exec(exec(path, arguments, environment));
+}
+
+#define DEFINE_EXEC_LIST(name, exec, lists_environment)                                            \
+	MS_EXPORT int name(const char *path, const char *first, ...)                               \
+	{                                                                                          \
+		va_list list;                                                                      \
+		va_start(list, first);                                                             \
+		int result = exec_list(MS_REAL(exec), path, first, list, lists_environment);       \
+		va_end(list);                                                                      \
+		return result;                                                                     \
+	}
+
+DEFINE_EXEC_LIST(execl, execve, false)
+DEFINE_EXEC_LIST(execle, execve, true)
+DEFINE_EXEC_LIST(execlp, execvpe, false)
+
+#define DEFINE_SPAWN(name)                                                                         \
+	MS_EXPORT int name(pid_t *pid, const char *path,                                           \
+			   const posix_spawn_file_actions_t *actions,                              \
+			   const posix_spawnattr_t *attributes, char *const arguments[],           \
+			   char *const environment[])                                              \
+	{                                                                                          \
+		pid_t unwanted;                                                                    \
+		pid = pid ?: &unwanted;                                                            \
+		int64_t time_ns = now_ns();                                                        \
+		int result = ms_real.name(pid, path, actions, attributes, arguments, environment); \
+		if (result == 0)                                                                   \
+			note(prospects(environment), *pid, time_ns, path);                         \
+		return result;                                                                     \
+	}
+
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)
+
+/* glibc starts the shell of these two internally, so its pid is not known. */
+static void before_shell(const char *command)
+{
+	if (command && !ms_process_is_followed(environ))
+		note(MS_LAUNCH_ENVIRONMENT_DROPPED, 0, now_ns(), command);
+}
+
+MS_EXPORT int system(const char *command)
+{
+	before_shell(command);
+	return MS_REAL(system)(command);
+}
+
+MS_EXPORT FILE *popen(const char *command, const char *mode)
+{
+	before_shell(command);
+	return MS_REAL(popen)(command, mode);
+}

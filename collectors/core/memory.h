@@ -1,0 +1,37 @@
+/* memory.h: the collector's own memory, and safe looks at the program's. Nothing uses malloc. */
+#ifndef MS_CORE_MEMORY_H
+#define MS_CORE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The smallest page of any supported processor. */
+enum {
+	MS_PAGE_SIZE = 4096
+};
+
+#define MS_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Zeroed pages, outside the data segments that a conservative collector scans; NULL on failure. */
+void *ms_memory_map(size_t size);
+/* The same, but zeroed again in the child of any kind of fork. */
+void *ms_memory_map_unforked(size_t size);
+
+/* Asks the kernel, at the cost of a system call. */
+bool ms_memory_readable(uintptr_t address);
+
+static inline uint64_t ms_hash_step(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+static inline uint64_t ms_hash_text(uint64_t hash, const char *text)
+{
+	while (*text)
+		hash = ms_hash_step(hash, (unsigned char)*text++);
+	return hash;
+}
+
+#endif

@@ -1,0 +1,111 @@
+#include "core/modules.h"
+
+#include <string.h>
+
+#include "core/arch.h"
+#include "core/elf.h"
+#include "core/memory.h"
+#include "core/thread.h"
+#include "parts.h"
+
+enum {
+	KNOWN_MODULES = 1024
+};
+
+/* A cache of places: a module's number, and its link_map as the offset. */
+static _Atomic uint64_t *known;
+static uintptr_t collector_start, collector_size;
+
+bool ms_modules_start(void)
+{
+	struct dl_find_object collector;
+	if (_dl_find_object(&known, &collector) != 0)
+		return false;
+	collector_start = (uintptr_t)collector.dlfo_map_start;
+	collector_size = (uintptr_t)collector.dlfo_map_end - collector_start;
+	known = ms_memory_map(KNOWN_MODULES * sizeof *known);
+	return known != NULL;
+}
+
+bool ms_is_collector_code(uintptr_t address)
+{
+	return address - collector_start < collector_size;
+}
+
+static void write_path(char *path, size_t size, const char *name)
+{
+	if (!name[0]) {
+		ssize_t length = readlink("/proc/self/exe", path, size - 1);
+		path[length > 0 ? length : 0] = '\0';
+		return;
+	}
+	size_t used = 0;
+	if (name[0] != '/' && strchr(name, '/') && getcwd(path, size - 1)) {
+		used = strlen(path);
+		path[used++] = '/';
+	}
+	while (*name && used < size - 1)
+		path[used++] = *name++;
+	path[used] = '\0';
+}
+
+/* Processes that load one file share its entry. Returns 0 when the table is full. */
+static uint32_t publish(const struct link_map *module)
+{
+	struct ms_arena *arena = ms_process.arena;
+	const void *id = "";
+	size_t id_size = ms_elf_build_id(module, &id);
+	if (id_size > sizeof arena->modules->build_id)
+		id_size = 0;
+	/* Without a build id, a path may be another file by now, so nothing is shared. */
+	uint64_t key = ms_hash_text(
+		id_size ? 0 : ms_hash_step(ms_process.number, ms_process.unloads), module->l_name);
+	for (size_t i = 0; i < id_size; i++)
+		key = ms_hash_step(key, ((const uint8_t *)id)[i]);
+	key |= 1;
+	for (uint32_t i = 0; i < MS_MAX_MODULES; i++) {
+		struct ms_module_file *file = &arena->modules[i];
+		uint64_t present = arena->module_keys[i];
+		if (present == key && file->ready)
+			return i + 1;
+		if (!present &&
+		    atomic_compare_exchange_strong(&arena->module_keys[i], &present, key)) {
+			file->build_id_size = (uint8_t)id_size;
+			memcpy(file->build_id, id, id_size);
+			write_path(file->path, sizeof file->path, module->l_name);
+			file->ready = true;
+			return i + 1;
+		}
+	}
+	return 0;
+}
+
+uint64_t ms_place_of(uintptr_t address)
+{
+	const struct link_map *module = ms_elf_module_at(ms_pointer(address));
+	if (!module)
+		return ms_place_offset(address);
+	_Atomic uint64_t *entry = &known[ms_hash_step(0, (uintptr_t)module) % KNOWN_MODULES];
+	uint64_t cached = *entry;
+	if (ms_place_offset(cached) != (uintptr_t)module)
+		*entry = cached = (uint64_t)publish(module) << MS_PLACE_SHIFT |
+				  ms_place_offset((uintptr_t)module);
+	uint64_t number = ms_place_module(cached);
+	return number << MS_PLACE_SHIFT |
+	       ms_place_offset(number ? address - module->l_addr : address);
+}
+
+MS_EXPORT int dlclose(void *handle)
+{
+	/* A handle is a link_map, and its dynamic section lies inside the module. */
+	const void *inside = ((const struct link_map *)handle)->l_ld;
+	int result = MS_REAL(dlclose)(handle);
+	if (result == 0 && ms_elf_module_at(inside) != handle && ms_enter()) {
+		for (size_t i = 0; i < KNOWN_MODULES; i++)
+			known[i] = 0;
+		ms_process.unloads++;
+		ms_parts_unloaded();
+		ms_leave();
+	}
+	return result;
+}

@@ -1,0 +1,12 @@
+/* modules.h: turns addresses into places, which outlast the process and any unloading. */
+#ifndef MS_CORE_MODULES_H
+#define MS_CORE_MODULES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool ms_modules_start(void);
+uint64_t ms_place_of(uintptr_t address);
+bool ms_is_collector_code(uintptr_t address);
+
+#endif

@@ -1,0 +1,87 @@
+/* real.h: the functions that the interposers stand in front of.
+ * .ready: an interposer may run before any constructor, so it calls ms_real_ready, or reaches its
+ *         function through MS_REAL, first.
+ */
+#ifndef MS_CORE_REAL_H
+#define MS_CORE_REAL_H
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <threads.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MS_EXPORT __attribute__((visibility("default")))
+#define MS_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define MS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* clang-format off */
+#define MS_REAL_FUNCTIONS(X) \
+	X(pthread_mutex_init) X(pthread_mutex_destroy) X(pthread_mutex_lock) \
+	X(pthread_mutex_trylock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
+	X(pthread_mutex_unlock) \
+	X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_rwlock_unlock) \
+	X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_timedrdlock) \
+	X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) \
+	X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) \
+	X(pthread_spin_init) X(pthread_spin_destroy) X(pthread_spin_lock) X(pthread_spin_trylock) \
+	X(pthread_spin_unlock) \
+	X(mtx_init) X(mtx_destroy) X(mtx_lock) X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) \
+	X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+	X(cnd_wait) X(cnd_timedwait) X(pthread_barrier_wait) \
+	X(sem_init) X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
+	X(pthread_create) X(thrd_create) X(pthread_setname_np) \
+	X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_join) \
+	X(execv) X(execvp) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) \
+	X(system) X(popen) X(_Fork) X(_exit) X(dlclose) X(syscall)
+
+/* For the collector's own use, past every other interposer. */
+#define MS_LIBC_FUNCTIONS(X) \
+	X(clock_gettime) X(syscall) X(pthread_mutex_init) X(pthread_mutex_lock) \
+	X(pthread_mutex_unlock) X(pthread_mutexattr_init) X(pthread_mutexattr_setpshared) \
+	X(pthread_mutexattr_setrobust)
+/* clang-format on */
+
+#define MS_FUNCTION_POINTER(name) __typeof__(name) *name;
+
+struct ms_real_functions {
+	bool ready;
+	MS_REAL_FUNCTIONS(MS_FUNCTION_POINTER)
+	/* The first ABI of condition variables, where there are two. */
+	__typeof__(pthread_cond_wait) *old_cond_wait;
+	__typeof__(pthread_cond_timedwait) *old_cond_timedwait;
+};
+
+struct ms_libc_functions {
+	MS_LIBC_FUNCTIONS(MS_FUNCTION_POINTER)
+};
+
+#pragma GCC visibility push(hidden)
+extern struct ms_real_functions ms_real;
+extern struct ms_libc_functions ms_libc;
+#pragma GCC visibility pop
+
+void ms_real_resolve(void);
+
+static inline void ms_real_ready(void)
+{
+	if (MS_UNLIKELY(!ms_real.ready))
+		ms_real_resolve();
+}
+
+#define MS_REAL(name) (ms_real_ready(), ms_real.name)
+
+static inline int64_t ms_now_ns(void)
+{
+	struct timespec now;
+	ms_libc.clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,183 @@
+#include "core/unwind.h"
+
+#include "core/memory.h"
+#include "core/thread.h"
+
+#ifdef MS_X86_64
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "core/cfi.h"
+
+/* An entry is one word, so that it needs no lock: the bits of the address that its set does not
+ * imply, then the rule, with its distances in words. */
+enum {
+	SET_BITS = 14,
+	WAYS = 4,
+	ADDRESS_BITS = 47,
+	KIND_BITS = 2,
+	BP_BITS = 9,
+	SIZE_BITS = 20,
+	RULE_BITS = KIND_BITS + BP_BITS + SIZE_BITS,
+	WORD = sizeof(uintptr_t),
+};
+
+static struct rule_cache {
+	_Atomic uint64_t sets[1 << SET_BITS][WAYS];
+} * cache;
+
+bool ms_unwind_start(void)
+{
+	cache = ms_memory_map(sizeof *cache);
+	return cache && ms_cfi_start();
+}
+
+void ms_unwind_forked(void)
+{
+	ms_cfi_forked();
+}
+
+void ms_unwind_forget_code(void)
+{
+	ms_libc.syscall(SYS_madvise, cache, sizeof *cache, MADV_DONTNEED);
+}
+
+static uint64_t pack(uintptr_t pc, struct ms_rule rule)
+{
+	if ((rule.frame_size | rule.bp_depth) % WORD || rule.frame_size / WORD >> SIZE_BITS ||
+	    rule.bp_depth / WORD >> BP_BITS)
+		rule = (struct ms_rule){ .kind = MS_RULE_COMPLEX };
+	return pc >> SET_BITS << RULE_BITS | rule.frame_size / WORD << (KIND_BITS + BP_BITS) |
+	       rule.bp_depth / WORD << KIND_BITS | rule.kind;
+}
+
+static struct ms_rule unpack(uint64_t entry)
+{
+	return (struct ms_rule){ entry & ((1 << KIND_BITS) - 1),
+				 (entry >> (KIND_BITS + BP_BITS) & ((1 << SIZE_BITS) - 1)) * WORD,
+				 (entry >> KIND_BITS & ((1 << BP_BITS) - 1)) * WORD };
+}
+
+__attribute__((noinline)) static struct ms_rule learn(_Atomic uint64_t *set, uintptr_t pc)
+{
+	struct ms_rule rule = ms_cfi_rule(pc);
+	if (rule.kind == MS_RULE_UNAVAILABLE || pc >> ADDRESS_BITS)
+		return rule;
+	size_t way = 0;
+	while (way < WAYS && set[way])
+		way++;
+	set[way < WAYS ? way : ms_cycles() / 64 % WAYS] = pack(pc, rule);
+	return rule;
+}
+
+static inline struct ms_rule rule_for(uintptr_t pc)
+{
+	_Atomic uint64_t *set = cache->sets[(pc ^ pc >> SET_BITS) & ((1 << SET_BITS) - 1)];
+	for (size_t way = 0; way < WAYS; way++) {
+		uint64_t entry = atomic_load_explicit(&set[way], memory_order_relaxed);
+		if (entry >> RULE_BITS == pc >> SET_BITS)
+			return unpack(entry);
+	}
+	return learn(set, pc);
+}
+
+struct readable {
+	uintptr_t low, high;
+};
+
+/* On a stack that we do not know, such as a coroutine's, the kernel vouches for each page. */
+static inline bool read_word(struct readable *range, uintptr_t address, uintptr_t *value)
+{
+	if (address % WORD)
+		return false;
+	if (MS_UNLIKELY(address < range->low || address >= range->high)) {
+		if (!ms_memory_readable(address))
+			return false;
+		range->low = address & -(uintptr_t)MS_PAGE_SIZE;
+		range->high = range->low + MS_PAGE_SIZE;
+	}
+	*value = *(const uintptr_t *)ms_pointer(address);
+	return true;
+}
+
+void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
+{
+	struct ms_caller at = *caller;
+	bool on_own_stack = at.sp > ms_self.stack_low && at.sp < ms_self.stack_high;
+	struct readable range = { at.sp, on_own_stack ? ms_self.stack_high : 0 };
+	uintptr_t found_at = 0;
+	while (at.ip > 1 << SET_BITS) {
+		if (walk->depth == walk->limit) {
+			walk->cut = true;
+			return;
+		}
+		if (walk->found_at)
+			walk->found_at[walk->depth] = found_at;
+		walk->frames[walk->depth++] = at.ip;
+
+		struct ms_rule rule = rule_for(at.ip - 1);
+		if (MS_UNLIKELY(rule.kind != MS_RULE_FROM_SP && rule.kind != MS_RULE_FROM_BP)) {
+			struct ms_caller stepped = at;
+			walk->cut = rule.kind == MS_RULE_UNAVAILABLE;
+			if (rule.kind != MS_RULE_COMPLEX || !ms_cfi_step(&stepped))
+				return;
+			at = stepped;
+			found_at = 0;
+			continue;
+		}
+		uintptr_t sp = (rule.kind == MS_RULE_FROM_SP ? at.sp : at.bp) + rule.frame_size;
+		found_at = sp - WORD;
+		if (sp <= at.sp || !read_word(&range, found_at, &at.ip) ||
+		    (rule.bp_depth && !read_word(&range, sp - rule.bp_depth, &at.bp)))
+			return;
+		at.sp = sp;
+	}
+}
+
+#else
+
+/* Elsewhere libgcc_s walks the stack: safe under the loader's lock, but slower and hungrier. */
+#include <unwind.h>
+
+bool ms_unwind_start(void)
+{
+	return true;
+}
+
+void ms_unwind_forked(void)
+{
+}
+
+void ms_unwind_forget_code(void)
+{
+}
+
+struct search {
+	uintptr_t first_ip; /* 0 once the walk has left the collector */
+	struct ms_walk *walk;
+};
+
+static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument)
+{
+	struct search *search = argument;
+	struct ms_walk *walk = search->walk;
+	uintptr_t ip = _Unwind_GetIP(context);
+	if (!ip || (search->first_ip && ip != search->first_ip))
+		return _URC_NO_REASON;
+	search->first_ip = 0;
+	walk->cut = walk->depth == walk->limit;
+	if (walk->cut)
+		return _URC_END_OF_STACK;
+	if (walk->found_at)
+		walk->found_at[walk->depth] = 0;
+	walk->frames[walk->depth++] = ip;
+	return _URC_NO_REASON;
+}
+
+void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
+{
+	_Unwind_Backtrace(visit, &(struct search){ caller->ip, walk });
+}
+
+#endif

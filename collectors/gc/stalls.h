@@ -1,0 +1,14 @@
+/* stalls.h: pauses of the calling thread or its process. They nest. Each enters by itself. */
+#ifndef MS_GC_STALLS_H
+#define MS_GC_STALLS_H
+
+#include <stdbool.h>
+
+#define MUTSCOPE_COLLECTOR
+#include "mutscope.h"
+
+/* An interpreter's pause stops only its own thread and those that want the interpreter's lock. */
+void ms_stall_begin(enum mutscope_cause cause, bool of_interpreter, const char *label);
+void ms_stall_end(void);
+
+#endif

@@ -1,0 +1,277 @@
+#include "locks/acquire.h"
+
+#include "core/memory.h"
+#include "core/modules.h"
+#include "core/stacks.h"
+#include "core/stream.h"
+#include "locks/holds.h"
+
+enum {
+	ONE_ARRIVAL = 1 << 16,
+	NANOSECONDS = 1000000000
+};
+
+static uint16_t own_slot(void)
+{
+	return (uint16_t)(ms_self.slot - ms_process.arena->slots + 1);
+}
+
+static void arrive(struct ms_cell *cell, int64_t time_ns)
+{
+	atomic_store_explicit(&cell->last_arrival_ns, time_ns, memory_order_relaxed);
+	cell->waiting += ONE_ARRIVAL + 1;
+}
+
+static void depart(struct ms_cell *cell)
+{
+	/* A fork empties the cells, perhaps under a waiter that a signal handler interrupted. */
+	uint32_t waiting = cell->waiting;
+	while ((uint16_t)waiting &&
+	       !atomic_compare_exchange_weak(&cell->waiting, &waiting, waiting - 1))
+		;
+}
+
+/* Returns the lock's entry. */
+static uint32_t mark_contended(const void *lock, enum ms_family_kind kind,
+			       const struct ms_caller *caller)
+{
+	const struct ms_cached_lock *cached = ms_registry_use(lock, kind, caller, true);
+	uint32_t entry = cached ? cached->entry : 0;
+	ms_registry_set_flag(entry, MS_INSTANCE_CONTENDED);
+	return entry;
+}
+
+static void emit_wait(const void *lock, uint32_t entry, uint8_t flags, int32_t owner,
+		      int64_t start_ns, const struct ms_caller *caller)
+{
+	struct ms_instance instance = ms_registry_instance(entry);
+	const uint64_t words[] = { ms_stack_take(caller, 0), instance.serial, (uint64_t)owner,
+				   (uintptr_t)lock };
+	ms_emit((struct ms_event){ .code = MS_EVENT_WAIT,
+				   .detail = flags,
+				   .number = instance.family,
+				   .time_ns = start_ns },
+		words, sizeof words);
+}
+
+static void end_wait(struct ms_cell *cell, uint32_t entry, enum ms_outcome outcome)
+{
+	/* One that gave up stays counted, so that the release that it missed is recorded. */
+	if (outcome != MS_OUTCOME_TIMED_OUT || !ms_registry_set_flag(entry, MS_INSTANCE_OWED))
+		depart(cell);
+	atomic_store_explicit(&cell->last_thread, 0, memory_order_relaxed);
+	if (ms_enter()) {
+		ms_emit_mark(MS_EVENT_RESUME, outcome, ms_now_ns());
+		ms_leave();
+	}
+}
+
+static bool got_lock(const struct ms_lock_type *type, int result)
+{
+	return result == 0 || result == type->owner_died;
+}
+
+static int wait_for(const struct ms_lock_type *type, void *lock, const struct ms_deadline *deadline,
+		    const struct ms_caller *caller)
+{
+	if (ms_self.announced_wait || !ms_enter())
+		return type->take(lock, deadline);
+	int64_t start_ns = ms_now_ns();
+	uint32_t entry = mark_contended(lock, type->kind, caller);
+	struct ms_cell *cell = ms_cell_of(lock);
+	arrive(cell, start_ns);
+	int32_t owner = type->owner ? type->owner(lock) : 0;
+	int result = type->try_first(lock);
+	if (got_lock(type, result)) {
+		depart(cell);
+		ms_leave();
+		return result;
+	}
+	emit_wait(lock, entry, type->flags, owner, start_ns, caller);
+	ms_leave();
+
+	result = type->take(lock, deadline);
+	end_wait(cell, entry,
+		 got_lock(type, result)	     ? MS_OUTCOME_DONE
+		 : result == type->timed_out ? MS_OUTCOME_TIMED_OUT
+					     : MS_OUTCOME_NEVER_WAITED);
+	return result;
+}
+
+/* A bad deadline is an error even on a free lock, which trying first would hide. */
+static bool may_try_first(const struct ms_deadline *deadline)
+{
+	if (deadline->form == MS_FOREVER)
+		return true;
+	if (deadline->form == MS_NOT_AT_ALL ||
+	    (deadline->form == MS_UNTIL_ON_CLOCK && deadline->clock != CLOCK_REALTIME &&
+	     deadline->clock != CLOCK_MONOTONIC))
+		return false;
+	return deadline->time && deadline->time->tv_nsec >= 0 &&
+	       deadline->time->tv_nsec < NANOSECONDS;
+}
+
+/* Looks the lock up before it is taken, so that this is no part of the critical section. */
+static struct ms_cached_lock *look_up(const void *lock, enum ms_family_kind kind,
+				      const struct ms_caller *caller)
+{
+	struct ms_cached_lock *cached = ms_cached(lock);
+	if (MS_LIKELY(cached))
+		return cached;
+	if (ms_enter()) {
+		cached = ms_registry_use(lock, kind, caller, false);
+		ms_leave();
+	}
+	return cached;
+}
+
+static void count(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller)
+{
+	struct ms_cached_lock *cached = look_up(lock, kind, caller);
+	if (MS_LIKELY(cached))
+		ms_count_acquisition(cached, caller->ip, caller->sp);
+	else
+		ms_thread_count_drop();
+}
+
+int ms_acquire(const struct ms_lock_type *type, void *lock, const struct ms_deadline *deadline,
+	       const struct ms_caller *caller)
+{
+	ms_real_ready();
+	if (ms_process.full_locks && type->tag) {
+		uintptr_t *tag = type->tag(lock);
+		if (MS_UNLIKELY(tag && !__atomic_load_n(tag, __ATOMIC_RELAXED)) && ms_enter()) {
+			ms_registry_check_tag(lock, tag, caller);
+			ms_leave();
+		}
+	}
+	const struct ms_cached_lock *cached = look_up(lock, type->kind, caller);
+	if (!cached && !ms_self.slot)
+		return type->take(lock, deadline);
+	struct ms_hold hold = { 0 };
+	if (ms_process.full_locks && cached)
+		ms_hold_prepare(&hold, cached->entry,
+				type->flags | (deadline->form == MS_FOREVER ? 0 : MS_USE_TRY),
+				caller);
+
+	int result;
+	if (!may_try_first(deadline))
+		result = type->take(lock, deadline);
+	else if (!got_lock(type, result = type->try_first(lock)))
+		result = result == type->busy ? wait_for(type, lock, deadline, caller)
+					      : type->take(lock, deadline);
+	if (got_lock(type, result)) {
+		count(lock, type->kind, caller);
+		if (hold.prepared)
+			ms_hold_begin(&hold, lock, caller);
+	}
+	return result;
+}
+
+static uint32_t entry_of(const volatile void *lock)
+{
+	const struct ms_cached_lock *cached = ms_cached(lock);
+	return cached && cached->entry ? cached->entry : ms_registry_find(lock);
+}
+
+/* Other locks share the cell, so its waiters may be theirs. */
+static bool identify(struct ms_release *release, const volatile void *lock)
+{
+	release->entry = entry_of(lock);
+	struct ms_instance instance = ms_registry_instance(release->entry);
+	release->serial = instance.serial;
+	return instance.flags & MS_INSTANCE_CONTENDED;
+}
+
+void ms_release_prepare(struct ms_release *release, const volatile void *lock)
+{
+	if (ms_process.full_locks)
+		ms_hold_end(lock);
+	if (!(uint16_t)release->waiting || !ms_self.slot || !identify(release, lock))
+		return;
+	release->time_ns = ms_now_ns();
+	_Atomic uint16_t *last = &release->cell->last_thread;
+	release->repeats = atomic_load_explicit(last, memory_order_relaxed) == own_slot();
+	if (!release->repeats)
+		atomic_store_explicit(last, own_slot(), memory_order_relaxed);
+}
+
+/* A function that ends in an unlock jumps to it, and so is missing from the stack. That shows as a
+ * frame gone since the acquisition, and a call that went elsewhere than to us. */
+static uintptr_t missing_frame(const volatile void *lock, const struct ms_caller *caller)
+{
+	const struct ms_cached_lock *cached =
+		ms_cache_entry((struct ms_cached_lock *)ms_self.workspace, lock);
+	bool same_lock = (cached->key ^ (uintptr_t)lock) << (64 - MS_GENERATION_SHIFT) == 0;
+	if (!same_lock || !cached->site || (int32_t)((uint32_t)caller->sp - cached->site_sp) <= 0)
+		return 0;
+	/* Decoding the call costs system calls, so its answer is kept. */
+	uint64_t direct = ms_hash_step(ms_hash_step(ms_process.unloads, caller->ip), 1);
+	uint64_t jumped = ms_hash_step(direct, 1);
+	if (!ms_was_sent(direct) && !ms_was_sent(jumped))
+		ms_mark_sent(ms_is_collector_code(ms_call_target(caller->ip)) ? direct : jumped);
+	return ms_was_sent(direct) ? 0 : cached->site;
+}
+
+void ms_release_record(struct ms_release *release, const volatile void *lock,
+		       const struct ms_caller *caller)
+{
+	if (!ms_enter())
+		return;
+	if (!release->time_ns && identify(release, lock)) {
+		/* The waiter came as we let go. Its arrival is the one time sure to be in its wait.
+		 */
+		release->time_ns = release->cell->last_arrival_ns;
+		release->repeats = false;
+	}
+	if (release->time_ns) {
+		if (ms_registry_clear_flag(release->entry, MS_INSTANCE_OWED))
+			depart(release->cell);
+		const uint64_t words[] = { ms_stack_take(caller, missing_frame(lock, caller)),
+					   release->serial };
+		ms_emit((struct ms_event){ .code = MS_EVENT_RELEASE,
+					   .detail = release->repeats,
+					   .time_ns = release->time_ns },
+			words, sizeof words);
+	}
+	ms_leave();
+}
+
+void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller)
+{
+	if (ms_self.announced_wait == lock)
+		return;
+	if (ms_self.announced_wait)
+		end_wait(ms_cell_of(ms_self.announced_wait), entry_of(ms_self.announced_wait),
+			 MS_OUTCOME_TIMED_OUT);
+	ms_self.announced_wait = NULL;
+	if (!ms_enter())
+		return;
+	int64_t start_ns = ms_now_ns();
+	uint32_t entry = mark_contended(lock, kind, caller);
+	arrive(ms_cell_of(lock), start_ns);
+	emit_wait(lock, entry, 0, 0, start_ns, caller);
+	ms_self.announced_wait = lock;
+	ms_leave();
+}
+
+void ms_announce_acquired(const void *lock, enum ms_family_kind kind,
+			  const struct ms_caller *caller)
+{
+	if (ms_self.announced_wait == lock) {
+		ms_self.announced_wait = NULL;
+		end_wait(ms_cell_of(lock), 0, MS_OUTCOME_DONE);
+	}
+	count(lock, kind, caller);
+	const struct ms_cached_lock *cached = ms_cached(lock);
+	if (ms_process.full_locks && cached)
+		ms_hold_now(lock, cached->entry, caller);
+}
+
+void ms_announce_release(const volatile void *lock, const struct ms_caller *caller)
+{
+	struct ms_release release;
+	ms_release_begin(&release, lock);
+	if (release.time_ns)
+		ms_release_record(&release, lock, caller);
+}

@@ -1,0 +1,106 @@
+/* acquire.h: the steps that every kind of lock goes through.
+ * .try-first: a lock is tried before it is waited for, so no wait can slip by unseen.
+ * .announced: a waiter counts itself in the lock's cell and then tries again; a holder reads the
+ *             cell before and after it releases. One of them must see the other.
+ * .outside:   a waiter unwinds before it blocks, and a holder after it has released.
+ * .gone:      nothing reads a lock after releasing it.
+ */
+#ifndef MS_LOCKS_ACQUIRE_H
+#define MS_LOCKS_ACQUIRE_H
+
+#include "locks/registry.h"
+
+/* The arguments of a timed call. */
+struct ms_deadline {
+	enum {
+		MS_FOREVER,
+		MS_UNTIL,
+		MS_UNTIL_ON_CLOCK,
+		MS_NOT_AT_ALL
+	} form;
+	clockid_t clock;
+	const struct timespec *time;
+};
+
+/* The functions return what the real ones do. */
+struct ms_lock_type {
+	enum ms_family_kind kind;
+	uint8_t flags; /* of ms_use_flag */
+	int busy, timed_out, owner_died;
+	int (*try_first)(void *lock);
+	int (*take)(void *lock, const struct ms_deadline *deadline);
+	int32_t (*owner)(const void *lock); /* a tid or 0; may be NULL */
+	uintptr_t *(*tag)(void *lock); /* a word that the lock never uses; may be or give NULL */
+};
+
+int ms_acquire(const struct ms_lock_type *type, void *lock, const struct ms_deadline *deadline,
+	       const struct ms_caller *caller);
+
+/* A release in progress. */
+struct ms_release {
+	struct ms_cell *cell;
+	uint32_t waiting, entry;
+	int64_t time_ns; /* 0 if nobody was waiting */
+	uint64_t serial;
+	bool repeats;
+};
+
+static inline uint32_t ms_waiters(const struct ms_cell *cell)
+{
+	return atomic_load_explicit(&cell->waiting, memory_order_acquire);
+}
+
+void ms_release_prepare(struct ms_release *release, const volatile void *lock);
+void ms_release_record(struct ms_release *release, const volatile void *lock,
+		       const struct ms_caller *caller);
+
+static inline void ms_release_begin(struct ms_release *release, const volatile void *lock)
+{
+	release->cell = ms_cell_of(lock);
+	release->waiting = ms_waiters(release->cell);
+	release->time_ns = 0;
+	if (MS_UNLIKELY((uint16_t)release->waiting || ms_process.full_locks))
+		ms_release_prepare(release, lock);
+}
+
+static inline bool ms_release_was_awaited(const struct ms_release *release)
+{
+	return MS_UNLIKELY(release->time_ns || ms_waiters(release->cell) != release->waiting);
+}
+
+/* The body of an unlock interposer. */
+#define MS_RELEASE(lock, real_call)                                                                \
+	({                                                                                         \
+		struct ms_release ms_release;                                                      \
+		ms_release_begin(&ms_release, lock);                                               \
+		int ms_result = (real_call);                                                       \
+		if (ms_release_was_awaited(&ms_release) && ms_result == 0)                         \
+			ms_release_record(&ms_release, lock, &MS_CALLER());                        \
+		ms_result;                                                                         \
+	})
+
+/* The bodies of init and destroy interposers. */
+#define MS_INITIALISE(lock, real_call)                                                             \
+	({                                                                                         \
+		int ms_result = (real_call);                                                       \
+		if (ms_result == 0)                                                                \
+			ms_lock_initialised(lock, &MS_CALLER());                                   \
+		ms_result;                                                                         \
+	})
+
+#define MS_DESTROY(lock, real_call)                                                                \
+	({                                                                                         \
+		int ms_result = (real_call);                                                       \
+		if (ms_result == 0)                                                                \
+			ms_lock_destroyed(lock);                                                   \
+		ms_result;                                                                         \
+	})
+
+/* For locks whose waiting and releasing happen where we cannot wrap them: a runtime's own. Waits
+ * of other kinds inside such a wait are part of it. */
+void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller);
+void ms_announce_acquired(const void *lock, enum ms_family_kind kind,
+			  const struct ms_caller *caller);
+void ms_announce_release(const volatile void *lock, const struct ms_caller *caller);
+
+#endif

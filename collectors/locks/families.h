@@ -1,0 +1,24 @@
+/* families.h: groups locks by what will name them. Call these between ms_enter and ms_leave.
+ * Each returns MS_FAMILY_OTHER when the table is full. */
+#ifndef MS_LOCKS_FAMILIES_H
+#define MS_LOCKS_FAMILIES_H
+
+#include "core/arch.h"
+#include "events.h"
+
+bool ms_families_start(void);
+
+uint32_t ms_family_of_site(uintptr_t lock, bool is_static, const struct ms_caller *caller,
+			   bool initialised);
+uint32_t ms_family_of_name(const char *name);
+
+/* Renames a family that has only ever had one lock, so that its counts so far keep with it. */
+bool ms_family_rename_single(uint32_t family, const char *name);
+
+/* Tells the recorder of a family, once in each process. */
+void ms_family_announce(uint32_t family, enum ms_family_kind kind);
+
+/* This thread's counter; NULL if the arena has no room. */
+struct ms_counter *ms_family_counter(uint32_t family);
+
+#endif

@@ -1,0 +1,88 @@
+/* futex.c: waits and wakes made through syscall(), as Rust's and absl's locks make them. Only the
+ * stack tells a lock from a condition variable, so the recorder decides which each was. */
+#include <sys/syscall.h>
+
+#include "core/modules.h"
+#include "core/stacks.h"
+#include "core/stream.h"
+#include "locks/families.h"
+#include "locks/registry.h"
+
+static long call(const long arguments[6])
+{
+	return ms_real.syscall(SYS_futex, arguments[0], arguments[1], arguments[2], arguments[3],
+			       arguments[4], arguments[5]);
+}
+
+static long wait_on(const long arguments[6], const struct ms_caller *caller)
+{
+	if (ms_self.announced_wait || !ms_enter())
+		return call(arguments);
+	uintptr_t word = (uintptr_t)arguments[0];
+	int64_t start_ns = ms_now_ns();
+	struct ms_instance known = ms_registry_instance(ms_registry_find(ms_pointer(word)));
+	uint32_t family = known.flags & MS_INSTANCE_NAMED ? known.family : MS_FAMILY_OTHER;
+	ms_family_announce(family, MS_FAMILY_FUTEX);
+	const uint64_t words[] = { ms_stack_take(caller, 0), word | MS_FUTEX_INSTANCE,
+				   ms_place_of(word) };
+	ms_emit((struct ms_event){ .code = MS_EVENT_FUTEX, .number = family, .time_ns = start_ns },
+		words, sizeof words);
+	ms_leave();
+
+	long result = call(arguments);
+	enum ms_outcome outcome = result == 0 || errno == EINTR ? MS_OUTCOME_DONE
+				  : errno == ETIMEDOUT		? MS_OUTCOME_TIMED_OUT
+								: MS_OUTCOME_NEVER_WAITED;
+	if (ms_enter()) {
+		ms_emit_mark(MS_EVENT_RESUME, outcome, ms_now_ns());
+		ms_leave();
+	}
+	return result;
+}
+
+static long wake(const long arguments[6], const struct ms_caller *caller)
+{
+	uintptr_t word = (uintptr_t)arguments[0];
+	int64_t time_ns = ms_now_ns();
+	long result = call(arguments);
+	if (result > 0 && ms_enter()) {
+		const uint64_t words[] = { ms_stack_take(caller, 0), word | MS_FUTEX_INSTANCE };
+		ms_emit((struct ms_event){ .code = MS_EVENT_RELEASE, .time_ns = time_ns }, words,
+			sizeof words);
+		ms_leave();
+	}
+	return result;
+}
+
+/* Out of line, so that every other system call stays a jump: clone and vfork must find no frame
+ * of ours. */
+__attribute__((noinline)) static long futex(long word, long operation, long value, long timeout,
+					    long second_word, long third_value, uintptr_t ip,
+					    uintptr_t sp, uintptr_t bp)
+{
+	const long arguments[] = { word, operation, value, timeout, second_word, third_value };
+	const struct ms_caller caller = { ip, sp, bp };
+	switch ((int)operation & FUTEX_CMD_MASK) {
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+		return wait_on(arguments, &caller);
+	case FUTEX_WAKE:
+	case FUTEX_WAKE_BITSET:
+		return wake(arguments, &caller);
+	default:
+		return call(arguments);
+	}
+}
+
+/* Declared with all seven arguments, as the kernel takes them. */
+MS_EXPORT long ms_syscall(long number, long a, long b, long c, long d, long e,
+			  long f) __asm__("syscall");
+
+long ms_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	ms_real_ready();
+	if (number != SYS_futex)
+		return ms_real.syscall(number, a, b, c, d, e, f);
+	struct ms_caller caller = MS_CALLER();
+	return futex(a, b, c, d, e, f, caller.ip, caller.sp, caller.bp);
+}

@@ -1,0 +1,211 @@
+#include "locks/holds.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/stacks.h"
+#include "core/stream.h"
+#include "locks/registry.h"
+
+_Static_assert(sizeof(struct ms_held_locks) <= MS_BLOCK_SIZE &&
+		       MS_HOLD_BINS * sizeof(struct ms_hold_bin) <= MS_BLOCK_SIZE,
+	       "each is one block");
+
+/* Of many held locks, the outermost show any common guard and the innermost continue the chain. */
+enum {
+	OUTER_SENT = 8,
+	INNER_SENT = 8,
+	CLASS_BITS = 3,
+	BIN_PROBES = 4
+};
+
+static uint64_t ticks(void)
+{
+	return ms_process.arena->cycle_counter ? ms_cycles() : (uint64_t)ms_now_ns();
+}
+
+static struct ms_held_locks *held_locks(void)
+{
+	struct ms_slot *slot = ms_self.slot;
+	if (MS_LIKELY(slot->held_block))
+		return ms_block_at(slot->held_block);
+	if (!slot->bins_block &&
+	    !ms_block_take(&slot->bins_block, MS_HOLD_BINS * sizeof(struct ms_hold_bin)))
+		return NULL;
+	return ms_block_take(&slot->held_block, offsetof(struct ms_held_locks, locks));
+}
+
+static void remove_held(struct ms_held_locks *held, struct ms_held_lock *lock)
+{
+	const struct ms_held_lock *end = &held->locks[--held->count];
+	for (; lock < end; lock++)
+		lock[0] = lock[1];
+}
+
+/* One that was destroyed, or released by another thread, is held no longer. */
+static bool is_stale(const struct ms_held_lock *lock)
+{
+	struct ms_instance instance = ms_registry_instance(lock->entry);
+	return instance.serial != lock->use.instance || instance.flags & MS_INSTANCE_PASSED;
+}
+
+static void note_nesting(struct ms_held_locks *held, const struct ms_lock_use *use,
+			 const struct ms_caller *caller)
+{
+	uint64_t key = ms_hash_step(
+		ms_hash_step((uint64_t)ms_self.slot->start_ns, ms_process.arena->epoch),
+		use->instance << 2 | use->flags);
+	for (uint32_t i = held->count; i-- > 0;) {
+		struct ms_held_lock *lock = &held->locks[i];
+		if (is_stale(lock))
+			remove_held(held, lock);
+		else if (lock->use.instance == use->instance)
+			return;
+		else
+			key = ms_hash_step(key, lock->use.instance << 2 | lock->use.flags);
+	}
+	if (!held->count || !use->instance || ms_was_sent(key))
+		return;
+
+	uint64_t stack = ms_stack_take(caller, 0);
+	struct ms_event *event = ms_event_reserve(
+		(struct ms_event){ .code = MS_EVENT_NESTING, .time_ns = ms_now_ns() },
+		((held->count < OUTER_SENT + INNER_SENT ? held->count : OUTER_SENT + INNER_SENT) +
+		 1) * sizeof *use);
+	if (!event)
+		return;
+	struct ms_lock_use *uses = (struct ms_lock_use *)event->words;
+	for (uint32_t i = 0; i < held->count; i++)
+		if (held->locks[i].use.instance &&
+		    (i < OUTER_SENT || i + INNER_SENT >= held->count))
+			uses[event->number++] = held->locks[i].use;
+	uses[event->number] = *use;
+	uses[event->number].stack = stack;
+	ms_event_commit(event);
+	ms_mark_sent(key);
+}
+
+void ms_hold_prepare(struct ms_hold *hold, uint32_t entry, uint32_t flags,
+		     const struct ms_caller *caller)
+{
+	if (!ms_enter())
+		return;
+	struct ms_held_locks *held = held_locks();
+	if (held) {
+		struct ms_instance instance = ms_registry_instance(entry);
+		*hold = (struct ms_hold){ { ms_stack_take_site(caller), instance.serial,
+					    instance.family, flags },
+					  entry,
+					  true };
+		if (held->count && !(flags & MS_USE_TRY))
+			note_nesting(held, &hold->use, caller);
+	} else {
+		ms_thread_count_drop();
+	}
+	ms_leave();
+}
+
+static struct ms_held_lock *find_held(struct ms_held_locks *held, const volatile void *lock)
+{
+	for (uint32_t i = held->count; i-- > 0;)
+		if (held->locks[i].address == (uintptr_t)lock)
+			return &held->locks[i];
+	return NULL;
+}
+
+void ms_hold_begin(const struct ms_hold *hold, const volatile void *lock,
+		   const struct ms_caller *caller)
+{
+	if (!ms_enter())
+		return;
+	struct ms_held_locks *held = held_locks();
+	if (held && held->count && hold->use.flags & MS_USE_TRY)
+		note_nesting(held, &hold->use, caller);
+	struct ms_held_lock *again = held ? find_held(held, lock) : NULL;
+	if (again) {
+		again->recursion++;
+	} else if (held && held->count < MS_MAX_HELD) {
+		held->locks[held->count] = (struct ms_held_lock){ hold->use, (uintptr_t)lock,
+								  ticks(), hold->entry, 0 };
+		held->count++;
+	} else {
+		ms_thread_count_drop();
+	}
+	ms_leave();
+}
+
+void ms_hold_now(const volatile void *lock, uint32_t entry, const struct ms_caller *caller)
+{
+	struct ms_hold hold = { 0 };
+	ms_hold_prepare(&hold, entry, 0, caller);
+	if (hold.prepared)
+		ms_hold_begin(&hold, lock, caller);
+}
+
+/* Eight classes to each power of two. */
+static uint32_t size_class_of(uint64_t length)
+{
+	unsigned shift = 63 - CLASS_BITS - (unsigned)__builtin_clzll(length | 1 << CLASS_BITS);
+	return (uint32_t)((shift << CLASS_BITS) + (length >> shift));
+}
+
+static void send_bin(struct ms_hold_bin *bin)
+{
+	if (bin->count)
+		ms_emit((struct ms_event){ .code = MS_EVENT_HOLDS }, bin, sizeof *bin);
+	bin->count = bin->total_ticks = bin->max_ticks = 0;
+}
+
+static struct ms_hold_bin *bin_for(struct ms_hold_bin *bins, const struct ms_lock_use *use,
+				   uint32_t size_class)
+{
+	size_t first = use->stack + use->family * 61 + size_class;
+	struct ms_hold_bin *least = &bins[first % MS_HOLD_BINS];
+	for (size_t i = 0; i < BIN_PROBES; i++) {
+		struct ms_hold_bin *bin = &bins[(first + i) % MS_HOLD_BINS];
+		if (bin->stack == use->stack && bin->family == use->family &&
+		    bin->size_class == size_class)
+			return bin;
+		if (bin->count < least->count)
+			least = bin;
+	}
+	send_bin(least);
+	*least = (struct ms_hold_bin){ .stack = use->stack,
+				       .family = use->family,
+				       .size_class = size_class };
+	return least;
+}
+
+static void add_hold(const struct ms_lock_use *use, uint64_t length)
+{
+	struct ms_hold_bin *bins = ms_block_at(ms_self.slot->bins_block);
+	if (MS_UNLIKELY(ms_self.holds_epoch != ms_process.arena->epoch)) {
+		ms_self.holds_epoch = ms_process.arena->epoch;
+		for (size_t i = 0; i < MS_HOLD_BINS; i++)
+			send_bin(&bins[i]);
+	}
+	struct ms_hold_bin *bin = bin_for(bins, use, size_class_of(length));
+	bin->count++;
+	bin->total_ticks += length;
+	if (length > bin->max_ticks)
+		bin->max_ticks = length;
+}
+
+void ms_hold_end(const volatile void *lock)
+{
+	if (!ms_enter())
+		return;
+	struct ms_held_locks *held = held_locks();
+	struct ms_held_lock *found = held ? find_held(held, lock) : NULL;
+	if (!found) {
+		ms_registry_set_flag(ms_registry_find(lock), MS_INSTANCE_PASSED);
+	} else if (found->recursion) {
+		found->recursion--;
+	} else {
+		/* Two processors' counters may differ by a few cycles. */
+		int64_t length = (int64_t)(ticks() - found->since_ticks);
+		add_hold(&found->use, length > 0 ? (uint64_t)length : 0);
+		remove_held(held, found);
+	}
+	ms_leave();
+}

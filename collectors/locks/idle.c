@@ -1,0 +1,143 @@
+/* idle.c: waiting for work: condition variables, semaphores, barriers and joins.
+ * These are cancellation points. A cancelled wait records no end, and needs no cleanup: the
+ * recorder ends it with the thread's next wait, or with the thread. */
+#include "core/stacks.h"
+#include "core/stream.h"
+#include "locks/acquire.h"
+#include "locks/mutex.h"
+
+static bool begin_idle(enum ms_idle_kind kind, const struct ms_caller *caller)
+{
+	ms_real_ready();
+	if (ms_self.announced_wait || !ms_enter())
+		return false;
+	int64_t start_ns = ms_now_ns();
+	uint64_t stack = ms_stack_take(caller, 0);
+	ms_emit((struct ms_event){ .code = MS_EVENT_IDLE, .detail = kind, .time_ns = start_ns },
+		&stack, sizeof stack);
+	ms_leave();
+	return true;
+}
+
+static void end_idle(void)
+{
+	if (!ms_enter())
+		return;
+	ms_emit_mark(MS_EVENT_RESUME, MS_OUTCOME_DONE, ms_now_ns());
+	ms_leave();
+}
+
+#define WHILE_IDLE(kind, real_call)                                                                \
+	({                                                                                         \
+		bool began = begin_idle(kind, &MS_CALLER());                                       \
+		int idle_result = (real_call);                                                     \
+		if (began)                                                                         \
+			end_idle();                                                                \
+		idle_result;                                                                       \
+	})
+
+/* The mutex is released inside the real call, so that release is recorded just before it. */
+#define WITHOUT_MUTEX(mutex, real_call)                                                            \
+	({                                                                                         \
+		struct ms_caller caller = MS_CALLER();                                             \
+		bool began = begin_idle(MS_IDLE_CONDITION, &caller);                               \
+		ms_announce_release(mutex, &caller);                                               \
+		int wait_result = (real_call);                                                     \
+		if (began)                                                                         \
+			end_idle();                                                                \
+		ms_mutex_returned((pthread_mutex_t *)(mutex), &caller);                            \
+		wait_result;                                                                       \
+	})
+
+MS_EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.pthread_cond_wait(condition, mutex));
+}
+
+MS_EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+				     const struct timespec *time)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.pthread_cond_timedwait(condition, mutex, time));
+}
+
+MS_EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+				     clockid_t clock, const struct timespec *time)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.pthread_cond_clockwait(condition, mutex, clock, time));
+}
+
+#ifdef __x86_64__
+/* Programs linked before 2003 have a smaller pthread_cond_t; see x86_64.map. */
+MS_EXPORT __typeof__(pthread_cond_wait) ms_old_cond_wait;
+MS_EXPORT __typeof__(pthread_cond_timedwait) ms_old_cond_timedwait;
+__asm__(".symver ms_old_cond_wait, pthread_cond_wait@GLIBC_2.2.5\n"
+	".symver ms_old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5\n");
+
+int ms_old_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.old_cond_wait(condition, mutex));
+}
+
+int ms_old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+			  const struct timespec *time)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.old_cond_timedwait(condition, mutex, time));
+}
+#endif
+
+MS_EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.cnd_wait(condition, mutex));
+}
+
+MS_EXPORT int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *time)
+{
+	return WITHOUT_MUTEX(mutex, ms_real.cnd_timedwait(condition, mutex, time));
+}
+
+MS_EXPORT int sem_wait(sem_t *semaphore)
+{
+	/* Most such calls do not wait. Like the real one, this acts on a cancellation first. */
+	pthread_testcancel();
+	int saved_errno = errno;
+	if (sem_trywait(semaphore) == 0)
+		return 0;
+	errno = saved_errno;
+	return WHILE_IDLE(MS_IDLE_SEMAPHORE, ms_real.sem_wait(semaphore));
+}
+
+MS_EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *time)
+{
+	return WHILE_IDLE(MS_IDLE_SEMAPHORE, ms_real.sem_timedwait(semaphore, time));
+}
+
+MS_EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)
+{
+	return WHILE_IDLE(MS_IDLE_SEMAPHORE, ms_real.sem_clockwait(semaphore, clock, time));
+}
+
+MS_EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+	return WHILE_IDLE(MS_IDLE_BARRIER, ms_real.pthread_barrier_wait(barrier));
+}
+
+MS_EXPORT int pthread_join(pthread_t thread, void **result)
+{
+	return WHILE_IDLE(MS_IDLE_JOIN, ms_real.pthread_join(thread, result));
+}
+
+MS_EXPORT int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *time)
+{
+	return WHILE_IDLE(MS_IDLE_JOIN, ms_real.pthread_timedjoin_np(thread, result, time));
+}
+
+MS_EXPORT int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+				   const struct timespec *time)
+{
+	return WHILE_IDLE(MS_IDLE_JOIN, ms_real.pthread_clockjoin_np(thread, result, clock, time));
+}
+
+MS_EXPORT int thrd_join(thrd_t thread, int *result)
+{
+	return WHILE_IDLE(MS_IDLE_JOIN, ms_real.thrd_join(thread, result));
+}

@@ -1,0 +1,290 @@
+#include "locks/mutex.h"
+
+#include <string.h>
+#include <sys/single_threaded.h>
+
+#include "locks/acquire.h"
+#include "locks/holds.h"
+
+/* glibc's flags in a mutex's kind. */
+enum {
+	KIND_TYPE = 3,
+	KIND_ROBUST = 16,
+	KIND_SHARED = 128,
+	KIND_NO_ELISION = 512
+};
+
+static bool layout_known;
+/* The flags that rule out taking a mutex by ourselves; with any doubt, no kind is plain. */
+static int unusual_kinds = -1, doubt = 1;
+
+static inline bool is_plain(const pthread_mutex_t *mutex)
+{
+	return !((mutex->__data.__kind | doubt) & unusual_kinds);
+}
+
+/* What glibc does to lock a free, plain mutex. Its trylock does the same at twice the cost. */
+static inline bool take_plain(pthread_mutex_t *mutex, int32_t tid)
+{
+	int free_word = 0;
+	if (__libc_single_threaded && !mutex->__data.__lock)
+		mutex->__data.__lock = 1;
+	else if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &free_word, 1, false,
+					      __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+		return false;
+	mutex->__data.__owner = tid;
+	mutex->__data.__nusers++;
+	return true;
+}
+
+static bool has_kind(int (*set)(pthread_mutexattr_t *, int), int value, int mask, int kind)
+{
+	pthread_mutexattr_t attributes;
+	pthread_mutex_t mutex;
+	ms_libc.pthread_mutexattr_init(&attributes);
+	return set(&attributes, value) == 0 &&
+	       ms_libc.pthread_mutex_init(&mutex, &attributes) == 0 &&
+	       (mutex.__data.__kind & mask) == kind;
+}
+
+void ms_mutex_check_layout(void)
+{
+	pthread_mutex_t theirs = PTHREAD_MUTEX_INITIALIZER, ours = PTHREAD_MUTEX_INITIALIZER;
+	ms_libc.pthread_mutex_lock(&theirs);
+	layout_known = take_plain(&ours, gettid()) &&
+		       memcmp(theirs.__size, ours.__size, sizeof ours.__size) == 0 &&
+		       has_kind(ms_libc.pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST,
+				KIND_ROBUST, KIND_ROBUST) &&
+		       has_kind(ms_libc.pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED,
+				KIND_SHARED, KIND_SHARED);
+	ms_libc.pthread_mutex_unlock(&theirs);
+	/* A later interposer, such as a race detector, must see every call. */
+	if (layout_known && ms_real.pthread_mutex_lock == ms_libc.pthread_mutex_lock) {
+		unusual_kinds = ~KIND_NO_ELISION;
+		doubt = 0;
+	}
+}
+
+static int try_first(void *lock)
+{
+	pthread_mutex_t *mutex = lock;
+	if (is_plain(mutex) && ms_self.tid)
+		return !__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) &&
+				       take_plain(mutex, ms_self.tid)
+			       ? 0
+			       : EBUSY;
+	if (layout_known && !(mutex->__data.__kind & KIND_ROBUST))
+		return ms_real.pthread_mutex_trylock(mutex);
+	/* Trylock leaves an unrecoverable mutex locked; a deadline in the past does not. */
+	static const struct timespec past = { 0 };
+	int result = ms_real.pthread_mutex_timedlock(mutex, &past);
+	return result == ETIMEDOUT ? EBUSY : result;
+}
+
+static int take(void *mutex, const struct ms_deadline *deadline)
+{
+	switch (deadline->form) {
+	case MS_FOREVER:
+		return ms_real.pthread_mutex_lock(mutex);
+	case MS_UNTIL:
+		return ms_real.pthread_mutex_timedlock(mutex, deadline->time);
+	case MS_UNTIL_ON_CLOCK:
+		return ms_real.pthread_mutex_clocklock(mutex, deadline->clock, deadline->time);
+	default:
+		return ms_real.pthread_mutex_trylock(mutex);
+	}
+}
+
+static int32_t owner(const void *lock)
+{
+	const pthread_mutex_t *mutex = lock;
+	return layout_known ? __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) : 0;
+}
+
+/* Only a robust mutex uses its list. A shared one may be the contents of a file. */
+static uintptr_t *tag(void *lock)
+{
+	pthread_mutex_t *mutex = lock;
+	if (!layout_known || mutex->__data.__kind & (KIND_ROBUST | KIND_SHARED))
+		return NULL;
+	return (uintptr_t *)&mutex->__data.__list.__next;
+}
+
+static const struct ms_lock_type pthread_type = {
+	.kind = MS_FAMILY_MUTEX,
+	.busy = EBUSY,
+	.timed_out = ETIMEDOUT,
+	.owner_died = EOWNERDEAD,
+	.try_first = try_first,
+	.take = take,
+	.owner = owner,
+	.tag = tag,
+};
+
+/* Out of line, and with its caller in registers, so that the fast path needs no stack. */
+__attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex, uintptr_t ip, uintptr_t sp,
+						 uintptr_t bp)
+{
+	return ms_acquire(&pthread_type, mutex, &(struct ms_deadline){ .form = MS_FOREVER },
+			  &(struct ms_caller){ ip, sp, bp });
+}
+
+MS_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	struct ms_caller caller = MS_CALLER();
+	struct ms_cached_lock *cached = ms_cached_in(ms_self.quick_locks, mutex);
+	if (MS_LIKELY(cached && is_plain(mutex) && take_plain(mutex, ms_self.tid))) {
+		ms_count_acquisition(cached, caller.ip, caller.sp);
+		return 0;
+	}
+	return lock_slowly(mutex, caller.ip, caller.sp, caller.bp);
+}
+
+MS_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+	return ms_acquire(&pthread_type, mutex, &(struct ms_deadline){ .form = MS_NOT_AT_ALL },
+			  &MS_CALLER());
+}
+
+MS_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
+{
+	return ms_acquire(&pthread_type, mutex, &(struct ms_deadline){ MS_UNTIL, .time = time },
+			  &MS_CALLER());
+}
+
+MS_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+				      const struct timespec *time)
+{
+	return ms_acquire(&pthread_type, mutex,
+			  &(struct ms_deadline){ MS_UNTIL_ON_CLOCK, clock, time }, &MS_CALLER());
+}
+
+static bool stays_held(const pthread_mutex_t *mutex)
+{
+	return layout_known && (mutex->__data.__kind & KIND_TYPE) == PTHREAD_MUTEX_RECURSIVE &&
+	       mutex->__data.__count > 1;
+}
+
+__attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex, uintptr_t ip,
+						   uintptr_t sp, uintptr_t bp,
+						   int (*unlock)(pthread_mutex_t *))
+{
+	bool releases = !stays_held(mutex);
+	struct ms_release release;
+	ms_release_begin(&release, mutex);
+	int result = unlock(mutex);
+	if (ms_release_was_awaited(&release) && releases && result == 0)
+		ms_release_record(&release, mutex, &(struct ms_caller){ ip, sp, bp });
+	return result;
+}
+
+__attribute__((noinline)) static int record_late(const void *mutex, uintptr_t ip, uintptr_t sp,
+						 uintptr_t bp)
+{
+	ms_release_record(&(struct ms_release){ .cell = ms_cell_of(mutex) }, mutex,
+			  &(struct ms_caller){ ip, sp, bp });
+	return 0;
+}
+
+MS_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	const struct ms_cell *cell = ms_cell_of(mutex);
+	uint32_t waiting = ms_waiters(cell);
+	if (MS_UNLIKELY((uint16_t)waiting || !ms_self.quick_locks)) {
+		ms_real_ready();
+		struct ms_caller caller = MS_CALLER();
+		return unlock_slowly(mutex, caller.ip, caller.sp, caller.bp,
+				     ms_real.pthread_mutex_unlock);
+	}
+	int result = ms_real.pthread_mutex_unlock(mutex);
+	if (MS_LIKELY(ms_waiters(cell) == waiting || result != 0))
+		return result;
+	struct ms_caller caller = MS_CALLER();
+	return record_late(mutex, caller.ip, caller.sp, caller.bp);
+}
+
+MS_EXPORT int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+{
+	return MS_INITIALISE(mutex, MS_REAL(pthread_mutex_init)(mutex, attributes));
+}
+
+MS_EXPORT int pthread_mutex_destroy(pthread_mutex_t *mutex)
+{
+	return MS_DESTROY(mutex, MS_REAL(pthread_mutex_destroy)(mutex));
+}
+
+void ms_mutex_returned(pthread_mutex_t *mutex, const struct ms_caller *caller)
+{
+	struct ms_cached_lock *cached = ms_cached(mutex);
+	if (cached) {
+		cached->site = caller->ip;
+		cached->site_sp = (uint32_t)caller->sp;
+	}
+	if (ms_process.full_locks && ms_process.arena)
+		ms_hold_now(mutex, ms_registry_find(mutex), caller);
+}
+
+/* glibc's mtx_t is a pthread mutex, reached by internal calls. */
+
+static int try_c11(void *mutex)
+{
+	return ms_real.mtx_trylock(mutex);
+}
+
+static int take_c11(void *mutex, const struct ms_deadline *deadline)
+{
+	if (deadline->form == MS_NOT_AT_ALL)
+		return try_c11(mutex);
+	return deadline->form == MS_UNTIL ? ms_real.mtx_timedlock(mutex, deadline->time)
+					  : ms_real.mtx_lock(mutex);
+}
+
+static int release_c11(pthread_mutex_t *mutex)
+{
+	return MS_REAL(mtx_unlock)((mtx_t *)mutex);
+}
+
+static const struct ms_lock_type c11_type = {
+	.kind = MS_FAMILY_MUTEX,
+	.busy = thrd_busy,
+	.timed_out = thrd_timedout,
+	.try_first = try_c11,
+	.take = take_c11,
+	.owner = owner,
+};
+
+MS_EXPORT int mtx_lock(mtx_t *mutex)
+{
+	return ms_acquire(&c11_type, mutex, &(struct ms_deadline){ .form = MS_FOREVER },
+			  &MS_CALLER());
+}
+
+MS_EXPORT int mtx_trylock(mtx_t *mutex)
+{
+	return ms_acquire(&c11_type, mutex, &(struct ms_deadline){ .form = MS_NOT_AT_ALL },
+			  &MS_CALLER());
+}
+
+MS_EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time)
+{
+	return ms_acquire(&c11_type, mutex, &(struct ms_deadline){ MS_UNTIL, .time = time },
+			  &MS_CALLER());
+}
+
+MS_EXPORT int mtx_unlock(mtx_t *mutex)
+{
+	struct ms_caller caller = MS_CALLER();
+	return unlock_slowly((pthread_mutex_t *)mutex, caller.ip, caller.sp, caller.bp,
+			     release_c11);
+}
+
+MS_EXPORT int mtx_init(mtx_t *mutex, int type)
+{
+	return MS_INITIALISE(mutex, MS_REAL(mtx_init)(mutex, type));
+}
+
+MS_EXPORT void mtx_destroy(mtx_t *mutex)
+{
+	MS_REAL(mtx_destroy)(mutex);
+	ms_lock_destroyed(mutex);
+}

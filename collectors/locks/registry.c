@@ -1,0 +1,235 @@
+#include "locks/registry.h"
+
+#include "core/elf.h"
+#include "core/memory.h"
+#include "locks/families.h"
+
+_Static_assert(sizeof(struct ms_cached_lock) << MS_CACHE_BITS ==
+			       sizeof ms_self.workspace->lock_cache &&
+		       offsetof(struct ms_workspace, lock_cache) == 0,
+	       "the lock cache opens the workspace");
+
+/* An address may be in any entry of its window, so removing one needs no tombstone. */
+enum {
+	TABLE_BITS = 18,
+	WINDOW = 16,
+	FLAG_BITS = 8,
+	FAMILY_BITS = 16,
+	CELLS = 1 << MS_CELL_BITS
+};
+
+static struct {
+	_Alignas(64) _Atomic uint64_t serials;
+	_Atomic uint32_t living;
+	_Alignas(64) struct entry {
+		_Atomic uintptr_t address;
+		_Atomic uint64_t state; /* serial, family and flags; 0 while being filled */
+	} entries[1 + (1 << TABLE_BITS) + WINDOW];
+} * table;
+
+/* Const, so that it is neither written nor scanned as a root. */
+static const struct ms_cell quiet_cells[CELLS];
+struct ms_cell *ms_cells = (struct ms_cell *)quiet_cells;
+
+bool ms_registry_start(void)
+{
+	struct ms_cell *cells = ms_memory_map_unforked(sizeof quiet_cells);
+	table = ms_memory_map(sizeof *table);
+	if (!cells || !table || !ms_families_start())
+		return false;
+	ms_cells = cells;
+	return true;
+}
+
+static uint32_t window_of(const volatile void *lock)
+{
+	return 1 + (uint32_t)(ms_lock_hash(lock) >> (64 - TABLE_BITS));
+}
+
+uint32_t ms_registry_find(const volatile void *lock)
+{
+	uint32_t first = window_of(lock);
+	for (uint32_t entry = first; entry < first + WINDOW; entry++)
+		if (table->entries[entry].address == (uintptr_t)lock)
+			return entry;
+	return 0;
+}
+
+struct ms_instance ms_registry_instance(uint32_t entry)
+{
+	uint64_t state = table->entries[entry].state;
+	return (struct ms_instance){ state >> (FAMILY_BITS + FLAG_BITS),
+				     (uint16_t)(state >> FLAG_BITS), (uint8_t)state };
+}
+
+static uint64_t state_of(struct ms_instance instance)
+{
+	return (instance.serial << FAMILY_BITS | instance.family) << FLAG_BITS | instance.flags;
+}
+
+static bool change_flag(uint32_t entry, uint64_t flag, uint64_t wanted)
+{
+	uint64_t state = table->entries[entry].state;
+	while (state && (state & flag) != wanted)
+		if (atomic_compare_exchange_weak(&table->entries[entry].state, &state,
+						 state ^ flag))
+			return true;
+	return false;
+}
+
+bool ms_registry_set_flag(uint32_t entry, enum ms_instance_flag flag)
+{
+	return change_flag(entry, flag, flag);
+}
+
+bool ms_registry_clear_flag(uint32_t entry, enum ms_instance_flag flag)
+{
+	return change_flag(entry, flag, 0);
+}
+
+static uint32_t claim(const volatile void *lock, bool past_cap)
+{
+	uint32_t found = ms_registry_find(lock), first = window_of(lock);
+	if (found || (table->living >= MS_MAX_INSTANCES && !past_cap))
+		return found;
+	for (uint32_t entry = first; entry < first + WINDOW; entry++) {
+		uintptr_t present = table->entries[entry].address;
+		if (!present && atomic_compare_exchange_strong(&table->entries[entry].address,
+							       &present, (uintptr_t)lock)) {
+			if (++table->living > MS_MAX_INSTANCES) /* others may have cached `other` */
+				ms_cell_of(lock)->generation++;
+			return ms_registry_find(lock);
+		}
+		if (present == (uintptr_t)lock)
+			return entry;
+	}
+	return 0;
+}
+
+static bool is_static(const volatile void *lock)
+{
+	return ms_elf_module_at((const void *)lock) != NULL;
+}
+
+/* Of several threads that see a new life at once, one wins and the others take its word. */
+static void begin_life(uint32_t entry, uint64_t old_state, const volatile void *lock,
+		       const struct ms_caller *caller, bool initialised)
+{
+	struct ms_instance instance = { .serial = ++table->serials,
+					.flags = is_static(lock) ? MS_INSTANCE_STATIC : 0 };
+	instance.family = ms_family_of_site((uintptr_t)lock, instance.flags, caller, initialised);
+	atomic_compare_exchange_strong(&table->entries[entry].state, &old_state,
+				       state_of(instance));
+}
+
+static void forget(uint32_t entry)
+{
+	uintptr_t address = table->entries[entry].address;
+	struct ms_cell *cell = ms_cell_of(ms_pointer(address));
+	if (atomic_exchange(&table->entries[entry].state, 0) & MS_INSTANCE_OWED &&
+	    (uint16_t)cell->waiting)
+		cell->waiting--;
+	if (atomic_compare_exchange_strong(&table->entries[entry].address, &address, 0))
+		table->living--;
+	cell->generation++;
+}
+
+struct ms_cached_lock *ms_registry_use(const volatile void *lock, enum ms_family_kind kind,
+				       const struct ms_caller *caller, bool contended)
+{
+	struct ms_cached_lock *cached = ms_cached(lock);
+	if (cached && (cached->entry || !contended))
+		return cached;
+
+	uintptr_t key = ms_lock_key(lock);
+	uint32_t entry = claim(lock, contended);
+	if (entry && !table->entries[entry].state)
+		begin_life(entry, 0, lock, caller, false);
+	uint32_t family = ms_registry_instance(entry).family;
+	struct ms_counter *counter = ms_family_counter(family);
+	if (!counter)
+		return NULL;
+	ms_family_announce(family, kind);
+	if (ms_registry_set_flag(entry, MS_INSTANCE_COUNTED))
+		counter->instances++;
+
+	struct ms_cached_lock *cache = (struct ms_cached_lock *)ms_self.workspace->lock_cache;
+	cached = ms_cache_entry(cache, lock);
+	*cached = (struct ms_cached_lock){ key, &counter->acquisitions, .entry = entry };
+	if (!ms_process.full_locks)
+		ms_self.quick_locks = cache;
+	return cached;
+}
+
+void ms_registry_check_tag(const volatile void *lock, uintptr_t *tag,
+			   const struct ms_caller *caller)
+{
+	uint32_t entry = claim(lock, false);
+	uint64_t state = table->entries[entry].state;
+	if (!entry || __atomic_load_n(tag, __ATOMIC_ACQUIRE))
+		return;
+	if (!state || state & MS_INSTANCE_TAGGED) {
+		begin_life(entry, state, lock, caller, false);
+		ms_cell_of(lock)->generation++;
+	}
+	__atomic_store_n(tag, 1, __ATOMIC_RELEASE);
+	ms_registry_set_flag(entry, MS_INSTANCE_TAGGED);
+}
+
+void ms_registry_name(const volatile void *lock, const char *name)
+{
+	uint32_t entry = claim(lock, true);
+	if (!entry)
+		return;
+	struct ms_instance instance = ms_registry_instance(entry);
+	/* A lock that has a name already is taken to be a new one at the same address. */
+	bool keeps_counts = (instance.flags & (MS_INSTANCE_COUNTED | MS_INSTANCE_NAMED)) ==
+				    MS_INSTANCE_COUNTED &&
+			    ms_family_rename_single(instance.family, name);
+	if (!keeps_counts) {
+		uint32_t family = ms_family_of_name(name);
+		if (family != instance.family)
+			instance.flags &= ~(uint32_t)MS_INSTANCE_COUNTED;
+		instance.family = family;
+	}
+	instance.serial = instance.serial ?: ++table->serials;
+	instance.flags &= ~(uint32_t)MS_INSTANCE_TAGGED; /* so that a missing mark keeps the name */
+	instance.flags |= MS_INSTANCE_NAMED | (is_static(lock) ? MS_INSTANCE_STATIC : 0);
+	table->entries[entry].state = state_of(instance);
+	ms_cell_of(lock)->generation++;
+}
+
+void ms_registry_forget_unloaded(void)
+{
+	for (uint32_t entry = 1; entry < MS_COUNT_OF(table->entries); entry++)
+		if (table->entries[entry].state & MS_INSTANCE_STATIC &&
+		    !is_static(ms_pointer(table->entries[entry].address)))
+			forget(entry);
+}
+
+void ms_lock_initialised(const volatile void *lock, const struct ms_caller *caller)
+{
+	if (!ms_enter())
+		return;
+	uint32_t entry = ms_registry_find(lock);
+	uint32_t flags = ms_registry_instance(entry).flags;
+	bool named_early = (flags & (MS_INSTANCE_NAMED | MS_INSTANCE_COUNTED)) == MS_INSTANCE_NAMED;
+	if (!named_early) {
+		if (entry)
+			forget(entry);
+		entry = claim(lock, false);
+		if (entry)
+			begin_life(entry, 0, lock, caller, true);
+	}
+	ms_leave();
+}
+
+void ms_lock_destroyed(const volatile void *lock)
+{
+	if (!ms_enter())
+		return;
+	uint32_t entry = ms_registry_find(lock);
+	if (entry)
+		forget(entry);
+	ms_leave();
+}

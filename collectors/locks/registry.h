@@ -1,0 +1,129 @@
+/* registry.h: which lock lives at an address, and the count of its acquisitions.
+ * .instance: a lock's life, from its first sight to its destruction, has a serial number.
+ * .family:   counts are kept by family, per thread, so counting shares no memory.
+ * .cached:   each thread caches what it has looked up. A change at an address moves the generation
+ *            of its cell, which voids every thread's entry.
+ * .capped:   past MS_MAX_INSTANCES living locks, one counts under `other` until it is contended.
+ */
+#ifndef MS_LOCKS_REGISTRY_H
+#define MS_LOCKS_REGISTRY_H
+
+#include "core/arch.h"
+#include "core/thread.h"
+
+enum {
+	MS_CELL_BITS = 13,
+	MS_CACHE_BITS = 8,
+	MS_GENERATION_SHIFT = 48
+};
+
+/* What all threads share about the addresses with one hash. Only contention writes to it. */
+struct ms_cell {
+	_Atomic uint32_t waiting; /* waiters now in the low half, arrivals so far in the high */
+	_Atomic uint16_t generation;
+	_Atomic uint16_t last_thread; /* the slot of the last to release or stop waiting */
+	_Atomic int64_t last_arrival_ns;
+};
+
+struct ms_cached_lock {
+	uintptr_t key;
+	_Atomic uint64_t *acquisitions;
+	uintptr_t site;	  /* where this thread last took it, ... */
+	uint32_t site_sp; /* ... and the low half of the stack pointer there */
+	uint32_t entry;	  /* in the table of instances; 0 for `other` */
+};
+
+enum ms_instance_flag {
+	MS_INSTANCE_COUNTED = 1 << 0,
+	MS_INSTANCE_STATIC = 1 << 1,
+	MS_INSTANCE_NAMED = 1 << 2,
+	MS_INSTANCE_CONTENDED = 1 << 3,
+	MS_INSTANCE_OWED = 1 << 4,   /* a waiter gave up, and the next release is to blame */
+	MS_INSTANCE_TAGGED = 1 << 5, /* see ms_registry_check_tag */
+	MS_INSTANCE_PASSED = 1 << 6, /* released by a thread that did not take it */
+};
+
+/* All zero for `other`. */
+struct ms_instance {
+	uint64_t serial;
+	uint32_t family, flags;
+};
+
+#pragma GCC visibility push(hidden)
+/* Until recording starts, a table in which nobody ever waits. */
+extern struct ms_cell *ms_cells;
+#pragma GCC visibility pop
+
+static inline uint64_t ms_lock_hash(const volatile void *lock)
+{
+	return (uintptr_t)lock * 0x9e3779b97f4a7c15;
+}
+
+static inline struct ms_cell *ms_cell_of(const volatile void *lock)
+{
+	return &ms_cells[ms_lock_hash(lock) >> (64 - MS_CELL_BITS)];
+}
+
+static inline uintptr_t ms_lock_key(const volatile void *lock)
+{
+	return (uintptr_t)lock ^
+	       (uintptr_t)atomic_load_explicit(&ms_cell_of(lock)->generation, memory_order_relaxed)
+		       << MS_GENERATION_SHIFT;
+}
+
+static inline struct ms_cached_lock *ms_cache_entry(struct ms_cached_lock *cache,
+						    const volatile void *lock)
+{
+	return &cache[ms_lock_hash(lock) >> (64 - MS_CACHE_BITS)];
+}
+
+static inline struct ms_cached_lock *ms_cached_in(struct ms_cached_lock *cache,
+						  const volatile void *lock)
+{
+	if (MS_UNLIKELY(!cache))
+		return NULL;
+	struct ms_cached_lock *cached = ms_cache_entry(cache, lock);
+	return MS_LIKELY(cached->key == ms_lock_key(lock)) ? cached : NULL;
+}
+
+/* The thread's entry for a lock, if it has one. This needs no ms_enter. */
+static inline struct ms_cached_lock *ms_cached(const volatile void *lock)
+{
+	return ms_cached_in((struct ms_cached_lock *)ms_self.workspace, lock);
+}
+
+static inline void ms_count_acquisition(struct ms_cached_lock *cached, uintptr_t ip, uintptr_t sp)
+{
+	atomic_store_explicit(cached->acquisitions,
+			      atomic_load_explicit(cached->acquisitions, memory_order_relaxed) + 1,
+			      memory_order_relaxed);
+	cached->site = ip;
+	cached->site_sp = (uint32_t)sp;
+}
+
+bool ms_registry_start(void);
+
+/* These need no ms_enter either. An entry is 0 if the lock is not known. */
+uint32_t ms_registry_find(const volatile void *lock);
+struct ms_instance ms_registry_instance(uint32_t entry);
+/* Each returns whether it changed the flag. */
+bool ms_registry_set_flag(uint32_t entry, enum ms_instance_flag flag);
+bool ms_registry_clear_flag(uint32_t entry, enum ms_instance_flag flag);
+
+/* These run between ms_enter and ms_leave. */
+
+/* The thread's entry for a lock that is being used; NULL if the arena has no room for its count. */
+struct ms_cached_lock *ms_registry_use(const volatile void *lock, enum ms_family_kind kind,
+				       const struct ms_caller *caller, bool contended);
+/* Finds out that a lock was replaced with no call that we see, as a std::mutex is, by a mark in an
+ * unused word of it. Only lock order needs this, so only --locks full writes the mark. */
+void ms_registry_check_tag(const volatile void *lock, uintptr_t *tag,
+			   const struct ms_caller *caller);
+void ms_registry_name(const volatile void *lock, const char *name);
+void ms_registry_forget_unloaded(void);
+
+/* These enter and leave by themselves. */
+void ms_lock_initialised(const volatile void *lock, const struct ms_caller *caller);
+void ms_lock_destroyed(const volatile void *lock);
+
+#endif
