@@ -9,3 +9,4 @@ libanalyzer_a_SOURCES += %D%/locks.c
 libanalyzer_a_SOURCES += %D%/passes.c
 libanalyzer_a_SOURCES += %D%/plot.c
 libanalyzer_a_SOURCES += %D%/export.c
+libanalyzer_a_SOURCES += %D%/record.c

@@ -1,6 +1,7 @@
 /* commands.c: every command. */
 #include "cli/command.h"
 
+extern const struct ms_command ms_command_record;
 extern const struct ms_command ms_command_locks;
 extern const struct ms_command ms_command_passes;
 extern const struct ms_command ms_command_plot;
@@ -9,6 +10,7 @@ extern const struct ms_command ms_command_help;
 
 /* clang-format off */
 const struct ms_command *const ms_commands[] = {
+	&ms_command_record,
 	&ms_command_locks,
 	&ms_command_passes,
 	&ms_command_plot,

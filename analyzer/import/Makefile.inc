@@ -38,3 +38,6 @@ libanalyzer_a_SOURCES += %D%/log/layout.c %D%/log/stretch.h
 libanalyzer_a_SOURCES += %D%/jvm/jvm.c
 libanalyzer_a_SOURCES += %D%/v8.c
 libanalyzer_a_SOURCES += %D%/gctrace.c
+libanalyzer_a_SOURCES += %D%/native/format.h
+libanalyzer_a_SOURCES += %D%/native/native.c
+libanalyzer_a_SOURCES += %D%/native/rows.c %D%/native/rows.h

@@ -2,6 +2,7 @@
 #include "import/import.h"
 
 /* clang-format off */
+extern const struct ms_importer ms_import_native;
 extern const struct ms_importer ms_import_go;
 extern const struct ms_importer ms_import_jfr;
 extern const struct ms_importer ms_import_pprof;
@@ -11,6 +12,7 @@ extern const struct ms_importer ms_import_gctrace;
 extern const struct ms_importer ms_import_csv;
 
 const struct ms_importer *const ms_importers[] = {
+	&ms_import_native,
 	&ms_import_go,
 	&ms_import_jfr,
 	&ms_import_pprof,

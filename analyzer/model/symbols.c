@@ -89,10 +89,16 @@ struct ms_error *ms_symbols_add_cut(struct ms_symbols *symbols, uint32_t *id)
 struct ms_error *ms_symbols_copy_stack(struct ms_symbols *to, const struct ms_symbols *from,
 				       uint32_t stack, uint32_t *id)
 {
+	return ms_symbols_graft_stack(to, 0, from, stack, id);
+}
+
+struct ms_error *ms_symbols_graft_stack(struct ms_symbols *to, uint32_t caller,
+					const struct ms_symbols *from, uint32_t stack, uint32_t *id)
+{
 	MS_AUTO_VEC(struct ms_frame) frames = { 0 };
 	ms_stack_each (at, from, stack)
 		MS_TRY(ms_vec_push(&frames, *ms_stack_leaf(from, at)));
-	*id = 0;
+	*id = caller;
 	while (frames.count) {
 		struct ms_frame *frame = &frames.items[--frames.count];
 		uint32_t frame_id;

@@ -1,0 +1,15 @@
+libanalyzer_a_SOURCES += %D%/arena.c %D%/arena.h
+libanalyzer_a_SOURCES += %D%/child.c %D%/child.h
+libanalyzer_a_SOURCES += %D%/launches.c
+libanalyzer_a_SOURCES += %D%/locks.c
+libanalyzer_a_SOURCES += %D%/module.c %D%/module.h
+libanalyzer_a_SOURCES += %D%/owners.c
+libanalyzer_a_SOURCES += %D%/patterns.c %D%/patterns.h
+libanalyzer_a_SOURCES += %D%/processes.c
+libanalyzer_a_SOURCES += %D%/record.c %D%/record.h
+libanalyzer_a_SOURCES += %D%/session.h
+libanalyzer_a_SOURCES += %D%/spans.c
+libanalyzer_a_SOURCES += %D%/symbolizer.c %D%/symbolizer.h
+libanalyzer_a_SOURCES += %D%/threads.c
+libanalyzer_a_SOURCES += %D%/trace_file.c %D%/trace_file.h
+libanalyzer_a_SOURCES += %D%/writer.c %D%/writer.h

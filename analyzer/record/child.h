@@ -1,0 +1,40 @@
+/* child.h: starts the program, passes signals on to it, and ends it. */
+#ifndef MS_RECORD_CHILD_H
+#define MS_RECORD_CHILD_H
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "base/vec.h"
+#include "record/record.h"
+
+struct ms_child {
+	pid_t pid;
+	bool ended;
+	int status; /* as a shell reports it */
+	int interrupted_by;
+	int64_t cpu_ns; /* final, with that of the children it waited for */
+	sigset_t callers_mask;
+	struct sigaction callers_sigchld;
+};
+
+struct ms_pids {
+	MS_VEC(pid_t) list;
+};
+
+/* Blocks the signals that ms_child_wait takes. Call ms_child_restore afterwards, even on failure,
+ * when `status` says why the program could not be run. */
+struct ms_error *ms_child_start(struct ms_child *child, const struct ms_record_options *options,
+				const char *arena_address);
+void ms_child_restore(const struct ms_child *child);
+
+/* Returns after the time, when the program ends, or on a signal, whose number it returns if that
+ * is in `kept`; other signals go to the program. `kept` may be NULL. */
+int ms_child_wait(struct ms_child *child, int64_t timeout_ns, const sigset_t *kept);
+
+int64_t ms_child_cpu_ns(const struct ms_child *child);
+
+/* Stops the listed processes and all their descendants, and adds those to the list. */
+struct ms_error *ms_stop_process_trees(struct ms_pids *pids);
+
+#endif
