@@ -9,3 +9,7 @@ TESTS += $(CLI_TESTS)
 EXTRA_DIST += %D%/lib.sh $(CLI_TESTS)
 
 CLI_TESTS += %D%/usage_test.sh
+CLI_TESTS += %D%/jfr_test.sh
+CLI_TESTS += %D%/pprof_test.sh
+CLI_TESTS += %D%/export_test.sh
+EXTRA_DIST += tests/data/jfr tests/data/pprof

@@ -18,3 +18,7 @@ UNIT_TESTS += %D%/filter_test
 UNIT_TESTS += %D%/order_test
 UNIT_TESTS += %D%/passes_test
 UNIT_TESTS += %D%/profile_test
+UNIT_TESTS += %D%/jfr_test
+UNIT_TESTS += %D%/pprof_test
+UNIT_TESTS += %D%/export_test
+EXTRA_DIST += %D%/imports.h %D%/jfr_script.h

@@ -130,7 +130,7 @@ static struct ms_error *write_rows(struct writer *writer)
 	MS_TRY(ms_vec_resize(&writer->processes.cells, trace->processes.count));
 	fputs("start_ns,duration_ns,cause,thread,process,label\n", writer->out);
 	size_t stall = 0, wait = 0;
-	while ((stall < trace->stalls.count || wait < trace->waits.count) && !ferror(writer->out)) {
+	while (stall < trace->stalls.count || wait < trace->waits.count) {
 		if (wait == trace->waits.count ||
 		    (stall < trace->stalls.count &&
 		     trace->stalls.items[stall].start_ns <= trace->waits.items[wait].start_ns))
