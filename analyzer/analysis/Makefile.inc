@@ -23,3 +23,6 @@ libanalyzer_a_SOURCES += %D%/flame.c %D%/flame.h
 libanalyzer_a_SOURCES += %D%/lanes.c %D%/lanes.h
 libanalyzer_a_SOURCES += %D%/layout.c %D%/layout.h
 libanalyzer_a_SOURCES += %D%/samples.c %D%/samples.h
+libanalyzer_a_SOURCES += %D%/mmu_table.c %D%/mmu_table.h
+libanalyzer_a_SOURCES += %D%/explain.c %D%/explain.h
+libanalyzer_a_SOURCES += %D%/summary.c %D%/summary.h

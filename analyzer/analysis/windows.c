@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "analysis/mmu/search.h"
+#include "base/duration.h"
 #include "base/sort.h"
 
 enum {
@@ -16,14 +17,41 @@ enum {
 	WORK_PER_WORKER = 1 << 20,
 };
 
-size_t ms_window_grid(const struct ms_trace *trace, size_t limit, int64_t *windows_ns)
+static int64_t longest_pause_ns(const struct ms_trace *trace)
 {
-	if (!trace->duration_ns)
-		return 0;
 	int64_t longest_ns = 0;
 	ms_vec_each (stall, &trace->stalls)
 		if (ms_cause_stops_process(stall->cause))
 			longest_ns = ms_later(longest_ns, stall->end_ns - stall->start_ns);
+	return longest_ns;
+}
+
+size_t ms_window_decades(const struct ms_trace *trace, int64_t windows_ns[MS_MAX_DECADES])
+{
+	/* People think in milliseconds, so start there unless that would show nothing but 0%, or
+	 * miss the pauses, or leave too few that fit. */
+	int64_t longest_ns = longest_pause_ns(trace), window_ns = MS_MS;
+	while (window_ns <= longest_ns / 100)
+		window_ns *= 10;
+	if (longest_ns && longest_ns < window_ns && !ms_window_is_coarse(trace, window_ns / 10))
+		window_ns /= 10;
+	while (window_ns > 1 && window_ns > trace->duration_ns / 10)
+		window_ns /= 10;
+
+	size_t count = 0;
+	for (; count < MS_MAX_DECADES && window_ns <= trace->duration_ns; window_ns *= 10) {
+		windows_ns[count++] = window_ns;
+		if (window_ns > trace->duration_ns / 10)
+			break;
+	}
+	return count;
+}
+
+size_t ms_window_grid(const struct ms_trace *trace, size_t limit, int64_t *windows_ns)
+{
+	if (!trace->duration_ns)
+		return 0;
+	int64_t longest_ns = longest_pause_ns(trace);
 	/* A round number, a decade or two below the longest pause and at least four below the end.
 	 */
 	double last = (double)trace->duration_ns;

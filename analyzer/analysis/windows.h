@@ -11,6 +11,17 @@
  * to the whole trace. Returns how many: none if the trace has no duration. */
 size_t ms_window_grid(const struct ms_trace *trace, size_t limit, int64_t *windows_ns);
 
+#define MS_MAX_DECADES 5
+
+/* Fills in a few powers of ten for a table, from around the longest pause up. Returns how many. */
+size_t ms_window_decades(const struct ms_trace *trace, int64_t windows_ns[MS_MAX_DECADES]);
+
+/* Whether the trace's timestamps can be off by more than a tenth of such a window. */
+static inline bool ms_window_is_coarse(const struct ms_trace *trace, int64_t window_ns)
+{
+	return trace->resolution_ns > 1 && trace->resolution_ns > window_ns / 10;
+}
+
 /* For each window length, the least mean over windows of that length (MMU), and of that length or
  * more (BMU). `bmu` may be NULL. */
 struct ms_error *ms_mmu_curve(const struct ms_utilization *utilization, const int64_t *windows_ns,

@@ -10,3 +10,5 @@ libanalyzer_a_SOURCES += %D%/passes.c
 libanalyzer_a_SOURCES += %D%/plot.c
 libanalyzer_a_SOURCES += %D%/export.c
 libanalyzer_a_SOURCES += %D%/record.c
+libanalyzer_a_SOURCES += %D%/mmu.c
+libanalyzer_a_SOURCES += %D%/report.c

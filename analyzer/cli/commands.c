@@ -2,6 +2,8 @@
 #include "cli/command.h"
 
 extern const struct ms_command ms_command_record;
+extern const struct ms_command ms_command_report;
+extern const struct ms_command ms_command_mmu;
 extern const struct ms_command ms_command_locks;
 extern const struct ms_command ms_command_passes;
 extern const struct ms_command ms_command_plot;
@@ -11,6 +13,8 @@ extern const struct ms_command ms_command_help;
 /* clang-format off */
 const struct ms_command *const ms_commands[] = {
 	&ms_command_record,
+	&ms_command_report,
+	&ms_command_mmu,
 	&ms_command_locks,
 	&ms_command_passes,
 	&ms_command_plot,

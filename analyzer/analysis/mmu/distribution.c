@@ -33,7 +33,7 @@ struct bin {
 };
 
 struct tally {
-	double span_ns; /* of all the bins */
+	double span_ns;	   /* of all the bins */
 	double edge_slack; /* this far below a bin's edge, in bins, a value is on it */
 	double least_kept_ns, most_kept_ns;
 	long double total;

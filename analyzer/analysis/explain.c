@@ -1,0 +1,253 @@
+#include "analysis/explain.h"
+
+#include "analysis/passes.h"
+#include "base/search.h"
+
+enum {
+	BLOCK_STALLS = 256
+};
+
+struct builder {
+	const struct ms_trace *trace;
+	const struct ms_window *window;
+	struct ms_span span;
+	struct ms_explanation *out;
+	struct ms_map lock_of, holder_of, pass_of; /* indexes in `out` */
+};
+
+static void builder_free(struct builder *builder)
+{
+	ms_map_free(&builder->lock_of);
+	ms_map_free(&builder->holder_of);
+	ms_map_free(&builder->pass_of);
+}
+
+/* The index that a key has, which is the number of keys so far if it is new. */
+static struct ms_error *index_of(struct ms_map *indexes, uint64_t key, size_t *index)
+{
+	const uint64_t *known = ms_map_find(indexes, key);
+	*index = known ? *known : indexes->count;
+	return known ? NULL : ms_map_put(indexes, key, *index);
+}
+
+static int64_t inside_ns(const struct builder *builder, struct ms_span span)
+{
+	return ms_span_ns(ms_span_clip(span, builder->span.start_ns, builder->span.end_ns));
+}
+
+/* `pass` may be NULL. */
+static struct ms_error *charge_pass(struct builder *builder, const struct ms_pass *pass,
+				    struct ms_window_pass costs)
+{
+	if (!pass)
+		return NULL;
+	size_t index;
+	MS_TRY(index_of(&builder->pass_of, pass->name, &index));
+	MS_TRY(ms_vec_resize(&builder->out->passes, builder->pass_of.count));
+	struct ms_window_pass *row = &builder->out->passes.items[index];
+	row->name = pass->name;
+	row->time_ns += costs.time_ns;
+	row->pause_ns += costs.pause_ns;
+	row->blame_ns += costs.blame_ns;
+	return NULL;
+}
+
+static struct ms_error *index_pauses(struct ms_explainer *explainer)
+{
+	const struct ms_trace *trace = explainer->trace;
+	MS_TRY(ms_vec_resize(&explainer->paused_until_ns, trace->stalls.count / BLOCK_STALLS + 1));
+	int64_t until_ns = 0;
+	for (size_t i = 0; i < trace->stalls.count; i++) {
+		const struct ms_stall *stall = &trace->stalls.items[i];
+		if (ms_cause_stops_process(stall->cause) && stall->end_ns > until_ns)
+			until_ns = stall->end_ns;
+		explainer->paused_until_ns.items[i / BLOCK_STALLS] = until_ns;
+	}
+	return NULL;
+}
+
+static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer *explainer)
+{
+	const struct ms_trace *trace = builder->trace;
+	struct ms_explanation *out = builder->out;
+	if (!explainer->paused_until_ns.count)
+		MS_TRY(index_pauses(explainer));
+	size_t block = ms_first_where(i, 0, trace->stalls.count / BLOCK_STALLS,
+				      explainer->paused_until_ns.items[i] > builder->span.start_ns);
+	int64_t longest_ns = 0;
+	for (size_t i = block * BLOCK_STALLS; i < trace->stalls.count; i++) {
+		const struct ms_stall *stall = &trace->stalls.items[i];
+		if (stall->start_ns >= builder->span.end_ns)
+			break;
+		int64_t pause_ns = inside_ns(builder, MS_SPAN_OF(stall));
+		if (!pause_ns || stall->process != builder->window->process ||
+		    !ms_cause_stops_process(stall->cause) ||
+		    builder->window->lost[stall->cause] <= 0)
+			continue;
+		out->pause_count++;
+		/* A safepoint may enclose a pause, which then is the one to name. */
+		bool same_cause = out->longest_pause && out->longest_pause->cause == stall->cause;
+		if (same_cause ? pause_ns > longest_ns
+			       : !out->longest_pause ||
+					 builder->window->lost[stall->cause] >
+						 builder->window->lost[out->longest_pause->cause]) {
+			out->longest_pause = stall;
+			longest_ns = pause_ns;
+		}
+		if (stall->thread != MS_NONE)
+			MS_TRY(charge_pass(builder,
+					   ms_pass_at(trace, stall->thread, stall->start_ns),
+					   (struct ms_window_pass){ .pause_ns = pause_ns }));
+	}
+	return NULL;
+}
+
+static struct ms_error *take_blame(struct builder *builder, const struct ms_blame *share)
+{
+	const struct ms_trace *trace = builder->trace;
+	const struct ms_lock *lock = &trace->locks.items[share->lock];
+	struct ms_explanation *out = builder->out;
+	size_t index;
+	MS_TRY(index_of(&builder->lock_of, lock->name, &index));
+	MS_TRY(ms_vec_resize(&out->locks, builder->lock_of.count));
+	out->locks.items[index].name = lock->name;
+	out->locks.items[index].flags |= lock->flags;
+	out->locks.items[index].wait_ns += share->blame_ns;
+
+	const struct ms_release *release =
+		share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
+	uint32_t site =
+		release && release->stack ? ms_stack_site(&trace->symbols, release->stack) : 0;
+	uint32_t line = site ? trace->symbols.stacks.items[site - 1].frame : MS_NONE;
+	MS_TRY(index_of(&builder->holder_of, ms_pair_key(lock->name, line), &index));
+	MS_TRY(ms_vec_resize(&out->holders, builder->holder_of.count));
+	out->holders.items[index].lock = lock->name;
+	out->holders.items[index].site = site;
+	out->holders.items[index].blame_ns += share->blame_ns;
+	return charge_pass(builder,
+			   release ? ms_pass_at(trace, release->thread, release->time_ns) : NULL,
+			   (struct ms_window_pass){ .blame_ns = share->blame_ns });
+}
+
+static struct ms_error *take_locks(struct builder *builder, struct ms_explainer *explainer)
+{
+	if (!explainer->blame)
+		MS_TRY(ms_blame_index_build(builder->trace, &explainer->blame));
+	struct ms_blame_scope scope = { builder->span.start_ns, builder->span.end_ns,
+					builder->window->process, builder->window->thread };
+	MS_CLEANUP(ms_blame_list_free) struct ms_blame_list list;
+	MS_TRY(ms_blame_split(explainer->blame, &scope, &list));
+	ms_vec_each (share, &list.shares)
+		if (share->blame_ns &&
+		    builder->trace->locks.items[share->lock].kind != MS_LOCK_UNCLASSIFIED)
+			MS_TRY(take_blame(builder, share));
+	return NULL;
+}
+
+/* Moves a pass's time in the window to it from the pass around it. */
+static struct ms_error *take_pass(struct builder *builder, const struct ms_pass *pass)
+{
+	int64_t time_ns = inside_ns(builder, MS_SPAN_OF(pass));
+	if (!time_ns)
+		return NULL;
+	MS_TRY(charge_pass(builder, pass, (struct ms_window_pass){ .time_ns = time_ns }));
+	return charge_pass(builder,
+			   pass->parent == MS_NONE ? NULL
+						   : &builder->trace->passes.items[pass->parent],
+			   (struct ms_window_pass){ .time_ns = -time_ns });
+}
+
+/* The passes from `first` to `end` are those of one thread. */
+static struct ms_error *take_thread_passes(struct builder *builder, size_t first, size_t end)
+{
+	const struct ms_pass *passes = builder->trace->passes.items;
+	size_t later = ms_first_where(i, first, end, passes[i].start_ns >= builder->span.start_ns);
+	for (uint32_t open = later > first ? later - 1 : MS_NONE; open != MS_NONE;
+	     open = passes[open].parent)
+		MS_TRY(take_pass(builder, &passes[open]));
+	for (; later < end && passes[later].start_ns < builder->span.end_ns; later++)
+		MS_TRY(take_pass(builder, &passes[later]));
+	return NULL;
+}
+
+static struct ms_error *take_passes(struct builder *builder)
+{
+	const struct ms_trace *trace = builder->trace;
+	const struct ms_window *window = builder->window;
+	const struct ms_pass *passes = trace->passes.items;
+	for (size_t first = 0, end; first < trace->passes.count; first = end) {
+		uint32_t thread = passes[first].thread;
+		end = ms_first_near(i, first, trace->passes.count, passes[i].thread != thread);
+		if (window->thread == MS_NONE
+			    ? trace->threads.items[thread].process == window->process
+			    : thread == window->thread)
+			MS_TRY(take_thread_passes(builder, first, end));
+	}
+	size_t kept = 0;
+	ms_vec_each (pass, &builder->out->passes)
+		if (pass->time_ns || pass->pause_ns || pass->blame_ns)
+			builder->out->passes.items[kept++] = *pass;
+	builder->out->passes.count = kept;
+	return NULL;
+}
+
+static int larger_first(int64_t a, int64_t b)
+{
+	return (a < b) - (a > b);
+}
+
+static int compare_locks(const void *left, const void *right)
+{
+	const struct ms_window_lock *a = left, *b = right;
+	return larger_first(a->wait_ns, b->wait_ns) ?: larger_first(b->name, a->name);
+}
+
+static int compare_holders(const void *left, const void *right)
+{
+	const struct ms_window_holder *a = left, *b = right;
+	return larger_first(a->blame_ns, b->blame_ns) ?: larger_first(b->lock, a->lock) ?: larger_first(b->site, a->site);
+}
+
+static int compare_passes(const void *left, const void *right)
+{
+	const struct ms_window_pass *a = left, *b = right;
+	return larger_first(a->pause_ns + a->blame_ns, b->pause_ns + b->blame_ns)
+		?: larger_first(a->time_ns, b->time_ns) ?: larger_first(b->name, a->name);
+}
+
+#define SORT(vec, compare)                                                                         \
+	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+struct ms_error *ms_explain(struct ms_explainer *explainer, const struct ms_window *window,
+			    struct ms_explanation *out)
+{
+	*out = (struct ms_explanation){ 0 };
+	MS_CLEANUP(builder_free)
+	struct builder builder = { .trace = explainer->trace,
+				   .window = window,
+				   .span = { window->start_ns,
+					     window->start_ns + window->length_ns },
+				   .out = out };
+	if (window->lost[MS_CAUSE_STW] > 0 || window->lost[MS_CAUSE_SAFEPOINT] > 0)
+		MS_TRY(take_pauses(&builder, explainer));
+	if (window->lost[MS_CAUSE_LOCK] > 0)
+		MS_TRY(take_locks(&builder, explainer));
+	MS_TRY(take_passes(&builder));
+	SORT(&out->locks, compare_locks);
+	SORT(&out->holders, compare_holders);
+	SORT(&out->passes, compare_passes);
+	return NULL;
+}
+
+void ms_explanation_free(struct ms_explanation *explanation)
+{
+	ms_vec_free(&explanation->locks);
+	ms_vec_free(&explanation->holders);
+	ms_vec_free(&explanation->passes);
+}
+
+void ms_explainer_free(struct ms_explainer *explainer)
+{
+	ms_blame_index_free(&explainer->blame);
+	ms_vec_free(&explainer->paused_until_ns);
+}

@@ -1,0 +1,46 @@
+/* summary.h: the figures of a report, in whatever form it is shown. */
+#ifndef MS_ANALYSIS_SUMMARY_H
+#define MS_ANALYSIS_SUMMARY_H
+
+#include "analysis/deadlock.h"
+#include "analysis/mmu_table.h"
+#include "analysis/order.h"
+#include "analysis/passes.h"
+#include "analysis/pauses.h"
+#include "analysis/profile.h"
+
+/* MMU for one length; NAN where it is not known. */
+struct ms_summary_row {
+	int64_t window_ns;
+	double gc, all, worst_thread;
+	uint32_t
+		thread; /* the worst one; MS_NONE if only pauses, which stop every thread, hit it */
+};
+
+struct ms_summary {
+	const struct ms_trace *trace;
+	struct ms_pauses pauses;
+	double paused_share; /* stw pauses over the lives of the processes that show them, or NAN */
+
+	struct ms_summary_row rows[MS_MAX_DECADES];
+	size_t row_count;
+	struct ms_mmu_table curve; /* for all causes */
+	/* For the shortest length that is never lost entirely, since that says more than a window
+	 * inside one stall. It lies in `curve`; NULL if nothing stalled. */
+	const struct ms_worst *worst;
+
+	struct ms_lock_profile locks;
+	struct ms_hang hang;
+	struct ms_inversions inversions;
+	struct ms_pass_profile passes;
+};
+
+/* What to ask of the importer. */
+#define MS_SUMMARY_NEEDS MS_SEES_ALL
+
+/* `threads` is as in ms_utilization_options. The caller frees `out`, even after an error. */
+struct ms_error *ms_summary_build(const struct ms_trace *trace, uint32_t threads,
+				  struct ms_summary *out);
+void ms_summary_free(struct ms_summary *summary);
+
+#endif

@@ -1,0 +1,90 @@
+/* report.c: `mutscope report`. */
+#include "output/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "cli/command.h"
+
+struct options {
+	int64_t threads;
+};
+
+static const struct ms_option options[] = {
+	MS_OPTION("threads", "N", ms_option_positive, struct options, threads,
+		  "how many threads ran, if the input does not say"),
+	{ 0 },
+};
+
+static void say_shell_word(struct ms_sentences *words, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+	if (*word && !word[strspn(word, plain)]) {
+		ms_say_more(words, "%s", word);
+		return;
+	}
+	ms_say_more(words, "'");
+	for (size_t size; word[size = strcspn(word, "'")]; word += size + 1)
+		ms_say_more(words, "%.*s'\\''", (int)size, word);
+	ms_say_more(words, "%s'", word);
+}
+
+/* The words that give another command the same trace. */
+static void say_input(struct ms_sentences *words, const struct ms_invocation *invocation)
+{
+	const struct ms_filter *filter = &invocation->filter;
+	const char *path = invocation->inputs.list.items[0];
+	ms_say(words, "%s", path[0] == '-' && path[1] ? "./" : "");
+	say_shell_word(words, path);
+	if (filter->from_ns != MS_NO_TIME)
+		ms_say_more(words, " --from %s", ms_duration_exact(filter->from_ns).text);
+	if (filter->to_ns != MS_NO_TIME)
+		ms_say_more(words, " --to %s", ms_duration_exact(filter->to_ns).text);
+	if (filter->pid != MS_UNKNOWN)
+		ms_say_more(words, " --pid %" PRId64, filter->pid);
+	if (filter->pass) {
+		ms_say_more(words, " --pass ");
+		say_shell_word(words, filter->pass);
+	}
+}
+
+static struct ms_error *print(const struct ms_invocation *invocation,
+			      const struct ms_summary *summary, const struct ms_findings *findings)
+{
+	if (invocation->json)
+		return ms_json_print(ms_report_json(summary, findings), stdout);
+	MS_CLEANUP(ms_sentences_free) struct ms_sentences input = { 0 };
+	say_input(&input, invocation);
+	MS_TRY(ms_sentences_error(&input));
+	return ms_report_print(summary, findings, input.list.items[0], stdout);
+}
+
+static struct ms_error *run(struct ms_invocation *invocation)
+{
+	const struct options *chosen = invocation->options;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+	MS_TRY(ms_invocation_load_quietly(invocation, invocation->inputs.list.items[0],
+					  MS_SUMMARY_NEEDS, &trace));
+	MS_CLEANUP(ms_summary_free) struct ms_summary summary;
+	MS_TRY(ms_summary_build(&trace, (uint32_t)chosen->threads, &summary));
+	MS_CLEANUP(ms_findings_free) struct ms_findings findings;
+	MS_TRY(ms_findings_build(&summary, &findings));
+	return print(invocation, &summary, &findings);
+}
+
+const struct ms_command ms_command_report = {
+	.name = "report",
+	.summary = "say on one screen when the program stalled, and whose fault it was",
+	.usage = "INPUT",
+	.description = "Start here. It shows the pauses, the minimum mutator utilization (MMU) "
+		       "with its worst "
+		       "window, the locks and the lines of code to blame, the top passes, any "
+		       "deadlock, what "
+		       "the input could not show, and the command to run next.",
+	.takes = MS_TAKES_INPUT | MS_TAKES_FILTER | MS_TAKES_JSON,
+	.options = options,
+	.options_size = sizeof(struct options),
+	.run = run,
+};
