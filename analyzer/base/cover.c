@@ -8,7 +8,7 @@ struct ms_error *ms_cover_add(struct ms_cover *cover, uint32_t key, int64_t star
 {
 	if (start_ns >= end_ns)
 		return NULL;
-	return ms_vec_push(&cover->spans, (struct ms_cover_span){ start_ns, end_ns, 0, key });
+	return ms_vec_push(&cover->spans, (struct ms_cover_span){ start_ns, end_ns, 0, key, 0 });
 }
 
 static void merge_spans(struct ms_cover *cover)
@@ -31,6 +31,22 @@ static void merge_spans(struct ms_cover *cover)
 	cover->spans.count = count;
 }
 
+static uint64_t slot_ns(const struct ms_cover_span *spans, size_t count)
+{
+	return (uint64_t)(spans[count - 1].end_ns - spans[0].start_ns) / count + 1;
+}
+
+static void set_guides(struct ms_cover_span *spans, size_t count)
+{
+	uint64_t width_ns = slot_ns(spans, count);
+	for (size_t slot = 0, ended = 0; slot < count; slot++) {
+		while (ended < count &&
+		       (uint64_t)(spans[ended].end_ns - spans[0].start_ns) <= slot * width_ns)
+			ended++;
+		spans[slot].guide = ended < UINT32_MAX ? ended : UINT32_MAX;
+	}
+}
+
 struct ms_error *ms_cover_seal(struct ms_cover *cover)
 {
 	if (!cover->spans.count)
@@ -42,8 +58,11 @@ struct ms_error *ms_cover_seal(struct ms_cover *cover)
 	MS_TRY(ms_vec_resize(&cover->firsts, keys + 1));
 	for (size_t i = 0; i < cover->spans.count; i++)
 		cover->firsts.items[cover->spans.items[i].key + 1]++;
-	for (size_t key = 0; key < keys; key++)
-		cover->firsts.items[key + 1] += cover->firsts.items[key];
+	for (size_t key = 0, *firsts = cover->firsts.items; key < keys; key++) {
+		if (firsts[key + 1])
+			set_guides(cover->spans.items + firsts[key], firsts[key + 1]);
+		firsts[key + 1] += firsts[key];
+	}
 	return NULL;
 }
 
@@ -58,12 +77,17 @@ struct ms_cover_view ms_cover_find(const struct ms_cover *cover, uint32_t key,
 {
 	if ((size_t)key + 1 >= cover->firsts.count || within.end_ns < within.start_ns)
 		return (struct ms_cover_view){ 0 };
-	struct ms_cover_span *spans = cover->spans.items;
-	size_t limit = cover->firsts.items[key + 1];
+	struct ms_cover_span *spans = cover->spans.items + cover->firsts.items[key];
+	size_t count = cover->firsts.items[key + 1] - cover->firsts.items[key], first = 0;
+	if (!count || within.start_ns >= spans[count - 1].end_ns)
+		return (struct ms_cover_view){ 0 };
+	if (within.start_ns > spans[0].start_ns)
+		first = spans[(uint64_t)(within.start_ns - spans[0].start_ns) /
+			      slot_ns(spans, count)]
+				.guide;
+	first = ms_first_near(i, first, count, spans[i].end_ns > within.start_ns);
 	int64_t last_ns = within.end_ns > within.start_ns ? within.end_ns - 1 : within.start_ns;
-	size_t first = ms_first_where(i, cover->firsts.items[key], limit,
-				      spans[i].end_ns > within.start_ns);
-	size_t end = ms_first_near(i, first, limit, spans[i].start_ns > last_ns);
+	size_t end = ms_first_near(i, first, count, spans[i].start_ns > last_ns);
 	return (struct ms_cover_view){ spans + first, end - first };
 }
 

@@ -2,6 +2,8 @@
  * Add spans in any order, seal, and then ask.
  * .disjoint: once sealed, a key's spans are sorted, never empty, and never touch.
  * .prefix:   each span knows the length of those before it, so a measure costs two searches.
+ * .guided:   a key's time is cut into as many equal slots as it has spans, and a search starts at
+ * its slot, so it is short unless the spans crowd there.
  */
 #ifndef MS_BASE_COVER_H
 #define MS_BASE_COVER_H
@@ -18,6 +20,7 @@ struct ms_span {
 struct ms_cover_span {
 	int64_t start_ns, end_ns, before_ns;
 	uint32_t key;
+	uint32_t guide; /* in a key's span i: how many of its spans end by the start of slot i */
 };
 
 struct ms_cover {

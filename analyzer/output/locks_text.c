@@ -307,9 +307,7 @@ static void print_footnotes(const struct ms_locks_findings *findings, int64_t to
 		varies ? MS_VARIES_MARK " Another run or build may name this lock differently."
 		       : NULL,
 		ms_missing_text(trace, MS_SEES_ACQUISITIONS),
-		trace->wait_totals.count ? "Some waits are known only as totals, by holder or by "
-					   "waiter, without times."
-					 : NULL,
+		trace->wait_totals.count ? ms_trace_gap(trace, MS_CAUSE_BIT(MS_CAUSE_LOCK)) : NULL,
 		ms_missing_text(trace, MS_CAUSE_BIT(MS_CAUSE_STW)),
 		ms_missing_text(trace, MS_SEES_OPEN_WAITS),
 		ms_missing_text(trace, MS_SEES_HOLDS),

@@ -15,3 +15,6 @@ bench: all
 		BUILD_DIR='$(abs_builddir)' bash "$$script" || status=1; \
 	done; exit $$status
 
+
+BENCH_TARGETS += %D%/lock_analyses
+EXTRA_DIST += %D%/lock_analyses.sh

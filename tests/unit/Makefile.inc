@@ -22,3 +22,4 @@ UNIT_TESTS += %D%/jfr_test
 UNIT_TESTS += %D%/pprof_test
 UNIT_TESTS += %D%/export_test
 EXTRA_DIST += %D%/imports.h %D%/jfr_script.h
+UNIT_TESTS += %D%/locks_output_test
