@@ -124,6 +124,19 @@ static struct ms_pass_costs *costs_at(struct builder *builder, uint32_t thread, 
 			.row.self;
 }
 
+static void charge_gc(const struct ms_suffering *suffering, struct ms_pass_costs *costs,
+		      uint32_t thread, struct ms_span span)
+{
+	int64_t gc_ns = ms_suffered_gc_ns(suffering, thread, span);
+	if (!gc_ns)
+		return;
+	costs->gc_ns += gc_ns;
+	struct ms_cover_view waits = ms_cover_find(&suffering->waits, thread, span);
+	ms_vec_each (wait, &waits)
+		costs->wait_during_gc_ns += ms_suffered_gc_ns(
+			suffering, thread, ms_span_clip(span, wait->start_ns, wait->end_ns));
+}
+
 static void charge_stretch(struct builder *builder, uint32_t node, uint32_t thread,
 			   struct ms_span span)
 {
@@ -131,13 +144,8 @@ static void charge_stretch(struct builder *builder, uint32_t node, uint32_t thre
 		return;
 	struct ms_pass_costs *costs = &builder->nodes.items[node].row.self;
 	costs->time_ns += ms_span_ns(span);
-	costs->gc_ns += ms_suffered_gc_ns(&builder->suffering, thread, span);
 	costs->lock_wait_ns += ms_cover_ns(&builder->suffering.waits, thread, span);
-	struct ms_cover_view waits = ms_cover_find(&builder->suffering.waits, thread, span);
-	ms_vec_each (wait, &waits)
-		costs->wait_during_gc_ns +=
-			ms_suffered_gc_ns(&builder->suffering, thread,
-					  ms_span_clip(span, wait->start_ns, wait->end_ns));
+	charge_gc(&builder->suffering, costs, thread, span);
 }
 
 /* Charges what is left of the passes from `inner` outward, up to but without `outer`. */
@@ -178,7 +186,7 @@ static void charge_outside_stretch(struct builder *builder, uint32_t thread, str
 	struct ms_pass_costs *outside = &builder->nodes.items[0].row.self;
 	outside->time_ns += ms_trace_kept_ns(builder->trace,
 					     builder->trace->threads.items[thread].process, span);
-	outside->gc_ns += ms_suffered_gc_ns(&builder->suffering, thread, span);
+	charge_gc(&builder->suffering, outside, thread, span);
 }
 
 /* The time is unknown where goroutines run the passes, since only their Ps have lifetimes. */
@@ -436,8 +444,10 @@ struct ms_error *ms_pass_profile_build(const struct ms_trace *trace, struct ms_p
 	MS_TRY(lay_out_tree(&builder));
 	sort_flat(out, &trace->symbols);
 	finish_rows(&builder, knows_collections);
-	if (!knows_outside)
+	if (!knows_outside) {
 		out->outside.time_ns = out->outside.gc_ns = MS_UNKNOWN;
+		out->outside.wait_during_gc_ns = 0;
+	}
 	return NULL;
 }
 
