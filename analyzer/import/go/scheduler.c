@@ -143,7 +143,7 @@ static struct ms_error *create(const struct step *step, enum ms_go_status status
 {
 	struct ms_go_scheduler *scheduler = step->scheduler;
 	uint64_t id = step->event->args[0];
-	if (named_goroutine(step))
+	if (ms_map_find(&scheduler->slots, id))
 		return contradiction("goroutine", id);
 	size_t slot = scheduler->goroutines.count;
 	if (scheduler->free_slots.count)
@@ -176,7 +176,7 @@ static struct ms_error *state_goroutine(const struct step *step)
 		return ms_error_new(MS_ERR_FORMAT, "%" PRIu64 " is no status of a goroutine",
 				    status);
 	struct ms_go_resource *known = named_goroutine(step);
-	if (!known)
+	if (step->event->target == MS_NONE)
 		MS_TRY(create(step, (enum ms_go_status)status));
 	else if (known->status != status)
 		return contradiction("goroutine", args[0]);
