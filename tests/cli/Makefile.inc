@@ -13,3 +13,5 @@ CLI_TESTS += %D%/jfr_test.sh
 CLI_TESTS += %D%/pprof_test.sh
 CLI_TESTS += %D%/export_test.sh
 EXTRA_DIST += tests/data/jfr tests/data/pprof
+CLI_TESTS += %D%/go_test.sh
+EXTRA_DIST += tests/data/go
