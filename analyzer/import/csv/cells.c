@@ -194,6 +194,16 @@ struct ms_error *ms_csv_number(struct ms_csv_marks *marks, struct ms_text cell, 
 	return NULL;
 }
 
+void ms_csv_learn_mark(struct ms_csv_marks *marks, struct ms_text cell, uint64_t line)
+{
+	struct ms_csv_marks alone = { 0 };
+	struct ms_decimal number;
+	struct ms_error *err = ms_csv_number(&alone, cell, line, &number);
+	if (!err && alone.known && !marks->known)
+		*marks = alone;
+	ms_error_free(err);
+}
+
 struct ms_error *ms_csv_settle_marks(const struct ms_csv_marks *marks, char separator,
 				     struct ms_trace *trace)
 {

@@ -33,6 +33,9 @@ struct ms_csv_marks {
 struct ms_error *ms_csv_number(struct ms_csv_marks *marks, struct ms_text cell, uint64_t line,
 			       struct ms_decimal *out);
 
+/* Notes the mark, if none is known yet and the cell is a number that proves one. */
+void ms_csv_learn_mark(struct ms_csv_marks *marks, struct ms_text cell, uint64_t line);
+
 /* After the last row: refuses, or warns of, a mark that nothing has settled. */
 struct ms_error *ms_csv_settle_marks(const struct ms_csv_marks *marks, char separator,
 				     struct ms_trace *trace);

@@ -24,6 +24,7 @@ struct csv {
 	MS_VEC(char) joined; /* a row whose quotes span lines */
 	uint64_t row_line;
 	size_t usual_cells; /* in the row before */
+	bool looked_ahead;
 	unsigned causes;
 	struct ms_map processes; /* name -> index */
 	struct ms_map threads;	 /* process and name -> index */
@@ -273,6 +274,27 @@ static struct ms_error *check_repeated_header(const struct csv *csv)
 	return err;
 }
 
+/* Settles the decimal mark, if it can, from the rows that are already buffered: early times are
+ * small, and 1,200 says less than the 1,200,000 that follows. */
+static struct ms_error *look_ahead(struct csv *csv)
+{
+	struct ms_csv_row split = { 0 };
+	struct ms_text rest = csv->lines->unread, line = csv->lines->line;
+	struct ms_error *err = NULL;
+	uint64_t number = csv->lines->number;
+	do {
+		ms_take_last(&line, "\r");
+		err = ms_csv_split(line, csv->header.separator, &split);
+		for (size_t i = 0; i < split.cells.count && i < csv->header.fields.count; i++)
+			if (csv->header.fields.items[i] < MS_CSV_TIMES)
+				ms_csv_learn_mark(&csv->marks, split.cells.items[i], number);
+		number++;
+	} while (!err && !csv->marks.known && ms_take_until(&rest, csv->lines->newline, &line));
+	ms_vec_free(&split.cells);
+	csv->looked_ahead = true;
+	return err;
+}
+
 static struct ms_error *read_cells(struct csv *csv, struct row *row)
 {
 	const struct ms_csv_row *split = &csv->split;
@@ -314,6 +336,8 @@ static struct ms_error *read_any_row(struct csv *csv, struct row *row)
 				     csv->row_line);
 	}
 	csv->usual_cells = csv->split.cells.count;
+	if (!csv->looked_ahead)
+		MS_TRY(look_ahead(csv));
 	struct ms_error *err = read_cells(csv, row);
 	if (err && ms_csv_is_header(csv->lines->line)) {
 		ms_error_free(err);

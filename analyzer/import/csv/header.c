@@ -53,15 +53,16 @@ static struct column column_named(struct ms_text cell)
 /* Scores a split: two for each time column with a unit, and one for each other known column. */
 static size_t score(const struct ms_csv_row *row)
 {
-	size_t times = 0, others = 0;
+	size_t times = 0, others = 0, named = 0;
 	ms_vec_each (cell, &row->cells) {
 		struct column column = column_named(*cell);
+		named += !ms_text_is_empty(*cell);
 		if (column.field < MS_CSV_TIMES)
 			times += column.lacks_unit ? 1 : 2;
 		else
 			others += column.field != MS_CSV_OTHER;
 	}
-	return times < 2 || row->cells.count < 2 ? 0 : times + others;
+	return times < 2 || named < 2 ? 0 : times + others;
 }
 
 /* Splits at the separator that scores best, which is 0 if none makes a header. */

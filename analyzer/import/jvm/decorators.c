@@ -10,7 +10,8 @@ enum {
 enum field {
 	FIELD_NONE,
 	FIELD_DATE,
-	FIELD_UPTIME,
+	FIELD_SECONDS,
+	FIELD_TICKS,
 	FIELD_NUMBER,
 	FIELD_WORD,
 	FIELD_KINDS
@@ -60,7 +61,7 @@ static inline enum field take_quantity(struct ms_text *text, struct ms_decorator
 		stamp->uptime_ns = ns;
 		stamp->step_ns = ms_decimal_step_ns(number, unit);
 	}
-	return FIELD_UPTIME;
+	return unit == MS_UNIT_S ? FIELD_SECONDS : FIELD_TICKS;
 }
 
 static bool is_level(struct ms_text word)
@@ -121,7 +122,9 @@ bool ms_take_decorators(struct ms_text *line, struct ms_decorators *out)
 {
 	struct ms_text rest = *line, before;
 	while (ms_take_char(&rest, '[') || ms_take_until(&rest, '[', &before)) {
+		bool opens_line = rest.at == line->at + 1;
 		if (take_fields(&rest, out)) {
+			out->shape = out->shape * 2 + opens_line;
 			*line = rest;
 			return true;
 		}

@@ -11,7 +11,7 @@ struct ms_decorators {
 	struct ms_text tags; /* empty if there are none */
 	int64_t numbers[2];  /* the pid and the tid; one alone may be either */
 	size_t number_count;
-	uint32_t shape; /* equal for lines with the same kinds of field */
+	uint64_t shape; /* equal for lines with the same kinds of field, both first or not */
 };
 
 /* Takes the first run of fields that holds a time or a gc tag, and all before it. */

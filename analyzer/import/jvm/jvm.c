@@ -59,13 +59,13 @@ static struct ms_error *find_pid(struct jvm_log *log, const struct ms_unified_li
 	return NULL;
 }
 
-/* A last line too short to tell: it ends in its decorators, or before the word "Pause" has. */
+/* A last line that ends in its decorators, or before a record's first word has. */
 static bool is_stump(const struct ms_log *log)
 {
 	struct ms_text text = log->message.text;
-	if (!log->unended || !ms_take_char(&text, '['))
+	if (!log->unended || !ms_take_char(&text, '[') || ms_text_has(text, "stats"))
 		return false;
-	return !ms_take_past(&text, "] ") || ms_text_size(text) < sizeof "GC(1000) Y: Pause";
+	return !ms_take_past(&text, "] ") || ms_text_size(text) < sizeof "Allocation Stall (";
 }
 
 static struct ms_error *read_unified(struct jvm_log *log, struct ms_unified_line *line)
@@ -102,6 +102,8 @@ static struct ms_error *read_line(void *state)
 	MS_TRY(select_jvm(log, source->message.writer, source->message.pid, &jvm));
 	MS_TRY(ms_legacy_read(&log->runs, &jvm->legacy, &jvm->stops, &known));
 	log->has_legacy |= known;
+	if (!known && source->unended && ms_is_digit(ms_text_first(source->message.text)))
+		return ms_log_reject(source); /* it ends in or just after its stamp */
 	if (!known && ms_text_first(source->message.text) != ' ')
 		ms_log_pass_over(source);
 	return NULL;

@@ -128,10 +128,10 @@ static struct ms_text label_of(struct ms_text text)
 	return label;
 }
 
+/* "OpenJDK 64-Bit Server VM (25.472-b08) for linux-amd64 JRE (1.8.0_472-b08), built on ..." */
 static bool is_banner(struct ms_text line)
 {
-	return (ms_text_starts(line, "OpenJDK ") || ms_text_starts(line, "Java HotSpot")) &&
-	       ms_text_has(line, " JRE (");
+	return ms_text_has(line, " JRE (") && ms_text_has(line, " VM (");
 }
 
 bool ms_legacy_starts_at(struct ms_text line)
@@ -276,7 +276,7 @@ static struct ms_error *open_bracket(struct scan *scan)
 		if (!legacy->open_count)
 			MS_TRY(ms_runs_add_line(scan->runs, &stamp));
 	}
-	/* Heap dumps leave "[0x..." open, and a terminal's colours "[0m". */
+	/* Heap dumps leave "[0x..." open. */
 	if (is_leaf)
 		scan->rest = after;
 	else if (ms_is_letter(ms_text_first(scan->rest)))
@@ -343,7 +343,7 @@ static struct ms_error *read_plain(struct scan *scan)
 			stamp_before(scan->line, text.at - strlen("Application time: "));
 		return ms_stamp_has_time(&stamp) ? ms_runs_add_line(scan->runs, &stamp) : NULL;
 	}
-	if (ms_text_starts(text, "CommandLine flags:"))
+	if (ms_text_has(text, "Line flags: -"))
 		return read_flags(scan);
 	if (is_banner(text)) {
 		bool is_rotating = scan->legacy->is_rotating;

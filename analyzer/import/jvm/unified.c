@@ -56,6 +56,8 @@ static enum ms_unified_kind parse_pause(struct ms_text text, struct ms_unified_l
 			return MS_UNIFIED_DAMAGED;
 		return line->id == MS_UNKNOWN ? MS_UNIFIED_UNKNOWN : MS_UNIFIED_DETAIL;
 	}
+	if (ms_take_last(&text, ":")) /* a setting, such as a goal */
+		return MS_UNIFIED_UNKNOWN;
 	line->label = text;
 	const char *arrow = memchr(text.at, '>', ms_text_size(text));
 	if (arrow) {
@@ -134,6 +136,17 @@ static bool starts_pause(struct ms_text text)
 	return ms_text_starts(text, "Pause ");
 }
 
+/* A numbered line with a time in ms, and either the word or the heap figures of a pause. */
+static bool resembles_pause(struct ms_text text, bool numbered)
+{
+	if (!ms_take_last(&text, "ms") || ms_text_is_empty(ms_take_last_while(&text, ms_is_digit)))
+		return false;
+	if (!numbered)
+		return ms_take_past(&text, "GC(") && ms_text_has(text, "Pause");
+	return (ms_text_has(text, "Pause ") || ms_text_has(text, "M->")) &&
+	       !ms_text_has(text, "oncurrent") && !ms_text_has(text, ":");
+}
+
 static enum ms_unified_kind parse_message(struct ms_text text, struct ms_unified_line *line)
 {
 	bool numbered = take_id(&text, &line->id);
@@ -149,18 +162,20 @@ static enum ms_unified_kind parse_message(struct ms_text text, struct ms_unified
 		kind = parse_banner(ms_text_trim(text), line);
 	else
 		kind = parse_stall(ms_text_trim(text), line);
+	if (!kind && resembles_pause(text, numbered))
+		return MS_UNIFIED_DAMAGED;
 	return !kind && numbered ? MS_UNIFIED_DETAIL : kind;
 }
 
 /* A JVM that died mid-line leaves the next one's first line joined to its last. */
-static struct ms_text split_off_sequel(struct ms_text *text, uint32_t shape)
+static struct ms_text split_off_sequel(struct ms_text *text, uint64_t shape)
 {
 	struct ms_text rest = *text, before;
 	struct ms_decorators next;
 	if (ms_take_until(&rest, '[', &before)) {
 		struct ms_text sequel = { before.end, text->end };
 		rest = sequel;
-		if (ms_take_decorators(&rest, &next) && next.shape == shape) {
+		if (ms_take_decorators(&rest, &next) && next.shape == (shape | 1)) {
 			text->end = before.end;
 			return sequel;
 		}

@@ -7,7 +7,7 @@
 
 /* What is remembered of one JVM. A zeroed one is ready for use. */
 struct ms_unified {
-	uint32_t shape; /* of its decorators */
+	uint64_t shape; /* of its decorators */
 	bool has_pause;
 	/* Its last pause, which the next may turn out to contain, or to repeat. */
 	size_t pause_index;

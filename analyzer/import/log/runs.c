@@ -46,25 +46,51 @@ static struct ms_error *retire_run(struct ms_runs *runs, struct ms_writer *write
 	return NULL;
 }
 
+/* Whether the clocks alone show that two stretches are not of one run. */
+static bool clocks_differ(const struct ms_stretch *run, const struct ms_stretch *latest)
+{
+	return run->is_dated != latest->is_dated ||
+	       (run->origin_ns != MS_NO_TIME && latest->origin_ns != MS_NO_TIME &&
+		imaxabs(run->origin_ns - latest->origin_ns) > MOVED_ORIGIN_NS);
+}
+
+/* A banner may be out of order too: then the numbers after it fit among those before. */
+static bool banner_is_misplaced(const struct ms_writer *writer)
+{
+	const struct ms_stretch *run = &writer->run, *latest = &writer->latest;
+	return !ms_range_is_empty(run->ids) && latest->ids.high > run->ids.low &&
+	       !writer->meets_first_id && writer->replayed < MANY_RECORDS &&
+	       !clocks_differ(run, latest);
+}
+
+/* Whether `count` records in a row are too many to be lines out of order. */
+static bool is_long_for(const struct ms_stretch *run, int64_t count)
+{
+	return count >= MANY_RECORDS ||
+	       (ms_range_is_empty(run->ids) && run->record_count >= EARLY_RECORDS &&
+		count >= run->record_count / 2 && count > 1);
+}
+
 static bool is_restart(struct ms_runs *runs, const struct ms_writer *writer)
 {
 	const struct ms_stretch *run = &writer->run, *latest = &writer->latest;
 	if (writer->repeats_first_id)
 		return true;
+	if (latest->is_announced)
+		return !banner_is_misplaced(writer);
 	if (run->origin_ns != MS_NO_TIME && latest->origin_ns != MS_NO_TIME &&
 	    imaxabs(run->origin_ns - latest->origin_ns) <= SAME_ORIGIN_NS)
 		return false;
 	/* An earlier file, or another run: stitching will tell. */
-	bool numbered = !ms_range_is_empty(run->ids) && !ms_range_is_empty(latest->ids);
-	int64_t enough = numbered ? MANY_RECORDS : EARLY_RECORDS - 1;
 	if (latest->records.high < run->records.low)
-		return latest->record_count >= enough;
+		return is_long_for(run, latest->record_count);
 	bool from_beginning = latest->records.low <= writer->early_ns;
-	if (from_beginning && writer->replayed >= enough && run->record_count >= EARLY_RECORDS) {
+	if (from_beginning && is_long_for(run, writer->replayed)) {
 		ms_tally_add(&runs->guessed_restarts, writer->latest_place);
 		return true;
 	}
-	if (writer->replayed >= MANY_RECORDS && writer->overtaken >= MANY_RECORDS)
+	bool replays = writer->replayed >= MANY_RECORDS && writer->overtaken >= MANY_RECORDS;
+	if (replays || (from_beginning && writer->replayed > 1 && ms_range_is_empty(run->ids)))
 		ms_tally_add(&runs->guessed_disorder, writer->latest_place);
 	return false;
 }
@@ -83,8 +109,9 @@ static struct ms_error *settle(struct ms_runs *runs, struct ms_writer *writer)
 			writer->early_ns = writer->latest_early_ns;
 		ms_stretch_absorb(&runs->stretches, &writer->run, &writer->latest);
 	}
+	writer->silence = MS_EMPTY_RANGE;
 	writer->replayed = 0;
-	writer->repeats_first_id = false;
+	writer->meets_first_id = writer->repeats_first_id = false;
 	writer->latest_place = ms_log_place(runs->log);
 	return start_stretch(runs, &writer->latest);
 }
@@ -99,7 +126,6 @@ static void keep_stray_lines(struct ms_writer *writer)
 static struct ms_error *end_run(struct ms_runs *runs, struct ms_writer *writer)
 {
 	writer->stray_ns = INT64_MAX;
-	writer->silence = MS_EMPTY_RANGE;
 	return settle(runs, writer) ?: retire_run(runs, writer);
 }
 
@@ -211,10 +237,14 @@ struct ms_error *ms_runs_announce(struct ms_runs *runs, const struct ms_stamp *s
 	if (writer->latest.record_count || writer->latest.is_announced) {
 		if (stamped)
 			give_back_start_up(writer, time_in(&writer->latest, stamp));
-		MS_TRY(end_run(runs, writer));
+		MS_TRY(settle(runs, writer));
 	}
 	if (stamped)
 		MS_TRY(ms_runs_add_line(runs, stamp));
+	/* Its first lines come just before the banner; any others were out of order. */
+	if (!is_empty(&writer->latest) && writer->stray_ns <= writer->latest.life.low)
+		keep_stray_lines(writer);
+	writer->stray_ns = INT64_MAX;
 	writer->latest.is_announced = true;
 	runs->log->file_has_records = true;
 	return NULL;
@@ -246,7 +276,6 @@ static struct ms_error *follow_order(struct ms_runs *runs, const struct ms_recor
 	MS_TRY(settle(runs, writer));
 	latest->is_dated = is_dated;
 	latest->origin_ns = origin_ns;
-	writer->silence = MS_EMPTY_RANGE;
 	return NULL;
 }
 
@@ -272,6 +301,7 @@ struct ms_error *ms_runs_add_record(struct ms_runs *runs, const struct ms_record
 	if (!is_empty(&writer->run)) {
 		struct ms_range before = writer->run.records;
 		writer->replayed += *time_ns >= before.low && *time_ns <= before.high;
+		writer->meets_first_id |= record->id == writer->run.ids.low;
 		writer->repeats_first_id |= is_first_id(&writer->run, record);
 	}
 	return NULL;

@@ -22,7 +22,8 @@ struct ms_writer {
 	struct ms_place latest_place;
 	int64_t replayed;  /* records of `latest` that lie within the times of `run` */
 	int64_t overtaken; /* records in the stretch before `latest` */
-	bool repeats_first_id;
+	/* `latest` has the number that `run` starts with; and that on the same kind of record. */
+	bool meets_first_id, repeats_first_id;
 	int64_t early_ns;	 /* the stamp of one of the first records of `run` */
 	int64_t latest_early_ns; /* and of `latest` */
 	int64_t stray_ns;	 /* the earliest line since the last record */

@@ -171,9 +171,34 @@ static struct ms_error *keep_part(struct ms_wrappers *wrappers, bool is_stderr, 
 	return NULL;
 }
 
+static bool is_colour_code(char c)
+{
+	return ms_is_digit(c) || c == ';';
+}
+
+static inline struct ms_error *clean(struct ms_wrappers *wrappers, struct ms_text *line)
+{
+	struct ms_text rest = *line;
+	if (!ms_text_has(rest, "\033[") && !ms_text_has(rest, "\xc2\xa0"))
+		return NULL;
+	MS_TRY(ms_vec_reserve(&wrappers->cleaned, ms_text_size(rest)));
+	char *to = wrappers->cleaned.items;
+	while (!ms_text_is_empty(rest)) {
+		if (ms_take(&rest, "\033[")) {
+			ms_take_while(&rest, is_colour_code);
+			rest.at += ms_is_letter(ms_text_first(rest));
+		} else {
+			*to++ = (char)(ms_take(&rest, "\xc2\xa0") ? ' ' : *rest.at++);
+		}
+	}
+	*line = (struct ms_text){ wrappers->cleaned.items, to };
+	return NULL;
+}
+
 struct ms_error *ms_unwrap(struct ms_wrappers *wrappers, struct ms_text line,
 			   struct ms_message *message, bool *whole)
 {
+	MS_TRY(clean(wrappers, &line));
 	*message = (struct ms_message){ line, MS_NO_STAMP, 0, MS_UNKNOWN };
 	struct piece piece = { 0 };
 	char first = ms_text_first(line);
@@ -206,6 +231,7 @@ void ms_wrappers_free(struct ms_wrappers *wrappers)
 {
 	for (size_t i = 0; i < MS_COUNT_OF(wrappers->parts); i++)
 		ms_vec_free(&wrappers->parts[i]);
+	ms_vec_free(&wrappers->cleaned);
 	json_decref(wrappers->json);
 	wrappers->json = NULL;
 }

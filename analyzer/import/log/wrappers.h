@@ -1,5 +1,6 @@
 /* wrappers.h: takes off what log collectors put around a program's lines: journald and syslog,
  * Kubernetes (CRI files, and kubectl's prefixes), Docker's JSON files, and docker compose.
+ * .clean: colour codes go, and no-break spaces, which pasting leaves, become spaces.
  * .whole: a line that the collector split comes out once, joined, with its last part.
  */
 #ifndef MS_IMPORT_LOG_WRAPPERS_H
@@ -19,6 +20,7 @@ struct ms_message {
 /* A zeroed one is ready for use. */
 struct ms_wrappers {
 	MS_VEC(char) parts[2]; /* the unfinished line of stdout, and of stderr */
+	MS_VEC(char) cleaned;
 	struct json_t *json;
 };
 
