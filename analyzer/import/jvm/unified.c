@@ -15,18 +15,20 @@ static bool is_alphanumeric(char c)
 	return ms_is_letter(c) || ms_is_digit(c);
 }
 
-/* Takes a last word such as "6.083ms". */
+/* Finds the last word like "6.083ms", and takes it off the end with whatever follows. */
 static bool take_last_duration(struct ms_text *text, int64_t *duration_ns)
 {
-	struct ms_text rest = *text, word = ms_take_last_while(&rest, is_graphic);
-	struct ms_decimal number;
-	enum ms_unit unit = MS_UNIT_MS;
-	if (!ms_take_decimal(&word, &number) ||
-	    !(ms_text_is(word, "ms") || ms_unit_named(word, &unit)) ||
-	    !ms_decimal_ns(number, unit, duration_ns))
-		return false;
-	*text = ms_text_trim(rest);
-	return true;
+	for (struct ms_text rest = *text; !ms_text_is_empty(rest);) {
+		struct ms_text word = ms_take_last_while(&rest, is_graphic);
+		struct ms_decimal number;
+		ms_take_last_while(&rest, ms_is_blank);
+		if (ms_take_decimal(&word, &number) && ms_take(&word, "ms") &&
+		    ms_decimal_ns(number, MS_UNIT_MS, duration_ns)) {
+			*text = rest;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* "Pause Init Mark (G)  120 us" and the like, in Shenandoah's tables. */
