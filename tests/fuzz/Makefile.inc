@@ -12,3 +12,7 @@ FUZZ_TARGETS += %D%/input_fuzz
 FUZZ_TARGETS += %D%/go_fuzz
 FUZZ_TARGETS += %D%/jfr_fuzz
 FUZZ_TARGETS += %D%/pprof_fuzz
+FUZZ_TARGETS += %D%/csv_fuzz
+FUZZ_TARGETS += %D%/jvm_fuzz
+FUZZ_TARGETS += %D%/v8_fuzz
+FUZZ_TARGETS += %D%/gctrace_fuzz

@@ -4,9 +4,25 @@
 
 #include <stdlib.h>
 
-#include "import/import.h"
+#include "import/log/log.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static inline struct ms_error *fuzz_read(const struct ms_importer *importer, struct ms_input *input,
+					 struct ms_reader head, struct ms_trace *trace)
+{
+	if (importer->sniff) {
+		importer->sniff(head.data, head.size < MS_SNIFF_SIZE ? head.size : MS_SNIFF_SIZE);
+		return importer->read(input, MS_SEES_ALL, trace);
+	}
+	MS_CLEANUP(ms_log_close) struct ms_log log = { 0 };
+	MS_TRY(ms_log_open(&log, input, trace) ?: ms_log_next(&log));
+	if (log.done)
+		return NULL;
+	log.importer = importer;
+	importer->starts_at(log.message.text);
+	return importer->read_lines(&log, trace);
+}
 
 /* Any bytes must yield an error or a valid trace, whether or not the importer would claim them. */
 static inline int fuzz_importer(const struct ms_importer *importer, const uint8_t *data,
@@ -19,8 +35,7 @@ static inline int fuzz_importer(const struct ms_importer *importer, const uint8_
 	struct ms_error *err = ms_input_open_memory(data, size, &input)
 				       ?: ms_input_peek(input, MS_SNIFF_SIZE, &head);
 	if (!err && head.size) {
-		importer->sniff(head.data, head.size < MS_SNIFF_SIZE ? head.size : MS_SNIFF_SIZE);
-		err = importer->read(input, MS_SEES_ALL, &trace) ?: ms_trace_finish(&trace);
+		err = fuzz_read(importer, input, head, &trace) ?: ms_trace_finish(&trace);
 		if (!err && !ms_trace_check(&trace))
 			abort();
 	}

@@ -23,3 +23,7 @@ UNIT_TESTS += %D%/pprof_test
 UNIT_TESTS += %D%/export_test
 EXTRA_DIST += %D%/imports.h %D%/jfr_script.h
 UNIT_TESTS += %D%/locks_output_test
+UNIT_TESTS += %D%/text_test
+UNIT_TESTS += %D%/csv_test
+UNIT_TESTS += %D%/logs_test
+EXTRA_DIST += %D%/text_cases.h

@@ -11,10 +11,12 @@ struct jvm {
 struct jvm_log {
 	struct ms_runs runs;
 	MS_VEC(struct jvm) jvms; /* by writer */
-	/* One number among the decorators is a pid if a pause has the same one as a banner: no
-	 * thread prints both. Until that shows, all lines are one writer's. */
+	/* One number among the decorators is a pid if a pause has the same one as a banner, since
+	 * no thread prints both. Until that shows, an unknown number is the last banner's thread.
+	 */
 	struct ms_map banner_numbers;
-	int64_t first_pid; /* that writer's, or 0 */
+	int64_t first_banner, last_banner;
+	bool number_is_pid;
 	bool has_unified, has_legacy;
 };
 
@@ -46,16 +48,21 @@ static struct ms_error *find_pid(struct jvm_log *log, const struct ms_unified_li
 	if (!decorators->number_count)
 		return NULL;
 	int64_t number = decorators->numbers[0];
-	if (decorators->number_count == 1 && !log->first_pid) {
-		if (line->kind == MS_UNIFIED_BANNER)
-			return ms_map_put(&log->banner_numbers, (uint64_t)number, 0);
-		if (line->kind != MS_UNIFIED_PAUSE ||
-		    !ms_map_find(&log->banner_numbers, (uint64_t)number))
-			return NULL;
-		log->first_pid = number;
+	if (decorators->number_count == 1 && !log->number_is_pid) {
+		if (line->kind == MS_UNIFIED_BANNER) {
+			log->first_banner = log->first_banner ?: number;
+			log->last_banner = number;
+			MS_TRY(ms_map_put(&log->banner_numbers, (uint64_t)number, 0));
+		}
+		if (ms_map_find(&log->banner_numbers, (uint64_t)number))
+			log->number_is_pid = line->kind == MS_UNIFIED_PAUSE;
+		else
+			number = log->last_banner;
 	}
-	*pid = number;
-	*writer += number == log->first_pid ? 0 : (uint64_t)number;
+	if (decorators->number_count > 1 || log->number_is_pid)
+		*pid = number;
+	/* The lines before the first banner are its writer's. */
+	*writer += number == log->first_banner ? 0 : (uint64_t)number;
 	return NULL;
 }
 

@@ -70,6 +70,9 @@ static bool continues(const struct ms_stretch *run, const struct ms_stretch *nex
 	if (core_of(next).low < core_of(run).high)
 		return run->record_count && next->record_count && !(run->observed & next->observed);
 	bool numbered = !ms_range_is_empty(run->ids) && !ms_range_is_empty(next->ids);
+	if (numbered && next->ids.low == run->ids.low &&
+	    next->lowest_id_kind == run->lowest_id_kind)
+		return false;
 	if (numbered && next->ids.low <= run->ids.high + MAX_ID_STEP &&
 	    next->ids.high >= run->ids.high &&
 	    (!next->is_announced || next->ids.low > run->ids.high))

@@ -1,0 +1,77 @@
+#include "base/duration.h"
+#include "unit/text_cases.h"
+
+#define TIMES "start_ms,duration_ms\n"
+#define FULL "start_ms,duration_ms,cause,thread\n"
+
+/* clang-format off */
+static struct text_case cases[] = {
+	READS("causes and threads", FULL "12.5,3.25,stw,\n14.0,6.0,lock,worker-1\n",
+	      "0+3.25, 1.5+6 lock @worker-1"),
+	READS("unsorted, with an end in another unit", "end_us,note,start_s\n9000,x,0.005\n2000,y,0.001\n",
+	      "0+1, 4+4"),
+	READS("dates keep every nanosecond",
+	      "start_s,duration_ns\n1798204006.000000001,1\n1798204006.0000000034999,2\n",
+	      "0+1e-06, 2e-06+2e-06"),
+	READS("exponents", TIMES "0,1.5E-03\n1.250e3,2e+1\n", "0+0.0015, 1250+20"),
+	READS("processes", "start_ms,duration_ms,cause,thread,process\n0,1,lock,t,a\n1,1,lock,t,b\n",
+	      "0+1 lock @t, 1+1 lock #1 @t"),
+	READS("a spreadsheet's file",
+	      "\xef\xbb\xbfPauses, week 3\r\n\r\nStart (ms);Duration [\xc2\xb5s];CAUSE\r\n"
+	      "0;1.500,5;STW\r\n;;\r\n1 250,5; 2 ;Safepoint", "0+1.5005, 1250.5+0.002 safepoint"),
+	READS("tabs", "startMs\tcause\tdurationMs\n1\t\t2\n", "0+2"),
+	READS("lone carriage returns", "start_ms,duration_ms\r1,2\r5,1\r", "0+2, 4+1"),
+	READS("quotes", "\"start_ms\",\"duration_ms\",label\n\"1\",\"2\",\"a,\"\"b\"\"\nc\"\n", "0+2",
+	      .label = "a,\"b\"\nc"),
+	READS("a formula's guard", "start_ms,duration_ms,label\n1,2,'=x\n", "0+2", .label = "=x"),
+	READS("any other apostrophe", "start_ms,duration_ms,label\n1,2,'x\n", "0+2", .label = "'x"),
+	READS("joined files", TIMES "1,2\n" TIMES "5,1\n", "0+2, 4+1"),
+	READS("both a duration and an end", "start_ms,duration_ms,end_ms\n1.0,2.04,3.0\n5,,7\n",
+	      "0+2.04, 4+2"),
+	READS("a later row shows thousands", TIMES "0,\"1,200\"\n\"1,200,000\",1\n", "0+1200, 1200000+1"),
+	READS("a later row shows a decimal comma", TIMES "0,\"1,200\"\n\"7,5\",1\n", "0+1.2, 7.5+1"),
+	READS("semicolons imply a decimal comma", "start_ms;duration_ms\n0;1,200\n", "0+1.2"),
+	READS("a doubtful point", "start_ms;duration_ms\n0;1.200\n", "0+1.2", .message = "line 2"),
+	READS("no last line end", FULL "1,2,lock,w\n5,1,stw", "0+2 lock @w, 4+1"),
+	READS("cut in a number", FULL "1,2,stw,\n5,1", "0+2", .message = "Line 3 is cut off"),
+	READS("cut in a cause", FULL "1,2,stw,\n5,1,saf", "0+2", .message = "Line 3 is cut off"),
+	READS("no rows", FULL, "", .message = "no rows"),
+	REFUSES("a doubtful comma", TIMES "0,\"1,200\"\n", "line 2: the comma"),
+	REFUSES("two decimal marks", "start_ms;duration_ms\n0;1,5\n2.5;1\n", "line 3: start: '2.5' conflicts with line 2"),
+	REFUSES("an unquoted decimal comma", TIMES "1,5,2,5\n", "line 2: more cells"),
+	REFUSES("a bad cell", TIMES "1,2\n\n3,n/a\n", "line 4: duration: 'n/a' is not a number"),
+	REFUSES("an empty cell", TIMES "1,\n", "line 2: the duration is missing"),
+	REFUSES("a negative duration", TIMES "1,-2\n", "line 2: duration: '-2' is negative"),
+	REFUSES("a backward span", "start_ms,end_ms\n5,4\n", "line 2: the end is before the start"),
+	REFUSES("an end that disagrees", "start_ms,duration_ms,end_ms\n1,2,30\n", "line 2: the end is not"),
+	REFUSES("overflow", TIMES "18446744073709551617,1\n", "line 2: the start '18446744073709551617' is more"),
+	REFUSES("an unknown cause", FULL "1,2,gc,\n", "line 2: 'gc' is not a cause"),
+	REFUSES("no thread", FULL "1,2,assist,\n", "line 2: a stall of cause assist needs a thread"),
+	REFUSES("no units", "start,duration\n1,2\n", "line 1: the header needs a column start_UNIT"),
+	REFUSES("no length", "start_ms,cause\n1,stw\n", "duration_UNIT or end_UNIT"),
+	REFUSES("two starts", "start_ms,start_s,end_s\n", "two columns give the start"),
+	REFUSES("another header", TIMES "1,2\nstart_s,duration_s\n", "line 3: a second header differs"),
+	REFUSES("an open quote", FULL "1,2,lock,\"w\n3,4,stw,\n", "line 2: a quote is never closed"),
+};
+/* clang-format on */
+
+static void only_mentioned_causes_are_observed(void **state)
+{
+	(void)state;
+	const char text[] = FULL "1.5,0,sweep,t\n2,1,lock,t\n";
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+	assert_ok(import_bytes(text, strlen(text), &trace));
+	assert_int_equal(trace.observed,
+			 MS_SEES_TIME | MS_CAUSE_BIT(MS_CAUSE_SWEEP) | MS_CAUSE_BIT(MS_CAUSE_LOCK));
+	assert_int_equal(trace.resolution_ns, 100 * MS_US);
+	assert_non_null(strstr(ms_trace_gap(&trace, MS_CAUSE_BIT(MS_CAUSE_STW)), "cause stw"));
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[1 + MS_COUNT_OF(cases)] = {
+		cmocka_unit_test(only_mentioned_causes_are_observed),
+	};
+	list_text_cases(cases, MS_COUNT_OF(cases), tests + 1);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,205 @@
+#include "base/duration.h"
+#include "unit/text_cases.h"
+
+#define BANNER(stamp) "[" stamp "][gc] Using G1\n"
+#define YOUNG(stamp, id, ms)                                                                       \
+	"[" stamp "][gc] GC(" #id ") Pause Young (Normal) 6M->2M(9M) " #ms "ms\n"
+#define SAFEPOINT(stamp, ns)                                                                       \
+	"[" stamp "][safepoint] Safepoint \"Op\", At safepoint: 1 ns, Total: " #ns " ns\n"
+#define LEGACY(stamp, secs) stamp ": [GC 7K->5K(9K), " #secs " secs]\n"
+#define STOPPED(secs) "Total time for which application threads were stopped: " #secs " seconds\n"
+#define SCAVENGE(who, ms, pause)                                                                   \
+	"[" who "]  " #ms " ms: Scavenge 3.9 (4.0) -> 3.7 (5.0) MB, " #pause " / 0.00 ms  x\n"
+#define CYCLE(id, stamp)                                                                           \
+	"gc " #id " @" #stamp "s 9%: 0.5+12+0.25 ms clock, 1+0.2/2.3/0+0.5 ms cpu, 4 P\n"
+#define DAY "2031-05-04T09:00:"
+
+/* clang-format off */
+static struct text_case cases[] = {
+	/* Unified logging. */
+	READS("a stamp is a pause's end", BANNER("0.010s") YOUNG("0.110s", 0, 6.5), "93.5+6.5",
+	      .label = "Pause Young (Normal)"),
+	READS("the finest clock stands",
+	      YOUNG("1798204006479ms][1.000s][77000000000ns][1000100000ns][host-1][7][8][info ", 0, 1.0)
+	      YOUNG("1798204007479ms][2.000s][78000000000ns][2000300000ns][host-1][7][9][info ", 1, 1.0),
+	      "0+1, 1000.2+1"),
+	READS("a change of time zone", YOUNG("2031-03-30T01:59:59.000+0100", 0, 1.0)
+	      YOUNG("2031-03-30T03:00:01.000+0200", 1, 1.0), "0+1, 2000+1"),
+	READS("starts, phases, cycles and tables are no pauses",
+	      "[1.000s] GC(0) Pause Young (Normal)\n[1.001s] GC(0)   Other: 0.3ms\n"
+	      "[1.002s] GC(0) Concurrent cleanup 8M->2M(9M) 0.1ms\n[1.002s] Pause Init Mark (G)  120 us\n"
+	      "[1.002s] Pause Goal: 200ms\n[1.003s] GC(1) y: Pause Of A New Kind 2,5ms and more\n",
+	      "0.5+2.5", .label = "y: Pause Of A New Kind"),
+	READS("a thread's stall", "[1.000s][gc] Allocation Stall (pool (io)-3) 45.000ms\n",
+	      "0+45 assist @pool (io)-3"),
+	READS("a full collection inside a young one",
+	      "[1.000s][gc] GC(1) Pause Full 6M->2M(9M) 0.5ms\n" YOUNG("1.000s", 0, 0.6), "0+0.6"),
+	READS("an old cycle's pause just after a young one's",
+	      "[1.000s] GC(1) y: Pause Mark End 0.01ms\n[1.000s] GC(0) O: Pause Mark End 0.02ms\n",
+	      "0+0.02, 0.01+0.01"),
+	READS("a repeated line", YOUNG("1.000s", 0, 2.0) YOUNG("1.000s", 0, 2.0), "0+2"),
+	READS("rounding does not set a safepoint beside its pause",
+	      YOUNG("1.000s", 0, 0.1) SAFEPOINT("1.001s", 300000) SAFEPOINT("1.010s", 300000),
+	      "0+0.1, 0+0.3 safepoint, 9.8+0.3 safepoint"),
+	READS("a damaged duration", YOUNG("1.000s", 0, 2.0) YOUNG("2.000s", 1, ?), "0+2",
+	      .message = "1 line that looked like a pause but could not be read (line 2)"),
+	READS("a damaged number", YOUNG("1.000s", 0, 2.0) YOUNG("2.000s", x, 2.0), "0+2",
+	      .message = "could not be read (line 2)"),
+	READS("a damaged stamp", YOUNG("1.000s", 0, 2.0) YOUNG("2.0#0s", 1, 2.0), "0+2",
+	      .message = "no readable time (line 2)"),
+	READS("a cut-off line", YOUNG("1.000s", 0, 2.0) "[2.000s][gc] GC(1) Pau", "0+2",
+	      .message = "cut off at line 2"),
+	READS("a crash in mid-line", YOUNG("1.000s", 0, 2.0) "[1.000s][gc] GC(1) Pause Young 3"
+	      BANNER("0.010s") YOUNG("0.020s", 0, 1.0), "0+2, 11+1 #1", .message = "(line 2)"),
+	READS("another runtime's lines", YOUNG("1.000s", 0, 2.0) CYCLE(1, 0.005), "0+2",
+	      .message = "another format, gctrace (line 2)"),
+	REFUSES("no stamps", "[gc] GC(0) Pause Young 6M->2M(9M) 1.0ms\n", "line 1: the pauses have no timestamps"),
+	REFUSES("nothing readable", BANNER("0.010s") YOUNG("1.000s", 0, -2.0), "line 2: looks like a pause"),
+	REFUSES("an absurd pause", YOUNG("1.000s", 0, 999999999999.0), "line 1: a pause of more than a year"),
+	REFUSES("no log", "[main] Pause button pressed 12.5ms\n[GC] done\n", "not a trace, log or profile"),
+
+	/* Runs. */
+	READS("runs lie end to end", BANNER("0.010s") YOUNG("0.110s", 0, 1.0) BANNER("0.010s")
+	      YOUNG("0.060s", 0, 2.0), "99+1, 148+2 #1"),
+	READS("time between runs is left out", BANNER(DAY "00.000+0000") YOUNG(DAY "00.100+0000", 0, 1.0)
+	      "[" DAY "49.990+0000][gc] Heap region size: 1M\n" BANNER(DAY "50.000+0000")
+	      YOUNG(DAY "50.050+0000", 0, 2.0), "99+1, 148+2 #1"),
+	READS("numbers show a restart", YOUNG("0.101s", 0, 1.0) YOUNG("0.200s", 1, 1.0)
+	      YOUNG("0.500s", 0, 2.0), "0+1, 99+1, 100+2 #1"),
+	READS("dates show a restart", LEGACY(DAY "01.000+0000: 1.000", 0.001)
+	      LEGACY(DAY "30.000+0000: 2.000", 0.002), "0+1, 1+2 #1"),
+	READS("setting the date is no restart", LEGACY(DAY "01.000+0000: 100.000", 0.001)
+	      LEGACY(DAY "30.000+0000: 101.000", 0.002), "0+1, 1000+2"),
+	READS("a restart that only times show", LEGACY("0.100", 0.001) LEGACY("0.200", 0.001)
+	      LEGACY("0.300", 0.001) LEGACY("0.110", 0.002) LEGACY("0.210", 0.002),
+	      "0+1, 100+1, 200+1, 201+2 #1, 301+2 #1", .message = "line 4, which was taken as a restart"),
+	READS("a banner out of order", YOUNG("0.110s", 0, 1.0) BANNER("0.010s") YOUNG("0.210s", 1, 2.0),
+	      "99+1, 198+2"),
+	READS("two JVMs, by pid", BANNER("0.010s][7") BANNER("0.010s][8") YOUNG("0.110s][7", 0, 1.0)
+	      YOUNG("0.111s][8", 0, 1.0) YOUNG("0.210s][7", 1, 1.0), "99+1, 100+1 #1, 199+1"),
+	READS("one JVM, whatever its tids", BANNER("0.010s][7") YOUNG("0.110s][8", 0, 1.0)
+	      YOUNG("0.210s][9", 1, 1.0), "99+1, 199+1"),
+
+	/* Legacy logs. */
+	READS("a stamp is a record's start", "1,000: #3: [Full GC (System.gc()) 9K->5K(9K), 0,25 secs]\n"
+	      "1,251: " STOPPED(0.2520), "0+252 safepoint, 1+250"),
+	READS("a record's label", "1.000: [Full GC (System.gc()) [PSYoungGen: 1K], 0.25 secs]\n", "0+250",
+	      .label = "Full GC (System.gc())"),
+	READS("a concurrent record inside a pause",
+	      "1.000: [GC 1.000: [ParNew1.005: [CMS-concurrent-preclean: 0.3/0.7 secs] [Times: x]\n"
+	      "Desired survivor size 1 bytes\n: 9K->1K(9K), 0.024 secs] 9K->3K(9K), 0.025 secs]\n", "0+25"),
+	READS("a scavenge inside a remark", "1.000: [GC (CMS Final Remark) [YG occupancy: 1 K]{Heap\n"
+	      " eden [0x01, 0x02, 0x03)\n" LEGACY("1.001", 0.002) "}\n[1 CMS-remark: 1K(2K)], 0.005 secs]\n", "0+5"),
+	READS("G1's phases", "1.000: [GC remark 1.000: [GC ref-proc, 0.001 secs], 0.004 secs]\n"
+	      "   [GC Worker Start (ms): 1.0]\n1.100: [GC concurrent-cleanup-end, 0.1 secs]\n", "0+4"),
+	READS("two threads' stamps in each other", LEGACY("0.500", 0.001)
+	      "1.000: 1.000: [GC concurrent-mark-start]\n[GC pause (young), 0.002 secs]\n", "0+1, 500+2"),
+	READS("Shenandoah", "1.000: [Pause Init Mark, start]\n1.000: [Pause Init Mark, 0.250 ms]\n"
+	      "1.001: [Concurrent marking 1M->2M(3M), 5.100 ms]\n", "0+0.25"),
+	READS("a stopped time without a stamp", LEGACY("1.000", 0.002) STOPPED(0.003), "0+3 safepoint, 1+2"),
+	READS("a record that lost its end", "0.900: [GC [ParNew\n" LEGACY("1.000", 0.002) LEGACY("2.000", 0.001),
+	      "0+2, 1000+1", .message = "could not be read (line 1)"),
+	READS("a record that lost its start", LEGACY("1.000", 0.002) " 9K->3K(9K), 0.025 secs]\n", "0+2",
+	      .message = "could not be read (line 2)"),
+	READS("a cut-off record", LEGACY("1.000", 0.002) "2.000: [GC 7K->5K(9K), 0.0", "0+2",
+	      .message = "cut off at line 2"),
+	REFUSES("plain -verbose:gc", "[GC 7K->5K(9K), 0.002 secs]\n", "-XX:+PrintGCTimeStamps"),
+
+	/* Wrappers. */
+	READS("a split CRI line", DAY "00Z stdout P [1.000s][gc] GC(0) Pau\n" DAY "00Z stderr F other\n"
+	      DAY "00Z stdout F se Young 1.5ms\n", "0+1.5"),
+	READS("a split Docker line", "{\"log\":\"1.000: [GC 7K-\\u003e5K(9K), 0.0\",\"stream\":\"stdout\"}\n"
+	      "{\"log\":\"02 secs]\\r\\n\",\"stream\":\"stdout\"}\n", "0+2"),
+	READS("a wrapper's time stands in", DAY "01.000Z [GC 7K->5K(9K), 0.002 secs]\n"
+	      DAY "02.000Z [GC 7K->5K(9K), 0.001 secs]\n", "0+2, 1001+1"),
+	READS("the journal as JSON", "{\"_PID\":\"7\",\"MESSAGE\":\"[1.000s] GC(0) Pause Young 1.5ms\"}\n", "0+1.5"),
+	READS("containers side by side, in colour", "\033[36ma-1  | \033[0m" YOUNG("0.101s", 0, 1.0)
+	      "b-1  | " YOUNG("0.102s", 0, 1.0) "a-1  | " YOUNG("0.201s", 1, 1.0), "0+1, 1+1 #1, 100+1"),
+	READS("syslog's pids", "May  4 09:00:00 h java[7]: " YOUNG("0.101s", 4, 1.0)
+	      "May  4 09:00:09 h java[8]: " YOUNG("0.301s", 5, 1.0), "0+1, 1+1 #1"),
+
+	/* V8. */
+	READS("a line in the program's", "[app] 50%... " SCAVENGE("7:0xa", 40, 1.5), "0+1.5", .label = "Scavenge"),
+	READS("isolates", SCAVENGE("7:0xa", 41, 1) SCAVENGE("7:0xb", 42, 1) SCAVENGE("7:0xa", 51, 1),
+	      "0+1, 1+1 #1, 10+1"),
+	READS("pairs", "[7:0xa] 36 ms: pause=2.4 mutator=29.4 gc=mc incremental=3.0\n", "0+2.4",
+	      .label = "Mark-Compact"),
+	READS("a crash report repeats lines", SCAVENGE("7:0xa", 41, 1) "<--- Last few GCs --->\n"
+	      SCAVENGE("7:0xa", 41, 1), "0+1"),
+	READS("a damaged V8 line", SCAVENGE("7:0xa", 41, 1) SCAVENGE("7:0xa", 51, x), "0+1", .message = "(line 2)"),
+	READS("cut in a pair", SCAVENGE("7:0xa", 41, 1) "[7:0xa] 56 ms: pause=2", "0+1", .message = "cut off"),
+
+	/* gctrace. */
+	READS("two pauses a cycle", "starting\n" CYCLE(1, 0.005) "log: " CYCLE(2, 0.105),
+	      "0+0.5, 12.5+0.25, 100+0.5, 112.5+0.25", .label = "GC sweep termination"),
+	READS("a Go program's restart", CYCLE(1, 0.005) CYCLE(1, 0.007),
+	      "0+0.5, 12.5+0.25, 12.75+0.5 #1, 25.25+0.25 #1"),
+	READS("a cycle broken by output", CYCLE(1, 0.005) "gc 2 @0.105s 9%: 0.5+hello\n", "0+0.5, 12.5+0.25",
+	      .message = "(line 2)"),
+};
+/* clang-format on */
+
+/* Any order of a run's numbered lines, after its banner, gives the same trace. */
+static void order_does_not_matter(void **state)
+{
+	(void)state;
+	enum {
+		PAUSES = 40,
+		LINE_SIZE = 80
+	};
+	uint64_t seed = test_seed();
+	MS_AUTO_FREE char *wanted = NULL;
+	int order[PAUSES];
+	for (int i = 0; i < PAUSES; i++)
+		order[i] = i;
+	for (int round = 0; round < 100; round++) {
+		char text[PAUSES * LINE_SIZE] = BANNER("10ms");
+		for (int i = 0; i < PAUSES; i++)
+			snprintf(text + strlen(text), LINE_SIZE,
+				 "[%dms][gc] GC(%d) Pause Young %d.5ms\n", 100 * order[i] + 100,
+				 order[i], order[i]);
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+		assert_ok(import_bytes(text, strlen(text), &trace));
+		MS_AUTO_FREE char *stalls = describe_stalls(&trace);
+		wanted = wanted ?: strdup(stalls);
+		assert_int_equal(trace.stalls.count, PAUSES);
+		assert_string_equal(stalls, wanted);
+		int64_t a = random_below(&seed, PAUSES), b = random_below(&seed, PAUSES);
+		int moved = order[a];
+		order[a] = order[b];
+		order[b] = moved;
+	}
+}
+
+/* Wherever a log is cut, the last record is read whole or not at all. */
+static void a_cut_never_shortens_a_pause(void **state)
+{
+	(void)state;
+	static const char *const logs[][2] = {
+		{ YOUNG("1.000s", 0, 1.0), YOUNG("2.000s", 1, 12.125) },
+		{ LEGACY("1.000", 0.001), LEGACY("2.000", 0.012125) },
+		{ SCAVENGE("7:0xa", 41, 1), SCAVENGE("7:0xa", 91, 12.125) },
+	};
+	for (size_t i = 0; i < MS_COUNT_OF(logs); i++) {
+		char text[256];
+		size_t size = (size_t)snprintf(text, sizeof text, "%s%s", logs[i][0], logs[i][1]);
+		for (size_t cut = strlen(logs[i][0]) + 2; cut <= size; cut++) {
+			MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+			assert_ok(import_bytes(text, cut, &trace));
+			assert_int_equal(trace.stalls.count, trace.complete ? 2 : 1);
+			const struct ms_stall *last = &trace.stalls.items[trace.stalls.count - 1];
+			assert_int_equal(last->end_ns - last->start_ns,
+					 trace.complete ? 12125 * MS_US : MS_MS);
+		}
+	}
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
+		cmocka_unit_test(order_does_not_matter),
+		cmocka_unit_test(a_cut_never_shortens_a_pause),
+	};
+	list_text_cases(cases, MS_COUNT_OF(cases), tests + 2);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
