@@ -19,3 +19,4 @@ bench: all
 BENCH_TARGETS += %D%/lock_analyses
 EXTRA_DIST += %D%/lock_analyses.sh
 EXTRA_DIST += %D%/go.sh
+EXTRA_DIST += %D%/logs.sh %D%/csv.sh

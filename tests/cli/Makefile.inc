@@ -15,3 +15,5 @@ CLI_TESTS += %D%/export_test.sh
 EXTRA_DIST += tests/data/jfr tests/data/pprof
 CLI_TESTS += %D%/go_test.sh
 EXTRA_DIST += tests/data/go
+CLI_TESTS += %D%/logs_test.sh
+EXTRA_DIST += tests/data/logs

@@ -1,0 +1,129 @@
+#!/usr/bin/env bash
+# GC logs and CSV, as people have them.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+LOGS=$DATA/logs
+
+plain() {
+	need zstd
+	zstd -qdc "$LOGS/$1.log.zst"
+}
+
+stalls() {
+	mutscope export "$1" --format csv
+}
+
+# Prints the runs, then the count and total ms of pauses, safepoints and one-thread stalls.
+summarize() {
+	stalls "$1" | awk -F, '
+		NR > 1 { runs[$5]; count[$3]++; total[$3] += $2 / 1e6 }
+		END {
+			for (run in runs) run_count++
+			printf "%d", run_count
+			split("stw safepoint assist", causes, " ")
+			for (i = 1; i <= 3; i++) printf " %d %.6f", count[causes[i]], total[causes[i]]
+		}'
+}
+
+test_real_logs_give_their_figures() {
+	local log figures checked=0
+	while read -r log figures; do
+		expect_equal "$log $(summarize "$LOGS/$log" 2>stderr)" "$log $(xargs <<<"$figures")"
+		[[ $log == *truncated* ]] || expect_no_text stderr "Left out"
+		checked=$((checked + 1))
+	done < <(grep -v '^#' "$LOGS/expected.txt")
+	expect_equal "$checked" "$(find "$LOGS" -mindepth 1 -maxdepth 1 -name '[djng]*' | wc -l)"
+}
+
+test_zgc_agrees_with_its_own_mmu() {
+	local log own
+	for log in jdk17-zgc-uptimenanos jdk25-zgc-uptimenanos; do
+		own=$(plain "$log" | grep 'MMU:' | tail -n 1 | grep -o '[0-9.]*%' | tr -d % | jq -s .)
+		mutscope mmu "$LOGS/$log.log.zst" --include stw --window 2ms,5ms,10ms,20ms,50ms,100ms \
+			--json >mmu.json
+		# shellcheck disable=SC2016
+		expect_json mmu.json 'range(6) as $i | .windows[$i].mmu * 100 | near($own[$i]; 0.051)' \
+			--argjson own "$own"
+	done
+}
+
+test_zgc_without_pause_lines_is_unknown() {
+	expect_status 0 mutscope mmu "$LOGS/jdk17-zgc-gc.log.zst" --window 10ms --json
+	expect_json stdout '.windows[0].mmu == null'
+	expect_status 0 mutscope mmu "$LOGS/jdk17-zgc-gc.log.zst" --window 10ms
+	cat stdout stderr >both
+	expect_text both '-Xlog:gc*'
+	expect_status 0 mutscope mmu "$LOGS/jdk17-zgc-gc.log.zst" --window 100ms --include assist --json
+	expect_json stdout '.windows[0].mmu < 1'
+}
+
+# Over the whole run, pauses and safepoints together take what the safepoints alone do.
+test_safepoints_and_their_pauses_count_once() {
+	local log=$LOGS/jdk25-zgcstall-safepoint.log.zst whole
+	whole=$(mutscope mmu "$log" --json | jq .duration_ns)ns
+	mutscope mmu "$log" --include stw,safepoint --window "$whole" --json >both.json
+	mutscope mmu "$log" --include safepoint --window "$whole" --json >alone.json
+	expect_json both.json ".windows[0].mmu | near($(jq '.windows[0].mmu' alone.json); 1e-9)"
+}
+
+test_how_a_log_was_saved_does_not_matter() {
+	need iconv gzip
+	local log file
+	for log in jdk17-g1-safepoint jdk8-cms-stopped node20-trace-gc go126-gctrace; do
+		plain "$log" >clean
+		stalls clean >wanted
+		sed 's/$/\r/' clean | iconv -t UTF-16 >utf16
+		{ printf '\357\273\277' && cat clean; } | gzip >bom.gz
+		{ head -c 200000 /dev/zero && cat clean; } >truncated-in-place
+		{ seq -f 'starting module %g' 20000 && cat clean; } >late
+		sed 's/^/May  4 09:00:00 host app[42]: /' clean >syslog
+		sed 'a INFO [main] Pause button pressed after 12.5ms' clean >mixed
+		for file in utf16 bom.gz truncated-in-place late syslog mixed; do
+			stalls - <"$file" 2>stderr | cut -d, -f1-4 | cmp - <(cut -d, -f1-4 wanted) ||
+				fail "$log as $file"
+			expect_no_text stderr "Left out"
+		done
+	done
+}
+
+test_rotated_files_are_ordered_by_content() {
+	plain jdk17-g1-safepoint >whole
+	split -n l/4 whole part-
+	mkdir logs
+	mv part-aa logs/gc.log.2 && mv part-ab logs/gc.log.0 && mv part-ac logs/gc.log.1
+	mv part-ad logs/gc.log
+	touch logs/*
+	printf 'JAVA PROFILE\0[1.000s][gc] GC(0) Pause Young 1.0ms\n' >logs/heap.hprof
+	expect_equal "$(summarize logs 2>stderr)" "$(summarize whole)"
+	expect_text stderr "Left out heap.hprof"
+	expect_equal "$(cat logs/gc.log* | summarize -)" "$(summarize whole)"
+}
+
+test_a_folder_names_the_file_at_fault() {
+	mkdir logs
+	echo 'start_ms,duration_ms' >logs/stalls.csv
+	expect_error 2 "a folder must hold rotated GC logs" stalls logs
+	plain jdk17-g1-gc >logs/gc.log
+	rm logs/stalls.csv
+	echo '[9.000s][info][gc] GC(32) Pause Young 6M->2M(9M) ?ms' >>logs/gc.log
+	expect_status 0 stalls logs
+	expect_text stderr "line 43 of gc.log"
+}
+
+test_exported_csv_reads_back() {
+	local log
+	for log in jdk11-zgc derived-restart node20-workers-verbose; do
+		stalls "$LOGS/$log.log.zst" >stalls.csv
+		expect_equal "$(summarize stalls.csv)" "$(summarize "$LOGS/$log.log.zst")"
+	done
+}
+
+test_limits_are_refused_plainly() {
+	{ echo 'start_ms,duration_ms' && head -c 17000000 /dev/zero | tr '\0' 1; } >long.csv
+	expect_error 2 "line 2: longer than the limit of 16 MiB" stalls long.csv
+	{ printf 'start_ms,duration_ms' && head -c 20000 /dev/zero | tr '\0' ,; } >wide.csv
+	expect_error 2 "line 1: more than 16384 columns" stalls wide.csv
+}
+
+run_tests "$@"
