@@ -55,7 +55,7 @@ static struct ms_error *no_such_pid(const struct ms_trace *trace, int64_t pid)
 	ms_vec_each (process, &trace->processes)
 		if (process->pid != MS_UNKNOWN)
 			list(&known, process->name ? "%" PRId64 " (%.40s)" : "%" PRId64 "%s",
-			     process->pid, ms_trace_string(trace, process->name));
+			     process->pid, basename(ms_trace_string(trace, process->name)));
 	if (!known.count)
 		return ms_error_new(MS_ERR_USAGE,
 				    "--pid %" PRId64 ": this input gives no process ids", pid);

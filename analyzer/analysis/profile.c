@@ -160,11 +160,22 @@ static struct ms_error *add_wait_totals(struct builder *builder)
 	return NULL;
 }
 
+/* A key for the line that is a stack's code to blame, whether it was inlined there or not. */
+static uint64_t line_of(const struct ms_symbols *symbols, uint32_t stack)
+{
+	if (!stack)
+		return 0;
+	const struct ms_frame *frame = ms_stack_leaf(symbols, ms_stack_site(symbols, stack));
+	const uint32_t place[] = { frame->function, frame->file, frame->line };
+	return ms_hash_bytes(place, sizeof place);
+}
+
 /* Holds that count as all having their mean length. */
 struct bucket {
 	int64_t mean_ns;
 	const struct ms_holds *holds;
-	uint32_t row, stack;
+	uint32_t row;
+	uint64_t line;
 };
 
 /* By nearest rank. */
@@ -210,15 +221,15 @@ static struct ms_error *add_row_holds(struct ms_lock_table *table, struct bucket
 {
 	struct ms_lock_row *row = &table->rows.items[buckets->row];
 	row->holds = sum_holds(buckets, count);
-	MS_TRY(ms_sort_records(buckets, count, sizeof *buckets, offsetof(struct bucket, stack),
-			       sizeof buckets->stack));
+	MS_TRY(ms_sort_records(buckets, count, sizeof *buckets, offsetof(struct bucket, line),
+			       sizeof buckets->line));
 	row->hold_sites.items = table->hold_sites.items + table->hold_sites.count;
 	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && buckets[end].stack == buckets[first].stack)
+		while (end < count && buckets[end].line == buckets[first].line)
 			end++;
 		row->hold_sites.items[row->hold_sites.count++] =
 			(struct ms_hold_site){ sum_holds(buckets + first, end - first),
-					       buckets[first].stack };
+					       buckets[end - 1].holds->stack };
 	}
 	table->hold_sites.count += row->hold_sites.count;
 	qsort(row->hold_sites.items, row->hold_sites.count, sizeof *row->hold_sites.items,
@@ -235,7 +246,9 @@ static struct ms_error *add_holds(struct builder *builder, struct ms_hold_times 
 		if (row != MS_NONE && table->rows.items[row].holds.count != MS_UNKNOWN)
 			MS_TRY(ms_vec_push(&buckets,
 					   (struct bucket){ holds->total_ns / holds->count, holds,
-							    row, holds->stack }));
+							    row,
+							    line_of(&builder->trace->symbols,
+								    holds->stack) }));
 	}
 	MS_TRY(ms_vec_sort_by(&buckets, mean_ns));
 	*total = sum_holds(buckets.items, buckets.count);
@@ -306,9 +319,7 @@ struct ms_error *ms_shares_by_line(const struct ms_symbols *symbols,
 	for (size_t i = 0; i < count; i++) {
 		struct ms_stack_share share = shares[i];
 		share.stack = ms_stack_site(symbols, share.stack);
-		uint32_t frame =
-			share.stack ? symbols->stacks.items[share.stack - 1].frame : MS_NONE;
-		MS_TRY(add_share(lines, &index_of, frame, share));
+		MS_TRY(add_share(lines, &index_of, line_of(symbols, share.stack), share));
 	}
 	ms_stack_shares_sort(lines);
 	return NULL;
@@ -323,6 +334,27 @@ static struct ms_error *find_culprit(struct ms_lock_row *row, const struct ms_sy
 			row->culprit = line->stack;
 			row->culprit_ns = line->ns;
 		}
+	}
+	return NULL;
+}
+
+/* The line to blame is often a program's own lock helper, and then its caller says more. */
+static struct ms_error *find_culprit_caller(struct ms_lock_row *row,
+					    const struct ms_symbols *symbols)
+{
+	MS_AUTO_FREE struct ms_stack_shares callers = { 0 }, lines = { 0 };
+	uint64_t culprit = line_of(symbols, row->culprit);
+	ms_vec_each (holder, &row->holders) {
+		if (!holder->stack || line_of(symbols, holder->stack) != culprit)
+			continue;
+		uint32_t caller = ms_stack_caller(symbols, ms_stack_site(symbols, holder->stack));
+		MS_TRY(ms_vec_push(&callers,
+				   (struct ms_stack_share){ .ns = holder->ns, .stack = caller }));
+	}
+	MS_TRY(ms_shares_by_line(symbols, callers.items, callers.count, &lines));
+	if (lines.count) {
+		row->culprit_caller = lines.items->stack;
+		row->culprit_caller_ns = lines.items->ns;
 	}
 	return NULL;
 }
@@ -356,7 +388,8 @@ static struct ms_error *build_table(const struct ms_trace *trace, const struct s
 		out->total_holds = holds;
 	MS_TRY(sort_table(table, &trace->symbols));
 	ms_vec_each (row, &table->rows)
-		MS_TRY(find_culprit(row, &trace->symbols));
+		MS_TRY(find_culprit(row, &trace->symbols)
+			       ?: find_culprit_caller(row, &trace->symbols));
 	return NULL;
 }
 

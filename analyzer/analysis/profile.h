@@ -29,9 +29,10 @@ struct ms_hold_times {
 	int64_t count, total_ns, max_ns, p50_ns, p90_ns, p99_ns;
 };
 
+/* The holds that began at one line of code. */
 struct ms_hold_site {
 	struct ms_hold_times times;
-	uint32_t stack; /* where the lock was taken */
+	uint32_t stack; /* how the longest of them got there */
 };
 
 struct ms_lock_figures {
@@ -57,6 +58,9 @@ struct ms_lock_row {
 	 * that leaf; 0 if no holder is known. */
 	uint32_t culprit;
 	int64_t culprit_ns;
+	/* Likewise, the line through which most of that blame came. */
+	uint32_t culprit_caller;
+	int64_t culprit_caller_ns;
 };
 
 struct ms_lock_table {

@@ -69,6 +69,12 @@ static struct ms_error *note_lines(struct ms_table *table, const struct ms_trace
 			      ms_site_text(&trace->symbols, line->stack,
 					   holders ? unknown_holder : unknown_waiter, SITE_COLUMNS)
 				      .text);
+		if (holders && line->stack == row->culprit && row->culprit_caller && line->ns)
+			ms_table_note(table, "%23s%s of that from %s", "",
+				      share_text(row->culprit_caller_ns, line->ns).text,
+				      ms_site_text(&trace->symbols, row->culprit_caller, "",
+						   SITE_COLUMNS - 18)
+					      .text);
 		rest_ns -= line->ns;
 	}
 	if (shown < lines.count)
@@ -296,16 +302,30 @@ static void print_inversions(const struct ms_trace *trace, const struct ms_inver
 		fputs("\nNo lock order inversion.\n", out);
 }
 
-static void print_footnotes(const struct ms_locks_findings *findings, int64_t top, FILE *out)
+static void print_footnotes(const struct ms_locks_findings *findings, enum ms_locks_view view,
+			    int64_t top, FILE *out)
 {
 	const struct ms_trace *trace = findings->trace;
 	const struct ms_lock_table *locks = &findings->profile.locks;
-	bool varies = false;
-	for (size_t i = 0; i < ms_top_count(locks->rows.count, top); i++)
-		varies |= locks->rows.items[i].flags & MS_LOCK_NAME_VARIES;
+	size_t shown = ms_top_count(locks->rows.count, view == MS_BY_LOCK ? top : MS_UNKNOWN);
+	bool varies = false, unnamed = false;
+	for (size_t i = 0; i < shown; i++) {
+		const struct ms_lock_row *row = &locks->rows.items[i];
+		if (view != MS_BY_LOCK && !row->figures.contentions)
+			continue;
+		varies |= row->flags & MS_LOCK_NAME_VARIES;
+		unnamed |= row->culprit &&
+			   ms_stack_leaf(&trace->symbols, row->culprit)->flags & MS_FRAME_UNNAMED;
+	}
 	const char *notes[] = {
+		view == MS_BY_LOCK && locks->waiters.count
+			? "For whole stacks, add --by holder or --by waiter."
+			: NULL,
 		varies ? MS_VARIES_MARK " Another run or build may name this lock differently."
 		       : NULL,
+		unnamed ? "Code shown as module+offset has no symbols: install its debug symbols, "
+			  "and record again."
+			: NULL,
 		ms_missing_text(trace, MS_SEES_ACQUISITIONS),
 		trace->wait_totals.count ? ms_trace_gap(trace, MS_CAUSE_BIT(MS_CAUSE_LOCK)) : NULL,
 		ms_missing_text(trace, MS_CAUSE_BIT(MS_CAUSE_STW)),
@@ -338,6 +358,6 @@ struct ms_error *ms_locks_print(const struct ms_locks_findings *findings, enum m
 		MS_TRY(ms_print_found_hang(trace, &findings->hang, out));
 	}
 	print_inversions(trace, &findings->inversions, out);
-	print_footnotes(findings, view == MS_BY_LOCK ? top : MS_UNKNOWN, out);
+	print_footnotes(findings, view, top, out);
 	return NULL;
 }

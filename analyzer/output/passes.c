@@ -122,7 +122,8 @@ struct ms_error *ms_passes_print(const struct ms_trace *trace,
 	}
 	if (!profile->tree.count) {
 		fputs(trace->narrowing.applied ? "No pass ran in this part of the trace.\n"
-					       : "No pass ran.\n",
+					       : "No pass was recorded. A program marks its passes "
+						 "with mutscope_pass_begin, from mutscope.h.\n",
 		      out);
 		return NULL;
 	}

@@ -17,3 +17,4 @@ CLI_TESTS += %D%/go_test.sh
 EXTRA_DIST += tests/data/go
 CLI_TESTS += %D%/logs_test.sh
 EXTRA_DIST += tests/data/logs
+CLI_TESTS += %D%/locks_test.sh

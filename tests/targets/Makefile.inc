@@ -1,0 +1,2 @@
+check_PROGRAMS += %D%/lock_scenes
+%C%_lock_scenes_LDADD =

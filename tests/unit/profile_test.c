@@ -189,12 +189,14 @@ static void totals_know_one_side_and_cannot_be_narrowed(void **state)
 	struct ms_lock_profile profile;
 	begin_trace(&trace);
 	uint32_t unlock = add_call(&trace, "unlock", MS_FRAME_WRAPPER, 2);
-	uint32_t other_caller = add_call(&trace, "second", 0, 3);
+	uint32_t other_caller = add_call(&trace, "second", MS_FRAME_INLINED, 3);
 	const uint32_t stacks[] = { 1, unlock, other_caller };
 	for (size_t i = 0; i < MS_COUNT_OF(stacks); i++)
 		assert_ok(ms_vec_push(&trace.wait_totals,
 				      (struct ms_wait_total){ .count = 2,
-							      .wait_ns = i ? 30 : 40,
+							      .wait_ns = i == 2 ? 35
+									 : i	? 25
+										: 40,
 							      .stack = stacks[i],
 							      .by_holder = true }));
 	end_trace(&trace);
@@ -210,6 +212,8 @@ static void totals_know_one_side_and_cannot_be_narrowed(void **state)
 		ms_trace_string(&trace, ms_stack_leaf(&trace.symbols, row->culprit)->function),
 		"second");
 	assert_int_equal(row->culprit_ns, 60);
+	assert_int_equal(row->culprit_caller, 3);
+	assert_int_equal(row->culprit_caller_ns, 35);
 	ms_lock_profile_free(&profile);
 
 	assert_ok(ms_trace_narrow(&trace, &(struct ms_filter){ 1, MS_NO_TIME, NULL, MS_UNKNOWN }));
