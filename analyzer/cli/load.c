@@ -24,7 +24,7 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 					    struct ms_trace *trace)
 {
 	if (invocation->filter.pass)
-		needs |= MS_SEES_PASSES;
+		needs = (needs | MS_SEES_PASSES) & ~MS_PASSES_IF_FEW;
 	return ms_import_path(path, needs, trace) ?: ms_trace_narrow(trace, &invocation->filter);
 }
 

@@ -25,6 +25,10 @@ struct ms_importer {
 	bool is_log; /* it may be a folder of rotated files */
 };
 
+/* In `needs`, beside MS_SEES_PASSES: they only adorn the answer, so an importer that finds too many
+ * may leave them all out, with a warning. */
+#define MS_PASSES_IF_FEW (1U << 31)
+
 #define MS_SNIFF_SIZE 65536
 
 /* In the order in which they are tried; ends with NULL. */

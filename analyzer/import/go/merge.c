@@ -30,7 +30,7 @@ struct merge {
 	MS_VEC(struct sample) samples;
 	size_t next_sample;
 	size_t searches_left;
-	bool matters[MS_GO_EVENT_TYPES]; /* to the scheduler or to a handler */
+	bool bystanders[MS_GO_EVENT_TYPES]; /* types found to matter to nobody */
 };
 
 static void merge_free(struct merge *merge)
@@ -130,13 +130,20 @@ static struct ms_error *prepare_search(struct merge *merge, size_t at)
 	return ms_vec_sort_by(&merge->heap, time_ns);
 }
 
+static bool matters(const struct ms_go_stream *stream, size_t type)
+{
+	return stream->handlers[type] || ms_go_layouts[type].traits & MS_GO_ORDERED;
+}
+
 static struct ms_error *deliver_earliest(struct merge *merge)
 {
 	for (size_t at = 0;;) {
 		const struct ms_go_cursor *cursor = merge->heap.items[at].cursor;
 		bool ready = true;
 		struct ms_error *err = NULL;
-		if (merge->matters[ms_go_cursor_peek(cursor)->type])
+		uint8_t type = ms_go_cursor_peek(cursor)->type;
+		merge->bystanders[type] = !matters(merge->stream, type);
+		if (!merge->bystanders[type])
 			err = deliver(merge->stream, cursor, &ready);
 		else
 			stamp(&merge->stream->clock, merge->heap.items[at].time_ns);
@@ -159,7 +166,7 @@ static void pass_bystanders(struct merge *merge)
 	struct ms_go_clock clock = merge->stream->clock;
 	for (struct entry top = heap[0]; top.time_ns <= limit_ns; top = heap[0]) {
 		const struct ms_go_upcoming *event = ms_go_cursor_peek(top.cursor);
-		if (merge->matters[event->type] || top.cursor->next + 1 == top.cursor->count)
+		if (!merge->bystanders[event->type] || top.cursor->next + 1 == top.cursor->count)
 			break;
 		stamp(&clock, top.time_ns);
 		top.cursor->next++;
@@ -218,9 +225,6 @@ struct ms_error *ms_go_merge(struct ms_go_stream *stream, const struct ms_go_gen
 	MS_CLEANUP(merge_free)
 	struct merge merge = { stream, generation,
 			       .searches_left = generation->bytes.size * SEARCHES_PER_BYTE };
-	for (size_t type = 0; type < MS_GO_EVENT_TYPES; type++)
-		merge.matters[type] =
-			stream->handlers[type] || ms_go_layouts[type].traits & MS_GO_ORDERED;
 	MS_TRY(load_samples(&merge));
 	MS_TRY(fill_heap(&merge));
 

@@ -22,7 +22,7 @@ struct ms_go_clock {
 
 /* Zeroed but for the handlers and their recorder, it is ready for a trace's first generation. */
 struct ms_go_stream {
-	ms_go_handler *handlers[MS_GO_EVENT_TYPES]; /* NULL for the types that are not wanted */
+	ms_go_handler *handlers[MS_GO_EVENT_TYPES]; /* NULL once a type is not wanted */
 	struct ms_go_recorder *recorder;
 	struct ms_go_scheduler scheduler;
 	struct ms_go_clock clock;

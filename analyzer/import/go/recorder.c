@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/duration.h"
+#include "import/import.h"
 
 /* Generations overlap by milliseconds on a busy machine; more than this is a broken clock. */
 #define TOLERATED_SHIFT_NS MS_SECOND
@@ -110,6 +111,7 @@ void ms_go_recorder_init(struct ms_go_recorder *recorder, struct ms_trace *trace
 		.trace = trace,
 		.keeps_waits = waits,
 		.keeps_regions = regions,
+		.regions_if_few = needs & MS_PASSES_IF_FEW,
 		.tables.symbols = &trace->symbols,
 		.stream.recorder = recorder,
 		.stream.handlers = {

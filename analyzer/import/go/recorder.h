@@ -50,6 +50,7 @@ struct ms_go_goroutine {
 struct ms_go_recorder {
 	struct ms_trace *trace;
 	bool keeps_waits, keeps_regions;
+	bool regions_if_few;
 	struct ms_go_stream stream;
 	struct ms_go_tables tables;
 	uint32_t proc_count; /* GOMAXPROCS */

@@ -7,14 +7,32 @@
 #include "import/go/recorder.h"
 
 enum {
-	MAX_DEPTH = 1024
+	MAX_DEPTH = 1024,
+	FEW_REGIONS = 100000,
 };
+
+/* A busy program runs a million regions a second, which would cost ten times all the rest. */
+static struct ms_error *give_up(struct ms_go_recorder *recorder)
+{
+	struct ms_trace *trace = recorder->trace;
+	recorder->keeps_regions = false;
+	recorder->stream.handlers[MS_GO_EV_REGION_BEGIN] = NULL;
+	recorder->stream.handlers[MS_GO_EV_REGION_END] = NULL;
+	ms_vec_free(&trace->passes);
+	trace->processes.items[MS_GO_PROCESS].observed &= ~MS_SEES_PASSES;
+	return ms_trace_warn(trace,
+			     "Passes were left out for speed, since the trace has more than %d "
+			     "regions; give --worst to have them.",
+			     FEW_REGIONS);
+}
 
 static struct ms_error *record_pass(struct ms_go_recorder *recorder, uint32_t slot,
 				    struct ms_pass pass)
 {
-	if (!ms_go_has_started(recorder))
+	if (!ms_go_has_started(recorder) || !recorder->keeps_regions)
 		return NULL;
+	if (recorder->regions_if_few && recorder->trace->passes.count == FEW_REGIONS)
+		return give_up(recorder);
 	pass.start_ns = ms_go_clip(recorder, pass.start_ns);
 	MS_TRY(ms_go_thread_of(recorder, slot, &pass.thread));
 	return ms_vec_push(&recorder->trace->passes, pass);
