@@ -49,13 +49,24 @@ static const char *listed(struct listing *listing)
 	return listing->text;
 }
 
+/* With its program's name, less the folder and the arguments. */
+static void list_process(struct listing *listing, int64_t pid, const char *command)
+{
+	const char *end = strchrnul(command, ' '), *slash = memrchr(command, '/', end - command);
+	const char *name = slash ? slash + 1 : command;
+	if (name == end)
+		list(listing, "%" PRId64, pid);
+	else
+		list(listing, "%" PRId64 " (%.*s)", pid, end - name < 40 ? (int)(end - name) : 40,
+		     name);
+}
+
 static struct ms_error *no_such_pid(const struct ms_trace *trace, int64_t pid)
 {
 	struct listing known = { 0 };
 	ms_vec_each (process, &trace->processes)
 		if (process->pid != MS_UNKNOWN)
-			list(&known, process->name ? "%" PRId64 " (%.40s)" : "%" PRId64 "%s",
-			     process->pid, basename(ms_trace_string(trace, process->name)));
+			list_process(&known, process->pid, ms_trace_string(trace, process->name));
 	if (!known.count)
 		return ms_error_new(MS_ERR_USAGE,
 				    "--pid %" PRId64 ": this input gives no process ids", pid);
