@@ -38,6 +38,11 @@ struct ms_error *ms_lock_define(struct ms_session *session, struct ms_live_proce
 	uint32_t index;
 	MS_TRY(ms_lock_of_family(process, event->number, &index));
 	struct ms_live_lock *lock = &process->locks.items[index];
+	/* Streams are read one after another, so a renaming may come before the first definition. */
+	bool is_named = ((const struct ms_family_origin *)event->words)->name[0];
+	if (lock->has_given_name && !is_named)
+		return NULL;
+	lock->has_given_name = is_named;
 	if (!lock->origin && !(lock->origin = malloc(sizeof *lock->origin)))
 		return &ms_out_of_memory;
 	struct ms_family_origin *origin = memcpy(lock->origin, event->words, sizeof *origin);

@@ -38,7 +38,7 @@ struct ms_live_lock {
 	char *name;
 	enum ms_lock_kind kind;
 	uint32_t flags;
-	bool counted;
+	bool counted, has_given_name;
 	int64_t acquisitions, instances; /* not yet written */
 };
 
