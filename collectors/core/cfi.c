@@ -71,7 +71,6 @@ static void put_unwind_info(unw_addr_space_t in, unw_proc_info_t *info, void *ar
 	(void)in, (void)info, (void)argument;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter) */
 static int no_dynamic_info(unw_addr_space_t in, unw_word_t *address, void *argument)
 {
 	(void)in, (void)address, (void)argument;

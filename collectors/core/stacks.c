@@ -7,21 +7,13 @@
 
 enum {
 	SENT_SETS = 1 << 13,
-	SENT_WAYS = 4,
-	SITE_FRAMES = 6,
-	CACHED_SITES = 32
+	SENT_WAYS = 4
 };
 
 static _Atomic uint64_t (*sent)[SENT_WAYS];
 
-/* A site is the same as before if the same return addresses still lie at the same places. */
-struct cached_site {
-	uint64_t stack;
-	uint32_t unloads, depth;
-	uintptr_t sp, frames[SITE_FRAMES], found_at[SITE_FRAMES];
-};
-
-_Static_assert(CACHED_SITES * sizeof(struct cached_site) <= sizeof ms_self.workspace->site_cache,
+_Static_assert(MS_CACHED_SITES * sizeof(struct ms_cached_site) <=
+		       sizeof ms_self.workspace->site_cache,
 	       "the site cache fits the workspace");
 
 bool ms_stacks_start(void)
@@ -79,34 +71,24 @@ uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf)
 	return identify(&walk, walk.cut ? MS_STACK_CUT : 0);
 }
 
-static bool still_holds(const struct cached_site *site, const struct ms_caller *caller)
-{
-	if (site->sp != caller->sp || site->frames[0] != caller->ip ||
-	    site->unloads != ms_process.unloads)
-		return false;
-	for (size_t i = 1; i < site->depth; i++)
-		if (*(const uintptr_t *)ms_pointer(site->found_at[i]) != site->frames[i])
-			return false;
-	return true;
-}
-
 uint64_t ms_stack_take_site(const struct ms_caller *caller)
 {
-	struct cached_site *site = (struct cached_site *)ms_self.workspace->site_cache +
-				   ms_hash_step(caller->sp, caller->ip) % CACHED_SITES;
-	if (MS_LIKELY(still_holds(site, caller)))
+	struct ms_cached_site *site = ms_cached_site(caller);
+	if (ms_site_still_holds(site, caller))
 		return site->stack;
 
-	struct ms_walk walk = { site->frames, site->found_at, .limit = SITE_FRAMES };
+	struct ms_walk walk = { site->frames, site->found_at, .limit = MS_SITE_FRAMES };
 	ms_unwind(caller, &walk);
 	site->stack = identify(&walk, MS_STACK_LASTING);
 	site->unloads = ms_process.unloads;
-	site->depth = (uint32_t)walk.depth;
 	/* Only the thread's own stack is sure to be there next time. */
 	bool lasting = site->stack != 0;
 	for (size_t i = 1; i < walk.depth; i++)
 		lasting &= site->found_at[i] > ms_self.stack_low &&
 			   site->found_at[i] < ms_self.stack_high;
+	/* Pad a shallow site with checks that always pass. */
+	for (size_t i = walk.depth; i < MS_SITE_FRAMES; i++)
+		site->found_at[i] = (uintptr_t)&site->frames[i];
 	site->sp = lasting ? caller->sp : 0;
 	return site->stack;
 }

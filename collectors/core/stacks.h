@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "core/arch.h"
+#include "core/thread.h"
 
 bool ms_stacks_start(void);
 
@@ -16,6 +17,38 @@ uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf);
 
 /* Its first few frames: enough to see past wrappers, and cheap enough for every acquisition. */
 uint64_t ms_stack_take_site(const struct ms_caller *caller);
+
+enum {
+	MS_SITE_FRAMES = 6,
+	MS_CACHED_SITES = 32
+};
+
+/* A site is the same as before if the same return addresses still lie at the same places. */
+struct ms_cached_site {
+	uint64_t stack;
+	uint32_t unloads;
+	uintptr_t sp, frames[MS_SITE_FRAMES], found_at[MS_SITE_FRAMES];
+};
+
+/* These two only read, and need no ms_enter. */
+static inline struct ms_cached_site *ms_cached_site(const struct ms_caller *caller)
+{
+	return (struct ms_cached_site *)ms_self.workspace->site_cache +
+	       (caller->ip + (caller->sp >> 4)) % MS_CACHED_SITES;
+}
+
+static inline bool ms_site_still_holds(const struct ms_cached_site *site,
+				       const struct ms_caller *caller)
+{
+	if (site->sp != caller->sp || site->frames[0] != caller->ip ||
+	    site->unloads != ms_process.unloads)
+		return false;
+	uintptr_t differences = 0;
+#pragma GCC unroll 8
+	for (size_t i = 1; i < MS_SITE_FRAMES; i++)
+		differences |= *(const uintptr_t *)ms_pointer(site->found_at[i]) ^ site->frames[i];
+	return !differences;
+}
 
 /* A lossy set, emptied by fork, of things that need sending only once. */
 bool ms_was_sent(uint64_t key);

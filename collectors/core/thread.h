@@ -32,6 +32,8 @@ struct ms_self {
 	struct ms_block *block;
 	uint32_t block_used;
 	uint32_t holds_epoch;
+	struct ms_held_locks *held; /* with --locks full, once it has taken a lock */
+	struct ms_hold_bin *bins;
 	uintptr_t stack_low, stack_high; /* all between is readable above the stack pointer */
 	const void *announced_wait; /* a lock of the API; waits inside that wait are part of it */
 };

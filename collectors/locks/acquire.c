@@ -4,7 +4,6 @@
 #include "core/modules.h"
 #include "core/stacks.h"
 #include "core/stream.h"
-#include "locks/holds.h"
 
 enum {
 	ONE_ARRIVAL = 1 << 16,
@@ -185,9 +184,7 @@ static bool identify(struct ms_release *release, const volatile void *lock)
 
 void ms_release_prepare(struct ms_release *release, const volatile void *lock)
 {
-	if (ms_process.full_locks)
-		ms_hold_end(lock);
-	if (!(uint16_t)release->waiting || !ms_self.slot || !identify(release, lock))
+	if (!ms_self.slot || !identify(release, lock))
 		return;
 	release->time_ns = ms_now_ns();
 	_Atomic uint16_t *last = &release->cell->last_thread;

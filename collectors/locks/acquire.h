@@ -8,7 +8,7 @@
 #ifndef MS_LOCKS_ACQUIRE_H
 #define MS_LOCKS_ACQUIRE_H
 
-#include "locks/registry.h"
+#include "locks/holds.h"
 
 /* The arguments of a timed call. */
 struct ms_deadline {
@@ -54,13 +54,20 @@ void ms_release_prepare(struct ms_release *release, const volatile void *lock);
 void ms_release_record(struct ms_release *release, const volatile void *lock,
 		       const struct ms_caller *caller);
 
-static inline void ms_release_begin(struct ms_release *release, const volatile void *lock)
+static inline void ms_release_watch(struct ms_release *release, const volatile void *lock)
 {
 	release->cell = ms_cell_of(lock);
 	release->waiting = ms_waiters(release->cell);
 	release->time_ns = 0;
-	if (MS_UNLIKELY((uint16_t)release->waiting || ms_process.full_locks))
+	if (MS_UNLIKELY((uint16_t)release->waiting))
 		ms_release_prepare(release, lock);
+}
+
+static inline void ms_release_begin(struct ms_release *release, const volatile void *lock)
+{
+	if (ms_process.full_locks)
+		ms_hold_end(lock);
+	ms_release_watch(release, lock);
 }
 
 static inline bool ms_release_was_awaited(const struct ms_release *release)

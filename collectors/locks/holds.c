@@ -14,25 +14,18 @@ _Static_assert(sizeof(struct ms_held_locks) <= MS_BLOCK_SIZE &&
 /* Of many held locks, the outermost show any common guard and the innermost continue the chain. */
 enum {
 	OUTER_SENT = 8,
-	INNER_SENT = 8,
-	CLASS_BITS = 3,
-	BIN_PROBES = 4
+	INNER_SENT = 8
 };
-
-static uint64_t ticks(void)
-{
-	return ms_process.arena->cycle_counter ? ms_cycles() : (uint64_t)ms_now_ns();
-}
 
 static struct ms_held_locks *held_locks(void)
 {
-	struct ms_slot *slot = ms_self.slot;
-	if (MS_LIKELY(slot->held_block))
-		return ms_block_at(slot->held_block);
-	if (!slot->bins_block &&
-	    !ms_block_take(&slot->bins_block, MS_HOLD_BINS * sizeof(struct ms_hold_bin)))
-		return NULL;
-	return ms_block_take(&slot->held_block, offsetof(struct ms_held_locks, locks));
+	if (!ms_self.bins)
+		ms_self.bins = ms_block_take(&ms_self.slot->bins_block,
+					     MS_HOLD_BINS * sizeof *ms_self.bins);
+	if (ms_self.bins && !ms_self.held)
+		ms_self.held = ms_block_take(&ms_self.slot->held_block,
+					     offsetof(struct ms_held_locks, locks));
+	return ms_self.held;
 }
 
 static void remove_held(struct ms_held_locks *held, struct ms_held_lock *lock)
@@ -126,7 +119,7 @@ void ms_hold_begin(const struct ms_hold *hold, const volatile void *lock,
 		again->recursion++;
 	} else if (held && held->count < MS_MAX_HELD) {
 		held->locks[held->count] = (struct ms_held_lock){ hold->use, (uintptr_t)lock,
-								  ticks(), hold->entry, 0 };
+								  ms_ticks(), hold->entry, 0 };
 		held->count++;
 	} else {
 		ms_thread_count_drop();
@@ -142,13 +135,6 @@ void ms_hold_now(const volatile void *lock, uint32_t entry, const struct ms_call
 		ms_hold_begin(&hold, lock, caller);
 }
 
-/* Eight classes to each power of two. */
-static uint32_t size_class_of(uint64_t length)
-{
-	unsigned shift = 63 - CLASS_BITS - (unsigned)__builtin_clzll(length | 1 << CLASS_BITS);
-	return (uint32_t)((shift << CLASS_BITS) + (length >> shift));
-}
-
 static void send_bin(struct ms_hold_bin *bin)
 {
 	if (bin->count)
@@ -156,16 +142,11 @@ static void send_bin(struct ms_hold_bin *bin)
 	bin->count = bin->total_ticks = bin->max_ticks = 0;
 }
 
-static struct ms_hold_bin *bin_for(struct ms_hold_bin *bins, const struct ms_lock_use *use,
-				   uint32_t size_class)
+static struct ms_hold_bin *make_bin(const struct ms_lock_use *use, uint32_t size_class)
 {
-	size_t first = use->stack + use->family * 61 + size_class;
-	struct ms_hold_bin *least = &bins[first % MS_HOLD_BINS];
-	for (size_t i = 0; i < BIN_PROBES; i++) {
-		struct ms_hold_bin *bin = &bins[(first + i) % MS_HOLD_BINS];
-		if (bin->stack == use->stack && bin->family == use->family &&
-		    bin->size_class == size_class)
-			return bin;
+	struct ms_hold_bin *least = ms_hold_bin_at(use, size_class, 0);
+	for (size_t probe = 1; probe < MS_BIN_PROBES; probe++) {
+		struct ms_hold_bin *bin = ms_hold_bin_at(use, size_class, probe);
 		if (bin->count < least->count)
 			least = bin;
 	}
@@ -176,36 +157,37 @@ static struct ms_hold_bin *bin_for(struct ms_hold_bin *bins, const struct ms_loc
 	return least;
 }
 
-static void add_hold(const struct ms_lock_use *use, uint64_t length)
+void ms_hold_add_slowly(const struct ms_lock_use *use, uint64_t length)
 {
-	struct ms_hold_bin *bins = ms_block_at(ms_self.slot->bins_block);
-	if (MS_UNLIKELY(ms_self.holds_epoch != ms_process.arena->epoch)) {
+	if (!ms_enter())
+		return;
+	if (ms_self.bins) {
+		if (ms_self.holds_epoch != ms_process.arena->epoch)
+			for (size_t i = 0; i < MS_HOLD_BINS; i++)
+				send_bin(&ms_self.bins[i]);
 		ms_self.holds_epoch = ms_process.arena->epoch;
-		for (size_t i = 0; i < MS_HOLD_BINS; i++)
-			send_bin(&bins[i]);
+		uint32_t size_class = ms_size_class(length);
+		ms_hold_bin_add(ms_hold_bin_find(use, size_class) ?: make_bin(use, size_class),
+				length);
 	}
-	struct ms_hold_bin *bin = bin_for(bins, use, size_class_of(length));
-	bin->count++;
-	bin->total_ticks += length;
-	if (length > bin->max_ticks)
-		bin->max_ticks = length;
+	ms_leave();
 }
 
-void ms_hold_end(const volatile void *lock)
+void ms_hold_end_slowly(const volatile void *lock)
 {
 	if (!ms_enter())
 		return;
 	struct ms_held_locks *held = held_locks();
-	struct ms_held_lock *found = held ? find_held(held, lock) : NULL;
+	struct ms_held_lock *found = held ? find_held(held, lock) : NULL, ended = { 0 };
 	if (!found) {
 		ms_registry_set_flag(ms_registry_find(lock), MS_INSTANCE_PASSED);
 	} else if (found->recursion) {
 		found->recursion--;
 	} else {
-		/* Two processors' counters may differ by a few cycles. */
-		int64_t length = (int64_t)(ticks() - found->since_ticks);
-		add_hold(&found->use, length > 0 ? (uint64_t)length : 0);
+		ended = *found;
 		remove_held(held, found);
 	}
 	ms_leave();
+	if (ended.address)
+		ms_hold_add_slowly(&ended.use, ms_ticks_since(ended.since_ticks));
 }

@@ -4,7 +4,6 @@
 #include <sys/single_threaded.h>
 
 #include "locks/acquire.h"
-#include "locks/holds.h"
 
 /* glibc's flags in a mutex's kind. */
 enum {
@@ -37,6 +36,29 @@ static inline bool take_plain(pthread_mutex_t *mutex, int32_t tid)
 	return true;
 }
 
+/* The same for unlocking one that nobody sleeps on; anything else is left to glibc. */
+static inline bool release_plain(pthread_mutex_t *mutex)
+{
+	int held_word = 1, owner = mutex->__data.__owner;
+	mutex->__data.__owner = 0;
+	mutex->__data.__nusers--;
+	if (__libc_single_threaded && mutex->__data.__lock == held_word) {
+		__atomic_store_n(&mutex->__data.__lock, 0, __ATOMIC_RELEASE);
+		return true;
+	}
+	if (MS_LIKELY(__atomic_compare_exchange_n(&mutex->__data.__lock, &held_word, 0, false,
+						  __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)))
+		return true;
+	mutex->__data.__owner = owner;
+	mutex->__data.__nusers++;
+	return false;
+}
+
+static bool same_bytes(const pthread_mutex_t *a, const pthread_mutex_t *b)
+{
+	return memcmp(a->__size, b->__size, sizeof a->__size) == 0;
+}
+
 static bool has_kind(int (*set)(pthread_mutexattr_t *, int), int value, int mask, int kind)
 {
 	pthread_mutexattr_t attributes;
@@ -51,15 +73,16 @@ void ms_mutex_check_layout(void)
 {
 	pthread_mutex_t theirs = PTHREAD_MUTEX_INITIALIZER, ours = PTHREAD_MUTEX_INITIALIZER;
 	ms_libc.pthread_mutex_lock(&theirs);
-	layout_known = take_plain(&ours, gettid()) &&
-		       memcmp(theirs.__size, ours.__size, sizeof ours.__size) == 0 &&
+	bool locks_alike = take_plain(&ours, gettid()) && same_bytes(&theirs, &ours);
+	ms_libc.pthread_mutex_unlock(&theirs);
+	layout_known = locks_alike && release_plain(&ours) && same_bytes(&theirs, &ours) &&
 		       has_kind(ms_libc.pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST,
 				KIND_ROBUST, KIND_ROBUST) &&
 		       has_kind(ms_libc.pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED,
 				KIND_SHARED, KIND_SHARED);
-	ms_libc.pthread_mutex_unlock(&theirs);
 	/* A later interposer, such as a race detector, must see every call. */
-	if (layout_known && ms_real.pthread_mutex_lock == ms_libc.pthread_mutex_lock) {
+	if (layout_known && ms_real.pthread_mutex_lock == ms_libc.pthread_mutex_lock &&
+	    ms_real.pthread_mutex_unlock == ms_libc.pthread_mutex_unlock) {
 		unusual_kinds = ~KIND_NO_ELISION;
 		doubt = 0;
 	}
@@ -129,6 +152,23 @@ __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex, uintptr
 			  &(struct ms_caller){ ip, sp, bp });
 }
 
+/* The fast path of --locks full. */
+__attribute__((noinline)) static int lock_and_time(pthread_mutex_t *mutex, uintptr_t ip,
+						   uintptr_t sp, uintptr_t bp)
+{
+	struct ms_cached_lock *cached = ms_cached(mutex);
+	struct ms_held_lock *hold =
+		cached && is_plain(mutex) && mutex->__data.__list.__next
+			? ms_hold_prepare_sole(cached->entry, mutex,
+					       &(struct ms_caller){ ip, sp, bp })
+			: NULL;
+	if (MS_UNLIKELY(!hold || !take_plain(mutex, ms_self.tid)))
+		return lock_slowly(mutex, ip, sp, bp);
+	ms_count_acquisition(cached, ip, sp);
+	ms_hold_begin_sole(hold);
+	return 0;
+}
+
 MS_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	struct ms_caller caller = MS_CALLER();
@@ -137,7 +177,7 @@ MS_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 		ms_count_acquisition(cached, caller.ip, caller.sp);
 		return 0;
 	}
-	return lock_slowly(mutex, caller.ip, caller.sp, caller.bp);
+	return (ms_self.held ? lock_and_time : lock_slowly)(mutex, caller.ip, caller.sp, caller.bp);
 }
 
 MS_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
@@ -171,7 +211,7 @@ __attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex, uintp
 {
 	bool releases = !stays_held(mutex);
 	struct ms_release release;
-	ms_release_begin(&release, mutex);
+	ms_release_watch(&release, mutex);
 	int result = unlock(mutex);
 	if (ms_release_was_awaited(&release) && releases && result == 0)
 		ms_release_record(&release, mutex, &(struct ms_caller){ ip, sp, bp });
@@ -186,21 +226,35 @@ __attribute__((noinline)) static int record_late(const void *mutex, uintptr_t ip
 	return 0;
 }
 
+static inline int unlock_unawaited(pthread_mutex_t *mutex, uint32_t waiting, uintptr_t ip,
+				   uintptr_t sp, uintptr_t bp)
+{
+	if (MS_UNLIKELY(!release_plain(mutex)))
+		return unlock_slowly(mutex, ip, sp, bp, ms_real.pthread_mutex_unlock);
+	return MS_LIKELY(ms_waiters(ms_cell_of(mutex)) == waiting) ? 0
+								   : record_late(mutex, ip, sp, bp);
+}
+
+/* The fast path of --locks full. */
+__attribute__((noinline)) static int time_and_unlock(pthread_mutex_t *mutex, uintptr_t ip,
+						     uintptr_t sp, uintptr_t bp)
+{
+	ms_real_ready();
+	if (ms_process.full_locks)
+		ms_hold_end(mutex);
+	uint32_t waiting = ms_waiters(ms_cell_of(mutex));
+	if ((uint16_t)waiting || !ms_self.held || !is_plain(mutex))
+		return unlock_slowly(mutex, ip, sp, bp, ms_real.pthread_mutex_unlock);
+	return unlock_unawaited(mutex, waiting, ip, sp, bp);
+}
+
 MS_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-	const struct ms_cell *cell = ms_cell_of(mutex);
-	uint32_t waiting = ms_waiters(cell);
-	if (MS_UNLIKELY((uint16_t)waiting || !ms_self.quick_locks)) {
-		ms_real_ready();
-		struct ms_caller caller = MS_CALLER();
-		return unlock_slowly(mutex, caller.ip, caller.sp, caller.bp,
-				     ms_real.pthread_mutex_unlock);
-	}
-	int result = ms_real.pthread_mutex_unlock(mutex);
-	if (MS_LIKELY(ms_waiters(cell) == waiting || result != 0))
-		return result;
 	struct ms_caller caller = MS_CALLER();
-	return record_late(mutex, caller.ip, caller.sp, caller.bp);
+	uint32_t waiting = ms_waiters(ms_cell_of(mutex));
+	if (MS_UNLIKELY((uint16_t)waiting || !ms_self.quick_locks || !is_plain(mutex)))
+		return time_and_unlock(mutex, caller.ip, caller.sp, caller.bp);
+	return unlock_unawaited(mutex, waiting, caller.ip, caller.sp, caller.bp);
 }
 
 MS_EXPORT int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
@@ -274,6 +328,8 @@ MS_EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time)
 MS_EXPORT int mtx_unlock(mtx_t *mutex)
 {
 	struct ms_caller caller = MS_CALLER();
+	if (ms_process.full_locks)
+		ms_hold_end(mutex);
 	return unlock_slowly((pthread_mutex_t *)mutex, caller.ip, caller.sp, caller.bp,
 			     release_c11);
 }

@@ -13,22 +13,18 @@ _Static_assert(sizeof(struct ms_cached_lock) << MS_CACHE_BITS ==
 enum {
 	TABLE_BITS = 18,
 	WINDOW = 16,
-	FLAG_BITS = 8,
-	FAMILY_BITS = 16,
 	CELLS = 1 << MS_CELL_BITS
 };
 
 static struct {
 	_Alignas(64) _Atomic uint64_t serials;
 	_Atomic uint32_t living;
-	_Alignas(64) struct entry {
-		_Atomic uintptr_t address;
-		_Atomic uint64_t state; /* serial, family and flags; 0 while being filled */
-	} entries[1 + (1 << TABLE_BITS) + WINDOW];
+	_Alignas(64) struct ms_registry_entry entries[1 + (1 << TABLE_BITS) + WINDOW];
 } * table;
 
 /* Const, so that it is neither written nor scanned as a root. */
 static const struct ms_cell quiet_cells[CELLS];
+const struct ms_registry_entry *ms_registry_entries;
 struct ms_cell *ms_cells = (struct ms_cell *)quiet_cells;
 
 bool ms_registry_start(void)
@@ -38,6 +34,7 @@ bool ms_registry_start(void)
 	if (!cells || !table || !ms_families_start())
 		return false;
 	ms_cells = cells;
+	ms_registry_entries = table->entries;
 	return true;
 }
 
@@ -55,16 +52,10 @@ uint32_t ms_registry_find(const volatile void *lock)
 	return 0;
 }
 
-struct ms_instance ms_registry_instance(uint32_t entry)
-{
-	uint64_t state = table->entries[entry].state;
-	return (struct ms_instance){ state >> (FAMILY_BITS + FLAG_BITS),
-				     (uint16_t)(state >> FLAG_BITS), (uint8_t)state };
-}
-
 static uint64_t state_of(struct ms_instance instance)
 {
-	return (instance.serial << FAMILY_BITS | instance.family) << FLAG_BITS | instance.flags;
+	return (instance.serial << MS_FAMILY_BITS | instance.family) << MS_FLAG_BITS |
+	       instance.flags;
 }
 
 static bool change_flag(uint32_t entry, uint64_t flag, uint64_t wanted)

@@ -49,7 +49,18 @@ struct ms_instance {
 	uint32_t family, flags;
 };
 
+enum {
+	MS_FLAG_BITS = 8,
+	MS_FAMILY_BITS = 16
+};
+
+struct ms_registry_entry {
+	_Atomic uintptr_t address;
+	_Atomic uint64_t state; /* serial, family and flags; 0 while being filled */
+};
+
 #pragma GCC visibility push(hidden)
+extern const struct ms_registry_entry *ms_registry_entries;
 /* Until recording starts, a table in which nobody ever waits. */
 extern struct ms_cell *ms_cells;
 #pragma GCC visibility pop
@@ -101,11 +112,17 @@ static inline void ms_count_acquisition(struct ms_cached_lock *cached, uintptr_t
 	cached->site_sp = (uint32_t)sp;
 }
 
+static inline struct ms_instance ms_registry_instance(uint32_t entry)
+{
+	uint64_t state = ms_registry_entries[entry].state;
+	return (struct ms_instance){ state >> (MS_FAMILY_BITS + MS_FLAG_BITS),
+				     (uint16_t)(state >> MS_FLAG_BITS), (uint8_t)state };
+}
+
 bool ms_registry_start(void);
 
 /* These need no ms_enter either. An entry is 0 if the lock is not known. */
 uint32_t ms_registry_find(const volatile void *lock);
-struct ms_instance ms_registry_instance(uint32_t entry);
 /* Each returns whether it changed the flag. */
 bool ms_registry_set_flag(uint32_t entry, enum ms_instance_flag flag);
 bool ms_registry_clear_flag(uint32_t entry, enum ms_instance_flag flag);
