@@ -7,7 +7,7 @@ EXTRA_DIST += %D%/lib.sh
 
 .PHONY: bench
 bench: all
-	@$(MAKE) $(AM_MAKEFLAGS) -s $(check_LTLIBRARIES) $(check_PROGRAMS) $(BENCH_TARGETS)
+	@$(MAKE) $(AM_MAKEFLAGS) -s $(check_LTLIBRARIES) $(check_PROGRAMS) $(check_SCRIPTS) $(BENCH_TARGETS)
 	@status=0; for script in $(srcdir)/%D%/$(BENCH).sh; do \
 		name=$$(basename "$$script" .sh); \
 		test "$$name" != lib || continue; \
@@ -20,3 +20,7 @@ BENCH_TARGETS += %D%/lock_analyses
 EXTRA_DIST += %D%/lock_analyses.sh
 EXTRA_DIST += %D%/go.sh
 EXTRA_DIST += %D%/logs.sh %D%/csv.sh
+EXTRA_DIST += %D%/collector.sh
+BENCH_TARGETS += %D%/lockbench %D%/stopwatch
+%C%_lockbench_LDADD =
+%C%_stopwatch_LDADD =

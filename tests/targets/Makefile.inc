@@ -1,2 +1,38 @@
 check_PROGRAMS += %D%/lock_scenes
 %C%_lock_scenes_LDADD =
+# The programs that the tests record. Their flags are part of what is tested, so CFLAGS is not used.
+TARGET_FLAGS = -D_GNU_SOURCE -I$(srcdir)/tests -I$(srcdir)/collectors -O2 -g -pthread $(WARNINGS) \
+	$(filter -Werror,$(CFLAGS))
+TARGET_HEADERS_USED = %D%/target.h %D%/contend.h collectors/mutscope.h
+EXTRA_DIST += %D%/target.h %D%/contend.h %D%/plugin.c
+
+HAZARDS = cancel_pending cancel_unwind close_fds cond_versions dlclose_reuse errno_futex \
+	exec_spawn foreign_stacks fork_threads jemalloc_init loader_lock malloc_locks mutex_kinds \
+	no_footprint raw_fork robust_shared signal_storm small_stack static_binary thread_churn \
+	thread_exec timed_locks
+C_TARGETS = $(HAZARDS:%=%D%/hazards/%) %D%/blame %D%/endings %D%/kinds %D%/loader
+CXX_TARGETS = %D%/hazards/cxx_throw %D%/hazards/lifecycle %D%/guard
+PLUGIN_TARGETS = %D%/alpha.so %D%/omega.so
+GC_TARGETS =
+if HAVE_GC
+GC_TARGETS += %D%/hazards/gc_stress
+endif
+EXTRA_DIST += $(C_TARGETS:=.c) $(CXX_TARGETS:=.cc) %D%/hazards/gc_stress.c
+check_SCRIPTS = $(C_TARGETS) $(GC_TARGETS) $(CXX_TARGETS) $(PLUGIN_TARGETS)
+CLEANFILES += $(check_SCRIPTS)
+
+%D%/hazards/gc_stress: OWN_FLAGS = -DGC_THREADS $(GC_CFLAGS) $(GC_LIBS)
+%D%/hazards/jemalloc_init: OWN_FLAGS = -fno-builtin -rdynamic -l:libjemalloc.so.2
+%D%/hazards/malloc_locks: OWN_FLAGS = -fno-builtin
+%D%/hazards/small_stack: OWN_FLAGS = -Wl,-z,now
+%D%/hazards/static_binary: OWN_FLAGS = -static
+%D%/kinds: OWN_FLAGS = -fno-pie -no-pie
+
+$(C_TARGETS) $(GC_TARGETS): %: %.c $(TARGET_HEADERS_USED)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -std=gnu11 $(TARGET_FLAGS) -o $@ $< $(OWN_FLAGS)
+
+$(CXX_TARGETS): %: %.cc $(TARGET_HEADERS_USED)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -std=gnu++17 $(TARGET_FLAGS) -o $@ $<
+
+$(PLUGIN_TARGETS): %D%/%.so: %D%/plugin.c $(TARGET_HEADERS_USED)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(TARGET_FLAGS) -shared -fPIC -DPLUGIN=$* -o $@ $<

@@ -1,0 +1,182 @@
+#!/usr/bin/env bash
+# `record` leaves the program alone, and loses nothing however either of them ends.
+# shellcheck disable=SC2016 # the recorded shells' variables
+# shellcheck source=tests/cli/recording.sh
+. "$(dirname "$0")/recording.sh"
+
+# start COMMAND...: in the background, reading from descriptor 9; returns once it prints "ready".
+start() {
+	mkfifo input
+	"$@" <input >stdout 2>stderr &
+	recorder=$!
+	exec 9>input
+	wait_until grep -qs ready stdout
+}
+
+# finish STATUS
+finish() {
+	local status=0
+	wait "$recorder" || status=$?
+	expect_equal "$status" "$1"
+	analyze
+}
+
+has_the_open_wait() {
+	mutscope locks --json mutscope.trace 2>/dev/null | jq -e '.open_waits | length == 1' >/dev/null
+}
+
+expect_all_four_waits() {
+	expect_lock mu '.contentions == 3 and leads == ["holder"]'
+	expect_lock graph_lock '.open_waits == 1 and .waiters[0].stack[0].function == "wants_graph"'
+}
+
+test_streams_status_descriptors_and_signals_are_untouched() {
+	local probe='cat; echo err >&2; ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -n; exit 42'
+	trap '' USR1
+	echo in | expect_status 42 sh -c "$probe"
+	mv stdout plain.out
+	echo in | expect_status 42 "$MUTSCOPE" record -- sh -c "$probe"
+	expect_equal "$(cat stdout)" "$(cat plain.out)"
+	expect_equal "$(cat stderr)" err
+	expect_status 1 "$MUTSCOPE" record -- sh -c 'test -e /proc/$$/fd/0' <&-
+}
+
+test_a_preload_of_the_programs_own_still_sees_its_calls() {
+	! is_sanitized || skip "the command cannot run behind a preload"
+	LD_PRELOAD=$TARGETS/alpha.so "$MUTSCOPE" record -- "$TARGETS/loader" "$TARGETS/alpha.so" >stdout
+	expect_equal "$(cat stdout)" 1
+	analyze
+	expect_lock tried '.acquisitions == 1'
+}
+
+test_children_are_processes_of_one_trace() {
+	mutscope record -- sh -c '"$0" tail & "$0" tail; wait; exec "$0" tail' "$TARGETS/blame" >/dev/null
+	analyze
+	expect_lock table_lock '.instances == 3 and .contentions == 3'
+	expect_json report.json '.warnings == [] and .complete'
+}
+
+test_a_dropped_environment_is_unobserved_not_quiet() {
+	expect_status 0 mutscope record -- env -i "$TARGETS/blame" tail
+	expect_text stderr 'was not observed'
+	analyze
+	expect_json report.json '.locks.contentions == null and any(.warnings[]; test("environment"))'
+}
+
+test_a_setuid_program_is_unobserved() {
+	[ "$(id -u)" = 0 ] || skip "needs root"
+	cp "$TARGETS/blame" setuid
+	chown 65534 setuid
+	chmod u+s setuid
+	mutscope record -- ./setuid readers >/dev/null
+	analyze
+	[ "$(jq .locks.contentions report.json)" != 1 ] || skip "this file system ignores setuid"
+	expect_json report.json '.locks.contentions == null and any(.warnings[]; test("setuid, setgid"))'
+}
+
+test_every_wait_survives_a_bad_end() {
+	local ending
+	ulimit -c 0
+	for ending in kill:137 segfault:139 exit:7; do
+		expect_status "${ending#*:}" mutscope record -- "$TARGETS/endings" "${ending%:*}"
+		analyze
+		expect_all_four_waits
+		expect_json report.json '.complete'
+		expect_json locks.json '.deadlocks == []'
+	done
+}
+
+test_sigterm_reaches_the_program_and_the_trace_is_finished() {
+	start "$MUTSCOPE" record -- "$TARGETS/endings" hang
+	kill -TERM "$recorder"
+	finish 143
+	expect_all_four_waits
+	expect_json report.json '.complete'
+}
+
+test_ctrl_c_reaches_the_program_once() {
+	need script
+	echo 'trap "echo interrupt" INT; echo ready; while ! read -r line; do :; done' >program
+	set -m # or a background job ignores SIGINT
+	start env SHELL=/bin/sh script -qec "exec '$MUTSCOPE' record -- sh program" /dev/null
+	printf '\003' >&9
+	wait_until grep -q interrupt stdout
+	echo >&9
+	finish 0
+	expect_equal "$(grep -c interrupt stdout)" 1
+	expect_text stdout 'Next: mutscope report'
+}
+
+test_the_program_outlives_a_killed_recorder() {
+	start "$MUTSCOPE" record -- "$TARGETS/endings" hang
+	wait_until has_the_open_wait
+	kill -KILL "$recorder"
+	finish 137
+	exec 9>&-
+	wait_until grep -q survived stdout
+	expect_all_four_waits
+	expect_json report.json '.complete == false'
+}
+
+test_a_timeout_names_the_deadlock() {
+	expect_status 124 mutscope record --timeout 1s -- "$TARGETS/endings" deadlock
+	expect_text stderr wants_graph
+	grep -qi deadlock stderr
+	analyze
+	expect_json locks.json '[.deadlocks[].locks | sort] == [["graph_lock", "log_lock"]]'
+}
+
+test_a_readers_deadlock_is_unknown_until_full_mode() {
+	expect_status 124 mutscope record --timeout 1s -- "$TARGETS/endings" read-deadlock
+	analyze
+	expect_json locks.json '.deadlocks == null'
+	expect_status 124 mutscope record --timeout 1s --locks full -- "$TARGETS/endings" read-deadlock
+	analyze
+	expect_json locks.json '[.deadlocks[].locks | sort] == [["graph_lock", "index_lock"]]'
+}
+
+is_gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+test_a_timeout_ends_unobserved_descendants_too() {
+	expect_status 124 mutscope record --timeout 1s -- sh -c 'env -i sleep 600 & echo $!; wait'
+	wait_until is_gone "$(cat stdout)"
+}
+
+test_a_full_buffer_drops_and_counts() {
+	start "$MUTSCOPE" record --buffer 1 -- "$TARGETS/kinds" flood
+	kill -STOP "$recorder"
+	exec 9>&-
+	wait_until grep -q 'done' stdout
+	kill -CONT "$recorder"
+	finish 0
+	expect_text stderr 'events were dropped'
+	mutscope passes --json mutscope.trace >passes.json
+	expect_json passes.json '.passes[] | select(.name == "flood") |
+		2 * .runs + $report[0].dropped_events | near(400000; 1)' --slurpfile report report.json
+}
+
+test_a_full_disk_harms_nothing_and_is_counted() {
+	(ulimit -f 8 && expect_status 0 "$MUTSCOPE" record -- "$TARGETS/kinds" flood)
+	expect_text stdout 'done'
+	expect_text stderr 'cannot write mutscope.trace'
+	analyze
+	expect_json report.json '.dropped_events > 190000 and .complete == false'
+	expect_status 125 mutscope record -o /dev/full -- echo ran
+	expect_text stdout ran
+	expect_text stderr 'No space left'
+}
+
+test_failures_to_start() {
+	echo precious >mutscope.trace
+	touch unrunnable
+	expect_error 127 'cannot run ./missing' mutscope record -- ./missing
+	expect_error 126 'Permission denied' mutscope record -- ./unrunnable
+	expect_error 125 'cannot write no/folder' mutscope record -o no/folder -- touch ran
+	expect_error 2 contended mutscope record --locks some -- true
+	expect_equal "$(cat mutscope.trace)" precious
+	[ ! -e ran ]
+}
+
+run_tests "$@"

@@ -1,0 +1,186 @@
+/* Waits whose length and blame are known. Each scenario prints, as JSON, what it measured itself.
+ * usage: blame crowd|relay|barge|tail|condition|timeout|readers|deep */
+#include <errno.h>
+#include <signal.h>
+
+#include "targets/target.h"
+
+enum {
+	CROWD = 100
+};
+
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t index_lock = PTHREAD_RWLOCK_INITIALIZER;
+static _Atomic long waited_ns;
+static pid_t tids[CROWD];
+
+NAMED static void *wants_table(void *tid)
+{
+	publish_tid(tid);
+	long start_ns = now_ns();
+	pthread_mutex_lock(&table_lock);
+	waited_ns += now_ns() - start_ns;
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+	return NULL;
+}
+
+static pthread_t start_blocked(void *(*function)(void *), int index)
+{
+	pthread_t thread = start_thread(function, &tids[index]);
+	await_blocked(&tids[index]);
+	return thread;
+}
+
+NAMED static void crowd(void)
+{
+	pthread_t threads[CROWD];
+	pthread_mutex_lock(&table_lock);
+	for (int i = 0; i < CROWD; i++)
+		threads[i] = start_thread(wants_table, &tids[i]);
+	for (int i = 0; i < CROWD; i++)
+		await_blocked(&tids[i]);
+	usleep(100000);
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+	for (int i = 0; i < CROWD; i++)
+		pthread_join(threads[i], NULL);
+}
+
+/* A waiter that cannot wake until it is let: it is held inside a signal handler. */
+static sem_t frozen, thaw;
+
+static void freeze(int number)
+{
+	(void)number;
+	sem_post(&frozen);
+	while (sem_trywait(&thaw) != 0)
+		usleep(100);
+}
+
+static long first_ns, second_ns;
+
+NAMED static void *second_holder(void *tid)
+{
+	publish_tid(tid);
+	pthread_mutex_lock(&table_lock);
+	usleep(60000);
+	second_ns = now_ns();
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+	return NULL;
+}
+
+NAMED static pthread_t first_holder(bool barge, pthread_t *second)
+{
+	pthread_mutex_lock(&table_lock);
+	pthread_t waiter = start_blocked(wants_table, 0);
+	CHECK(pthread_kill(waiter, SIGUSR1) == 0 && sem_wait(&frozen) == 0);
+	if (!barge)
+		*second = start_blocked(second_holder, 1);
+	usleep(30000);
+	first_ns = now_ns();
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+	return waiter;
+}
+
+/* The second holder either queued too, or comes to a free lock and holds it with its word at 1. */
+static void two_holders(bool barge)
+{
+	sem_init(&frozen, 0, 0);
+	sem_init(&thaw, 0, 0);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = freeze }, NULL);
+	pthread_t second = 0, waiter = first_holder(barge, &second);
+	pthread_join(barge ? start_thread(second_holder, &tids[1]) : second, NULL);
+	sem_post(&thaw);
+	pthread_join(waiter, NULL);
+}
+
+static void relay(void)
+{
+	two_holders(false);
+}
+
+static void barge(void)
+{
+	two_holders(true);
+}
+
+static pthread_t tail_waiter;
+
+NAMED static void ends_in_unlock(void)
+{
+	pthread_mutex_lock(&table_lock);
+	tail_waiter = start_blocked(wants_table, 0);
+	pthread_mutex_unlock(&table_lock);
+}
+
+NAMED static void tail(void)
+{
+	ends_in_unlock();
+	CHECK(pthread_join(tail_waiter, NULL) == 0);
+}
+
+NAMED static void condition(void)
+{
+	static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+	pthread_mutex_lock(&table_lock);
+	pthread_t waiter = start_blocked(wants_table, 0);
+	for (struct timespec until; pthread_tryjoin_np(waiter, NULL) != 0;) {
+		clock_gettime(CLOCK_MONOTONIC, &until);
+		until.tv_sec += (until.tv_nsec += 20000000) / 1000000000;
+		until.tv_nsec %= 1000000000;
+		pthread_cond_clockwait(&never, &table_lock, CLOCK_MONOTONIC, &until);
+	}
+	pthread_mutex_unlock(&table_lock);
+}
+
+static void *gives_up(void *unused)
+{
+	CHECK(pthread_mutex_timedlock(&table_lock, &(struct timespec){ .tv_sec = 1 }) == ETIMEDOUT);
+	return unused;
+}
+
+NAMED static void timeout(void)
+{
+	pthread_mutex_lock(&table_lock);
+	pthread_join(start_thread(gives_up, NULL), NULL);
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+}
+
+NAMED static void *wants_to_write(void *tid)
+{
+	publish_tid(tid);
+	CHECK(pthread_rwlock_wrlock(&index_lock) == 0 && pthread_rwlock_unlock(&index_lock) == 0);
+	return NULL;
+}
+
+NAMED static void readers(void)
+{
+	pthread_rwlock_rdlock(&index_lock);
+	pthread_t writer = start_blocked(wants_to_write, 0);
+	CHECK(pthread_rwlock_unlock(&index_lock) == 0 && pthread_join(writer, NULL) == 0);
+}
+
+NAMED static int descend(int depth)
+{
+	volatile int result = depth ? descend(depth - 1) : 0;
+	if (!depth)
+		tail();
+	return result;
+}
+
+static void deep(void)
+{
+	descend(200);
+	tids[0] = 0;
+	descend(300);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+		{ "crowd", crowd },	{ "relay", relay },	    { "barge", barge },
+		{ "tail", tail },	{ "condition", condition }, { "timeout", timeout },
+		{ "readers", readers }, { "deep", deep },	    { 0 }
+	};
+	run_scenario(scenarios, argc, argv);
+	printf("{\"wait_ns\": %ld, \"second_ns\": %ld}\n", (long)waited_ns, second_ns - first_ns);
+}

@@ -1,0 +1,79 @@
+/* Makes three waits and leaves a fourth open, then ends badly or never.
+ * usage: endings kill|segfault|exit|hang|deadlock|read-deadlock */
+#include <signal.h>
+
+#include "targets/contend.h"
+
+static pthread_mutex_t graph_lock = PTHREAD_MUTEX_INITIALIZER, log_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t index_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+NAMED static void *wants_graph(void *unused)
+{
+	pthread_mutex_lock(&log_lock);
+	CHECK(pthread_mutex_lock(&graph_lock) == 0);
+	return unused;
+}
+
+static void by_kill(void)
+{
+	raise(SIGKILL);
+}
+
+static void by_segfault(void)
+{
+	raise(SIGSEGV);
+}
+
+static void by_exit(void)
+{
+	_exit(7);
+}
+
+/* Until its standard input ends. */
+static void hang(void)
+{
+	puts("ready");
+	fflush(stdout);
+	while (getchar() != EOF)
+		;
+	contend();
+	puts("survived");
+}
+
+NAMED static void deadlock(void)
+{
+	CHECK(pthread_mutex_lock(&log_lock) == 0);
+}
+
+static void *reads_then_wants_graph(void *tid)
+{
+	pthread_rwlock_rdlock(&index_lock);
+	publish_tid(tid);
+	CHECK(pthread_mutex_lock(&graph_lock) == 0);
+	return NULL;
+}
+
+static void read_deadlock(void)
+{
+	static pid_t tid;
+	start_thread(reads_then_wants_graph, &tid);
+	await_blocked(&tid);
+	CHECK(pthread_rwlock_wrlock(&index_lock) == 0);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = { { "kill", by_kill },
+						     { "segfault", by_segfault },
+						     { "exit", by_exit },
+						     { "hang", hang },
+						     { "deadlock", deadlock },
+						     { "read-deadlock", read_deadlock },
+						     { 0 } };
+	for (int i = 0; i < 3; i++)
+		contend();
+	pthread_mutex_lock(&graph_lock);
+	start_thread(wants_graph, NULL);
+	await_waiter(&graph_lock);
+	run_scenario(scenarios, argc, argv);
+}
