@@ -232,6 +232,8 @@ static void check_csv(const struct ms_trace *trace, enum ms_side side)
 	MS_CLEANUP(ms_map_free) struct ms_map threads = { 0 }, processes = { 0 };
 	const struct ms_stall *stall = trace->stalls.items;
 	const struct ms_wait *wait = trace->waits.items;
+	if (!stall || !wait)
+		abort(); /* every trace has both */
 	size_t stalls_left = trace->stalls.count, rows = stalls_left;
 	ms_vec_each (any, &trace->waits)
 		rows += ms_wait_is_contention(trace, any);

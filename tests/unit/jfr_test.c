@@ -13,12 +13,12 @@
 		"21 jdk.SafepointBegin startTime:2 duration:2 safepointId:2",                      \
 		"22 jdk.SafepointEnd startTime:2 duration:2 safepointId:2",                        \
 		"23 jdk.ActiveSetting id:2 name:3 value:3", "24 jdk.DataLoss startTime:2",         \
-		"25 jdk.JavaMonitorEnter startTime:2 duration:2 eventThread:7* stackTrace:10* "    \
-		"monitorClass:6* previousOwner:7*",                                                \
+		("25 jdk.JavaMonitorEnter startTime:2 duration:2 eventThread:7* stackTrace:10* "   \
+		 "monitorClass:6* previousOwner:7*"),                                              \
 		"26 jdk.ThreadPark startTime:2 duration:2 eventThread:7* parkedClass:6*"
 
 /* A checkpoint with one pool: its type, its size, and then keys and values. */
-#define POOL(words) "1 0 0 0 0 1 " words
+#define POOL(words) ("1 0 0 0 0 1 " words)
 
 enum {
 	START = 1000,

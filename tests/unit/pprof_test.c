@@ -76,12 +76,10 @@ static void a_huge_field_is_not_unpacked(void **state)
 {
 	(void)state;
 	static const char head[] = SOUND "\x12\x80\x80\x80\1";
-	size_t size = sizeof head - 1 + (1 << 21);
-	MS_AUTO_FREE char *bytes = calloc(size, 1);
-	assert_non_null(bytes);
+	static char bytes[sizeof head - 1 + (1 << 21)];
 	memcpy(bytes, head, sizeof head);
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
-	assert_fails_with(import_bytes(bytes, size, &trace), "larger than 1 MiB");
+	assert_fails_with(import_bytes(bytes, sizeof bytes, &trace), "larger than 1 MiB");
 }
 
 int main(void)

@@ -309,9 +309,9 @@ struct ms_error *ms_jfr_read_text(const struct ms_jfr_chunk *chunk,
 	}
 	if (type->kind != MS_JFR_STRING)
 		return NULL;
-	MS_TRY(ms_jfr_string(&reader, out));
+	MS_TRY(ms_jfr_peek_string(reader, out));
 	reader.pos = out->pooled ? find_constant(chunk, chunk->string_type, out->key) : 0;
-	return reader.pos ? ms_jfr_string(&reader, out) : NULL;
+	return reader.pos ? ms_jfr_peek_string(reader, out) : NULL;
 }
 
 struct ms_error *ms_jfr_find_named(const struct ms_jfr_chunk *chunk, enum ms_jfr_kind kind,
@@ -322,7 +322,7 @@ struct ms_error *ms_jfr_find_named(const struct ms_jfr_chunk *chunk, enum ms_jfr
 			continue;
 		ms_map_each (constant, &chunk->pools.items[type]) {
 			struct ms_reader reader = reader_at(chunk, constant->value);
-			struct ms_jfr_record record;
+			struct ms_jfr_record record = { 0 };
 			struct ms_jfr_text text;
 			MS_TRY(read_fields(&chunk->metadata, type, &reader, 0, &record));
 			MS_TRY(ms_jfr_read_text(chunk, &record.values[MS_JFR_NAME], &text));

@@ -35,7 +35,7 @@ static struct ms_error *convert_once(struct ms_jfr_names *names, const struct ms
 	uint64_t key = ms_pair_key(conversion, (uint32_t)position);
 	const uint64_t *known = ms_map_find(&names->converted, key);
 	*id = known ? (uint32_t)*known : 0;
-	if (known || !position)
+	if (known || !position || !value->field)
 		return NULL;
 	if (convert) {
 		struct ms_jfr_record record;

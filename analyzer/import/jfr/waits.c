@@ -6,6 +6,10 @@
 
 #define LOCKS_PACKAGE "java.util.concurrent.locks."
 
+enum {
+	MAX_PLUMBING_FRAMES = 16
+};
+
 /* What waiting on one class from one stack means. */
 struct place {
 	uint32_t lock; /* MS_NONE for idleness */
@@ -24,9 +28,10 @@ static bool is_standard(struct ms_text class)
 
 static bool plumbing_mentions(const struct ms_symbols *symbols, uint32_t stack, const char *word)
 {
+	int frames_left = MAX_PLUMBING_FRAMES;
 	ms_stack_each (at, symbols, stack) {
 		const struct ms_frame *frame = ms_stack_leaf(symbols, at);
-		if (!(frame->flags & MS_FRAME_WRAPPER))
+		if (!(frame->flags & MS_FRAME_WRAPPER) || !frames_left--)
 			break;
 		if (strstr(ms_string(symbols, frame->function), word))
 			return true;

@@ -82,10 +82,11 @@ static void join_surrogates(struct ms_jfr_text *text)
 }
 
 static struct ms_error *read_characters(struct ms_reader *reader, enum encoding encoding,
-					struct ms_jfr_text *out)
+					uint64_t limit, struct ms_jfr_text *out)
 {
 	uint64_t length;
 	MS_TRY(ms_jfr_count(reader, "the length of a string", &length));
+	length = length < limit ? length : limit;
 	if (encoding == STRING_UTF16) {
 		for (uint64_t unit; length--;) {
 			MS_TRY(ms_jfr_integer(reader, "a string", &unit));
@@ -101,7 +102,8 @@ static struct ms_error *read_characters(struct ms_reader *reader, enum encoding 
 	return NULL;
 }
 
-struct ms_error *ms_jfr_string(struct ms_reader *reader, struct ms_jfr_text *out)
+static struct ms_error *read_string(struct ms_reader *reader, uint64_t limit,
+				    struct ms_jfr_text *out)
 {
 	uint64_t encoding, key = 0;
 	MS_TRY(ms_jfr_integer(reader, "a string", &encoding));
@@ -113,7 +115,7 @@ struct ms_error *ms_jfr_string(struct ms_reader *reader, struct ms_jfr_text *out
 	if (encoding == STRING_POOLED)
 		MS_TRY(ms_jfr_integer(reader, "a string's key", &key));
 	else if (encoding > STRING_POOLED)
-		MS_TRY(read_characters(reader, encoding, out));
+		MS_TRY(read_characters(reader, encoding, limit, out));
 	if (out) {
 		join_surrogates(out);
 		out->text[out->size] = '\0';
@@ -121,4 +123,14 @@ struct ms_error *ms_jfr_string(struct ms_reader *reader, struct ms_jfr_text *out
 		out->key = key;
 	}
 	return NULL;
+}
+
+struct ms_error *ms_jfr_string(struct ms_reader *reader, struct ms_jfr_text *out)
+{
+	return read_string(reader, UINT64_MAX, out);
+}
+
+struct ms_error *ms_jfr_peek_string(struct ms_reader reader, struct ms_jfr_text *out)
+{
+	return read_string(&reader, MS_JFR_TEXT_MAX, out);
 }

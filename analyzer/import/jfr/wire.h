@@ -33,5 +33,7 @@ struct ms_error *ms_jfr_count(struct ms_reader *reader, const char *field, uint6
 
 /* With `out` NULL, skips the string. */
 struct ms_error *ms_jfr_string(struct ms_reader *reader, struct ms_jfr_text *out);
+/* Only as much as a text can hold, so that a long string costs no more each time it is used. */
+struct ms_error *ms_jfr_peek_string(struct ms_reader reader, struct ms_jfr_text *out);
 
 #endif

@@ -10,6 +10,7 @@
 
 enum {
 	MAX_PROFILE_MIB = 256,
+	MAX_PRIMITIVE_NAME = 64,
 	MAX_SAMPLES = 1 << 23
 };
 
@@ -110,15 +111,15 @@ static struct ms_error *read_comments(void *context, const Pprof__Profile *part)
 static struct ms_error *find_lock(struct profile *profile, const char *name, enum ms_lock_kind kind,
 				  uint32_t *lock)
 {
-	uint32_t string;
-	MS_TRY(ms_symbols_add_string(&profile->trace->symbols, name, &string));
-	const uint64_t *known = ms_map_find(&profile->locks, ms_pair_key(string, kind));
+	/* Interned names never move, so an address stands for one however long it is. */
+	uint64_t key = (uint64_t)(uintptr_t)name * MS_LOCK_KIND_COUNT + kind;
+	const uint64_t *known = ms_map_find(&profile->locks, key);
 	if (known) {
 		*lock = (uint32_t)*known;
 		return NULL;
 	}
 	MS_TRY(ms_trace_add_lock(profile->trace, 0, name, kind, lock));
-	return ms_map_put(&profile->locks, ms_pair_key(string, kind), *lock);
+	return ms_map_put(&profile->locks, key, *lock);
 }
 
 static const char *leaf_function(const struct ms_symbols *symbols, uint32_t stack)
@@ -152,7 +153,8 @@ static bool is_unlock(const struct ms_symbols *symbols, uint32_t stack)
 {
 	if (!stack || !(ms_stack_leaf(symbols, stack)->flags & MS_FRAME_WRAPPER))
 		return false;
-	return strcasestr(leaf_function(symbols, stack), "unlock") ||
+	const char *leaf = leaf_function(symbols, stack);
+	return memmem(leaf, strnlen(leaf, MAX_PRIMITIVE_NAME), "Unlock", strlen("Unlock")) ||
 	       ms_go_stack_primitive(symbols, stack) == MS_GO_RUNTIME_LOCK;
 }
 

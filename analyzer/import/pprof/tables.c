@@ -136,11 +136,14 @@ static struct ms_error *add_functions(void *context, const Pprof__Profile *part)
 	struct ms_pprof_tables *tables = context;
 	for (size_t i = 0; i < part->n_functions; i++) {
 		const Pprof__Function *function = part->functions[i];
-		uint32_t name, file;
+		struct ms_frame frame = { 0 };
 		MS_TRY(check_room(tables->functions.count, "functions"));
-		MS_TRY(string_id(tables, function->name ?: function->system_name, &name));
-		MS_TRY(string_id(tables, function->file, &file));
-		MS_TRY(ms_map_put(&tables->functions, function->id, ms_pair_key(name, file)));
+		MS_TRY(string_id(tables, function->name ?: function->system_name, &frame.function));
+		MS_TRY(string_id(tables, function->file, &frame.file));
+		frame.flags = ms_go_frame_flags(ms_string(tables->symbols, frame.function));
+		MS_TRY(ms_map_put(&tables->function_indexes, function->id,
+				  tables->functions.count));
+		MS_TRY(ms_vec_push(&tables->functions, frame));
 	}
 	return NULL;
 }
@@ -171,15 +174,12 @@ static struct ms_error *add_unnamed_frame(struct ms_pprof_tables *tables,
 static struct ms_error *add_line(struct ms_pprof_tables *tables, const Pprof__Line *line,
 				 uint32_t flags)
 {
-	const uint64_t *function = ms_map_find(&tables->functions, line->function_id);
+	const uint64_t *function = ms_map_find(&tables->function_indexes, line->function_id);
 	if (!function)
 		return missing("function", line->function_id);
-	struct ms_frame frame = {
-		.function = (uint32_t)(*function >> 32),
-		.file = (uint32_t)*function,
-		.line = line->line > 0 && line->line <= UINT32_MAX ? (uint32_t)line->line : 0,
-	};
-	frame.flags = flags | ms_go_frame_flags(ms_string(tables->symbols, frame.function));
+	struct ms_frame frame = tables->functions.items[*function];
+	frame.line = line->line > 0 && line->line <= UINT32_MAX ? (uint32_t)line->line : 0;
+	frame.flags |= flags;
 	return add_frame(tables, &frame);
 }
 
@@ -233,6 +233,7 @@ void ms_pprof_tables_free(struct ms_pprof_tables *tables)
 	ms_vec_free(&tables->mappings);
 	ms_vec_free(&tables->frames);
 	ms_map_free(&tables->mapping_indexes);
-	ms_map_free(&tables->functions);
+	ms_vec_free(&tables->functions);
+	ms_map_free(&tables->function_indexes);
 	ms_map_free(&tables->locations);
 }

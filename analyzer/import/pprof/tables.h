@@ -44,11 +44,12 @@ struct ms_pprof_tables {
 	struct ms_symbols *symbols;
 	MS_VEC(uint32_t) strings;
 	MS_VEC(struct ms_pprof_mapping) mappings;
-	MS_VEC(uint32_t) frames;       /* those of each location, outermost first */
-	struct ms_map mapping_indexes; /* by id */
-	struct ms_map functions;       /* id -> name and file */
-	struct ms_map locations;       /* id -> first frame and count */
-	size_t frames_used;	       /* by all stacks so far */
+	MS_VEC(struct ms_frame) functions;
+	MS_VEC(uint32_t) frames;	/* those of each location, outermost first */
+	struct ms_map mapping_indexes;	/* by id */
+	struct ms_map function_indexes; /* by id */
+	struct ms_map locations;	/* id -> first frame and count */
+	size_t frames_used;		/* by all stacks so far */
 };
 
 /* Set `symbols`, then read the strings, and then the rest. */
