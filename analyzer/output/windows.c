@@ -219,7 +219,9 @@ static json_t *holder_json(const struct ms_trace *trace, const struct ms_window_
 static void add_explanation(json_t **object, const struct ms_trace *trace,
 			    const struct ms_explanation *explanation)
 {
-	json_t *locks = json_array(), *holders = json_array(), *passes = json_array();
+	bool passes_known = trace->observed & MS_SEES_PASSES || explanation->passes.count;
+	json_t *locks = json_array(), *holders = json_array();
+	json_t *passes = passes_known ? json_array() : json_null();
 	ms_vec_each (lock, &explanation->locks)
 		ms_json_append(&locks, json_pack("{s:o, s:I}", "name",
 						 ms_json_string(ms_trace_string(trace, lock->name)),
