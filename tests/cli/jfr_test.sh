@@ -65,10 +65,17 @@ test_a_wait_names_its_thread_and_the_owner() {
 		.args.owner == "main"'
 }
 
-test_safepoints_and_pauses_never_overlap() {
-	mutscope export "$(recording jdk21-parallel)" --format csv -o stalls.csv
-	expect_text stalls.csv safepoint,,
-	awk -F, '$3 == "stw" || $3 == "safepoint" { if ($1 < end) exit 1; end = $1 + $2 }' stalls.csv
+# Every pause lies in a safepoint, so counting pauses as well must change nothing.
+test_safepoints_contain_their_pauses_and_count_once() {
+	local file count total_ns
+	file=$(recording jdk21-parallel)
+	read -r count total_ns <<<"$(totals "$file" safepoint)"
+	expect_equal "$count" 27
+	window=$(mutscope report --json "$file" | jq .duration_ns)
+	for causes in safepoint stw,safepoint; do
+		expect_status 0 mutscope mmu --json "$file" --include "$causes" --window "${window}ns"
+		expect_json stdout ".windows[0].mmu | near(1 - $total_ns / $window; 1e-9)"
+	done
 }
 
 test_a_threshold_is_reported() {

@@ -57,16 +57,14 @@ static void assert_warns(const struct ms_trace *trace, const char *part)
 	assert_non_null(strstr(ms_trace_string(trace, trace->warnings.items[0]), part));
 }
 
-static void a_safepoint_keeps_what_its_pauses_leave(void **state)
+static void a_safepoint_spans_its_events(void **state)
 {
 	(void)state;
 	READ(trace, "22 1190 10 7", "20 1150 30 'second", "21 1100 5 7", "20 1110 20 'first");
-	assert_int_equal(trace.stalls.count, 5);
-	assert_stall(&trace, 0, MS_CAUSE_SAFEPOINT, 100, 110);
+	assert_int_equal(trace.stalls.count, 3);
+	assert_stall(&trace, 0, MS_CAUSE_SAFEPOINT, 100, 200);
 	assert_stall(&trace, 1, MS_CAUSE_STW, 110, 130);
-	assert_stall(&trace, 2, MS_CAUSE_SAFEPOINT, 130, 150);
-	assert_stall(&trace, 3, MS_CAUSE_STW, 150, 180);
-	assert_stall(&trace, 4, MS_CAUSE_SAFEPOINT, 180, 200);
+	assert_stall(&trace, 2, MS_CAUSE_STW, 150, 180);
 }
 
 static void beginnings_alone_are_no_safepoints(void **state)
@@ -277,7 +275,7 @@ static void a_cut_anywhere_keeps_the_whole_events(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_safepoint_keeps_what_its_pauses_leave),
+		cmocka_unit_test(a_safepoint_spans_its_events),
 		cmocka_unit_test(beginnings_alone_are_no_safepoints),
 		cmocka_unit_test(ticks_follow_the_chunks_frequency),
 		cmocka_unit_test(a_gap_between_chunks_starts_a_new_series),

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/duration.h"
-#include "base/sort.h"
 #include "import/text/scan.h"
 
 /* How far a chunk may start from the end of the one before. */
@@ -16,7 +15,6 @@ struct ms_error *ms_jfr_run_begin(struct ms_jfr_run *run, struct ms_trace *trace
 				    .needs = needs,
 				    .first = *header,
 				    .life = { header->start_ns, header->start_ns },
-				    .first_stall = trace->stalls.count,
 				    .first_idle = trace->idles.count,
 				    .names = { .trace = trace },
 				    .waits = { .names = &run->names, .needs = needs } };
@@ -96,7 +94,11 @@ static struct ms_error *add_to_safepoint(struct ms_jfr_run *run, const struct ms
 	note_use(run, event);
 	if (!(run->needs & MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT)))
 		return NULL;
-	struct ms_jfr_safepoint part = { event->start_ns, event->end_ns, 0 };
+	struct ms_stall part = { .start_ns = event->start_ns,
+				 .end_ns = event->end_ns,
+				 .process = run->process,
+				 .thread = MS_NONE,
+				 .cause = MS_CAUSE_SAFEPOINT };
 	MS_TRY(ms_jfr_text(&run->names, &values[MS_JFR_NAME], &part.label));
 	uint64_t id = values[MS_JFR_ID].number;
 	const uint64_t *known = ms_map_find(&run->safepoint_indexes, id);
@@ -105,7 +107,7 @@ static struct ms_error *add_to_safepoint(struct ms_jfr_run *run, const struct ms
 			MS_TRY(ms_map_put(&run->safepoint_indexes, id, run->safepoints.count));
 		return ms_vec_push(&run->safepoints, part);
 	}
-	struct ms_jfr_safepoint *whole = &run->safepoints.items[*known];
+	struct ms_stall *whole = &run->safepoints.items[*known];
 	whole->start_ns = part.start_ns < whole->start_ns ? part.start_ns : whole->start_ns;
 	whole->end_ns = part.end_ns > whole->end_ns ? part.end_ns : whole->end_ns;
 	whole->label = part.label ?: whole->label;
@@ -226,42 +228,10 @@ struct ms_error *ms_jfr_run_add_chunk(struct ms_jfr_run *run, const struct ms_jf
 	}
 }
 
-static struct ms_error *add_safepoint_part(struct ms_jfr_run *run, uint32_t label, int64_t start_ns,
-					   int64_t end_ns)
-{
-	struct ms_stall stall = { .start_ns = start_ns,
-				  .end_ns = end_ns,
-				  .process = run->process,
-				  .thread = MS_NONE,
-				  .label = label,
-				  .cause = MS_CAUSE_SAFEPOINT };
-	return start_ns < end_ns ? ms_vec_push(&run->trace->stalls, stall) : NULL;
-}
-
 static struct ms_error *add_safepoints(struct ms_jfr_run *run)
 {
-	MS_CLEANUP(ms_cover_free) struct ms_cover pauses = { 0 };
-	for (size_t i = run->first_stall; i < run->trace->stalls.count; i++) {
-		const struct ms_stall *stall = &run->trace->stalls.items[i];
-		if (stall->cause == MS_CAUSE_STW)
-			MS_TRY(ms_cover_add(&pauses, 0, stall->start_ns, stall->end_ns));
-	}
-	MS_TRY(ms_cover_seal(&pauses));
-	MS_TRY(ms_vec_sort_by(&run->safepoints, start_ns));
-	int64_t done_ns = INT64_MIN;
-	ms_vec_each (safepoint, &run->safepoints) {
-		struct ms_span rest = ms_span_clip(MS_SPAN_OF(safepoint), done_ns, INT64_MAX);
-		if (!ms_span_ns(rest))
-			continue;
-		struct ms_cover_view inside = ms_cover_find(&pauses, 0, rest);
-		ms_vec_each (pause, &inside) {
-			MS_TRY(add_safepoint_part(run, safepoint->label, rest.start_ns,
-						  pause->start_ns));
-			rest.start_ns = pause->end_ns;
-		}
-		MS_TRY(add_safepoint_part(run, safepoint->label, rest.start_ns, rest.end_ns));
-		done_ns = rest.end_ns;
-	}
+	ms_vec_each (safepoint, &run->safepoints)
+		MS_TRY(ms_vec_push(&run->trace->stalls, *safepoint));
 	return NULL;
 }
 

@@ -1,7 +1,8 @@
 /* run.h: the events of one JVM over an unbroken stretch of time, as one process of the model.
  * .one-clock: times come from the JVM's ticks and its first chunk, so setting the system's clock
  *             moves nothing.
- * .once:      a safepoint keeps only the parts that no GC pause covers.
+ * .contained: a safepoint is one stall that contains its GC pauses, as in a JVM's log. The order of
+ *             causes then counts each instant once.
  */
 #ifndef MS_IMPORT_JFR_RUN_H
 #define MS_IMPORT_JFR_RUN_H
@@ -9,22 +10,17 @@
 #include "import/jfr/coverage.h"
 #include "import/jfr/waits.h"
 
-struct ms_jfr_safepoint {
-	int64_t start_ns, end_ns;
-	uint32_t label;
-};
-
 struct ms_jfr_run {
 	struct ms_trace *trace;
 	unsigned needs;
 	uint32_t process;
 	struct ms_jfr_header first, latest;
 	struct ms_span life;
-	size_t first_stall, first_idle; /* in the trace */
+	size_t first_idle; /* in the trace */
 	struct ms_jfr_names names;
 	struct ms_jfr_waits waits;
 	struct ms_jfr_coverage coverage;
-	MS_VEC(struct ms_jfr_safepoint) safepoints;
+	MS_VEC(struct ms_stall) safepoints;
 	struct ms_map safepoint_indexes; /* by the JVM's id */
 };
 
