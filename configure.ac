@@ -49,6 +49,32 @@ MS_OPTIONAL([MICROHTTPD], [libmicrohttpd], [microhttpd], [libmicrohttpd-dev], [t
 MS_OPTIONAL([GC], [bdw-gc], [gc], [libgc-dev], [the graphopt sample])
 MS_OPTIONAL([CMOCKA], [cmocka], [cmocka], [libcmocka-dev], [the unit tests])
 
+dnl The plugin works only in tools of the MLIR version that it was built for.
+AC_ARG_WITH([mlir], [AS_HELP_STRING([--without-mlir], [leave out the MLIR plugin])])
+AC_ARG_VAR([LLVM_CONFIG], [the llvm-config of the MLIR to build the plugin for])
+AC_CHECK_PROGS([LLVM_CONFIG], [llvm-config-19 llvm-config])
+have_mlir=no
+AS_IF([test "x$with_mlir" != xno && test -n "$LLVM_CONFIG"], [
+  AC_SUBST([MLIR_CPPFLAGS], ["-isystem $($LLVM_CONFIG --includedir)"])
+  test "$($LLVM_CONFIG --assertion-mode)" = ON || MLIR_CPPFLAGS="$MLIR_CPPFLAGS -DNDEBUG"
+  AC_MSG_CHECKING([for the headers of MLIR 19 or later])
+  AC_LANG_PUSH([C++])
+  saved_CPPFLAGS=$CPPFLAGS
+  CPPFLAGS="$CPPFLAGS $MLIR_CPPFLAGS"
+  AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <llvm/Config/llvm-config.h>
+#if LLVM_VERSION_MAJOR < 19 || !__has_include(<mlir/Tools/Plugins/DialectPlugin.h>)
+#error
+#endif]])], [have_mlir=yes])
+  CPPFLAGS=$saved_CPPFLAGS
+  AC_LANG_POP([C++])
+  AC_MSG_RESULT([$have_mlir])
+])
+AS_IF([test "$have_mlir" = yes], [],
+      [test "x$with_mlir" = xyes], [MS_MISSING([g++ libmlir-19-dev llvm-19-dev])],
+      [left_out="$left_out
+  the MLIR plugin: install g++ libmlir-19-dev llvm-19-dev"])
+AM_CONDITIONAL([HAVE_MLIR], [test "$have_mlir" = yes])
+
 AC_CHECK_PROGS([GNUPLOT], [gnuplot])
 AS_IF([test -z "$GNUPLOT"], [left_out="$left_out
   plots, at run time: install gnuplot-nox"])

@@ -3,7 +3,8 @@ include_HEADERS = %D%/mutscope.h
 pkglib_LTLIBRARIES += %D%/libmutscope.la
 %C%_libmutscope_la_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/%D% $(UNWIND_CFLAGS)
 # Cancellation and exceptions unwind through the interposers.
-%C%_libmutscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
+%C%_libmutscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
+	-fexceptions
 # Lazy binding would use kilobytes of a small stack. libgcc_s must load before libunwind.so,
 # which exports _Unwind_* too; as one argument, libtool does not drop it.
 %C%_libmutscope_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now \
@@ -41,5 +42,38 @@ endif
 %C%_libmutscope_la_SOURCES += %D%/locks/rwlock.c
 %C%_libmutscope_la_SOURCES += %D%/locks/spinlock.c
 %C%_libmutscope_la_SOURCES += %D%/gc/boehm.c %D%/gc/boehm.h
+%C%_libmutscope_la_SOURCES += %D%/gc/cpython.c %D%/gc/cpython.h
+%C%_libmutscope_la_SOURCES += %D%/gc/cpython_gc.c %D%/gc/cpython_gc.h
+%C%_libmutscope_la_SOURCES += %D%/gc/cpython_gil.c %D%/gc/cpython_gil.h
 %C%_libmutscope_la_SOURCES += %D%/gc/stalls.c %D%/gc/stalls.h
+%C%_libmutscope_la_SOURCES += %D%/passes/mlir.c %D%/passes/mlir.h
 %C%_libmutscope_la_SOURCES += %D%/passes/passes.c %D%/passes/passes.h
+
+if HAVE_MLIR
+pkglib_LTLIBRARIES += %D%/libmutscope_mlir.la
+%C%_libmutscope_mlir_la_SOURCES = %D%/passes/mlir_plugin.cc
+%C%_libmutscope_mlir_la_CPPFLAGS = -I$(srcdir)/%D% $(MLIR_CPPFLAGS)
+# It links no MLIR: it uses that of the tool that loads it, which may have no RTTI.
+%C%_libmutscope_mlir_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-rtti
+%C%_libmutscope_mlir_la_LDFLAGS = -module -avoid-version -shared
+MLIR_PLUGIN = libmutscope_mlir.so
+endif
+
+# Written by make, since a prefix may be given as late as `make install`.
+pkgconfigdir = $(libdir)/pkgconfig
+noinst_DATA = mutscope-uninstalled.pc
+EXTRA_DIST += %D%/mutscope.pc.in
+CLEANFILES += mutscope-uninstalled.pc
+WRITE_PC = write() { sed -e "s|@includedir[@]|$$1|" -e 's|@version[@]|$(VERSION)|' \
+	-e "s|@mlir_plugin[@]|$(MLIR_PLUGIN:%=$$2/%)|" $(srcdir)/%D%/mutscope.pc.in; } && write
+
+mutscope-uninstalled.pc: %D%/mutscope.pc.in Makefile
+	$(AM_V_GEN)$(WRITE_PC) '$(abs_srcdir)/%D%' '$(abs_builddir)/%D%/.libs' >$@
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
+	$(WRITE_PC) '$(includedir)' '$(pkglibdir)' >'$(DESTDIR)$(pkgconfigdir)/mutscope.pc'
+	chmod 644 '$(DESTDIR)$(pkgconfigdir)/mutscope.pc'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkgconfigdir)/mutscope.pc'

@@ -1,6 +1,7 @@
 /* api.c: the functions behind mutscope.h. */
 #include "gc/stalls.h"
 #include "locks/acquire.h"
+#include "passes/mlir.h"
 #include "passes/passes.h"
 
 static void lock_name(const void *lock, const char *name)
@@ -44,4 +45,5 @@ MS_EXPORT const struct mutscope_functions mutscope_api = {
 	.lock_wait = lock_wait,
 	.lock_acquired = lock_acquired,
 	.lock_released = lock_released,
+	.own_mlir_passes = ms_mlir_stand_aside,
 };

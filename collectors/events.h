@@ -22,6 +22,7 @@
 /* "SEGMENT:COOKIE", both in decimal. */
 #define MS_ARENA_VARIABLE "MUTSCOPE_ARENA"
 #define MS_COLLECTOR_FILE "libmutscope.so"
+#define MS_MLIR_ADVICE "load mutscope's MLIR plugin, or report them through mutscope.h"
 
 enum {
 	MS_ARENA_VERSION = 1,
@@ -56,7 +57,7 @@ enum ms_event_code {
 			   */
 	MS_EVENT_STALL_BEGIN, /* mutscope_cause; stops only an interpreter; label text */
 	MS_EVENT_STALL_END,
-	MS_EVENT_PASS_BEGIN, /* -; -; text */
+	MS_EVENT_PASS_BEGIN, /* ms_pass_detail; -; text */
 	MS_EVENT_PASS_END,
 	MS_EVENT_HOLDS,	  /* -; -; struct ms_hold_bin */
 	MS_EVENT_NESTING, /* -; count; a struct ms_lock_use for each held lock, then the new one */
@@ -97,6 +98,10 @@ enum ms_hook {
 enum ms_hook_detail {
 	MS_HOOK_WORKS,
 	MS_HOOK_FAILED
+};
+enum ms_pass_detail {
+	MS_PASS_NAME,
+	MS_PASS_TYPE /* a mangled C++ type */
 };
 enum ms_use_flag {
 	MS_USE_SHARED = 1 << 0,

@@ -33,6 +33,7 @@ struct mutscope_functions {
 	void (*lock_wait)(const void *lock);
 	void (*lock_acquired)(const void *lock);
 	void (*lock_released)(const void *lock);
+	void (*own_mlir_passes)(void);
 };
 
 #ifndef MUTSCOPE_COLLECTOR
@@ -79,6 +80,12 @@ MUTSCOPE_INLINE_ void mutscope_pass_begin(const char *name)
 MUTSCOPE_INLINE_ void mutscope_pass_end(void)
 {
 	MUTSCOPE_CALL_(pass_end());
+}
+
+/* Says that this program reports MLIR's passes itself, so that mutscope does not name them too. */
+MUTSCOPE_INLINE_ void mutscope_own_mlir_passes(void)
+{
+	MUTSCOPE_CALL_(own_mlir_passes());
 }
 
 /* Names a lock of any kind. Call it after initialising the lock, and before using it. */

@@ -5,8 +5,10 @@
 #include "core/thread.h"
 #include "core/unwind.h"
 #include "gc/boehm.h"
+#include "gc/cpython.h"
 #include "locks/mutex.h"
 #include "locks/registry.h"
+#include "passes/mlir.h"
 
 bool ms_parts_start(void)
 {
@@ -25,6 +27,7 @@ void ms_parts_unloaded(void)
 	ms_unwind_forget_code();
 	ms_registry_forget_unloaded();
 	ms_boehm_unloaded();
+	ms_python_unloaded();
 }
 
 void ms_parts_loaded(void)
@@ -32,7 +35,13 @@ void ms_parts_loaded(void)
 	ms_boehm_loaded();
 }
 
+void ms_parts_unloading(const struct link_map *module)
+{
+	ms_mlir_unloading(module);
+}
+
 void ms_parts_exiting(void)
 {
 	ms_boehm_exiting();
+	ms_mlir_exiting();
 }

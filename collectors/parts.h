@@ -3,6 +3,7 @@
 #ifndef MS_PARTS_H
 #define MS_PARTS_H
 
+#include <link.h>
 #include <stdbool.h>
 
 /* These three run between ms_enter and ms_leave. */
@@ -12,6 +13,7 @@ void ms_parts_unloaded(void);
 
 /* These run outside, and may call into the program's libraries. */
 void ms_parts_loaded(void);
+void ms_parts_unloading(const struct link_map *module);
 void ms_parts_exiting(void);
 
 #endif

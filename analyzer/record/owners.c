@@ -9,12 +9,15 @@ static bool read_owner(const struct ms_live_thread *waiter, int32_t *tid)
 {
 	const struct ms_live_process *process = waiter->process;
 	enum ms_lock_kind kind = process->locks.items[waiter->wait.lock].kind;
-	if (waiter->dead || !process->reachable ||
-	    (kind != MS_LOCK_MUTEX && kind != MS_LOCK_RWLOCK))
+	if (waiter->dead || !process->reachable)
 		return false;
-	uintptr_t field = waiter->wait.address +
-			  (kind == MS_LOCK_MUTEX ? offsetof(pthread_mutex_t, __data.__owner)
-						 : offsetof(pthread_rwlock_t, __data.__cur_writer));
+	uintptr_t field = waiter->wait.address;
+	if (kind == MS_LOCK_MUTEX)
+		field += offsetof(pthread_mutex_t, __data.__owner);
+	else if (kind == MS_LOCK_RWLOCK)
+		field += offsetof(pthread_rwlock_t, __data.__cur_writer);
+	else if (kind != MS_LOCK_GIL) /* whose address is that of the collector's note of it */
+		return false;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	struct iovec here = { tid, sizeof *tid }, there = { (void *)field, sizeof *tid };
 	return process_vm_readv(waiter->tid, &here, 1, &there, 1, 0) == sizeof *tid;

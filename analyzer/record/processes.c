@@ -25,7 +25,7 @@ static const struct ms_runtime {
 	{ "JVM_GC", "a JVM", "read a JFR recording or an -Xlog:gc* log instead" },
 	{ "_ZN2v87Isolate7DisposeEv", "V8", "read its --trace-gc output instead" },
 	{ "GC_gcollect", "the Boehm collector", "link it to a shared libgc" },
-	{ "PyGC_Collect", "Python", "CPython 3.9 or later is needed" },
+	{ "PyGC_Collect", "Python", "that needs CPython 3.9 or later, with its C API exported" },
 	{ "rb_gc_start", "Ruby", NULL },
 	{ "coreclr_initialize", ".NET", NULL },
 	{ "mono_gc_collect", "Mono", NULL },
@@ -33,6 +33,8 @@ static const struct ms_runtime {
 	{ "hs_perform_gc", "Haskell", NULL },
 	{ "ijl_gc_collect", "Julia", NULL },
 };
+
+#define MLIR_SIGN "_ZN4mlir11PassManager3runEPNS_9OperationE"
 
 struct ms_error *ms_session_note(struct ms_session *session, unsigned explains, const char *format,
 				 ...)
@@ -112,6 +114,10 @@ struct ms_error *ms_process_note_module(struct ms_session *session, struct ms_li
 		process->runtime = runtime;
 		process->segment = 0;
 	}
+	struct ms_module *module;
+	MS_TRY(ms_symbolizer_module(&session->symbolizer, number, &module));
+	if (module && !process->has_mlir && !process->passes_settled)
+		MS_TRY(ms_module_defines(module, MLIR_SIGN, &process->has_mlir));
 	return NULL;
 }
 
@@ -165,6 +171,7 @@ static struct ms_error *describe(struct ms_session *session, struct ms_live_proc
 			(other->number < process->number ? other : process)->replaced = true;
 	}
 	process->gc_hooked |= event->words[0] != 0;
+	process->passes_settled |= event->detail != 0; /* a fork has its parent's MLIR */
 	const uint64_t *latest_ns = ms_map_find(&session->image_starts, (uint32_t)process->pid);
 	if (!event->detail && (!latest_ns || (int64_t)*latest_ns < process->start_ns))
 		MS_TRY(ms_map_put(&session->image_starts, (uint32_t)process->pid,
@@ -178,6 +185,7 @@ static struct ms_error *take_hook(struct ms_session *session, struct ms_live_pro
 	unsigned observed = event->number == MS_HOOK_GC ? MISSES_GC : MS_SEES_PASSES;
 	process->segment = 0;
 	process->gc_hooked |= event->number == MS_HOOK_GC;
+	process->passes_settled |= event->number == MS_HOOK_PASSES;
 	if (event->detail == MS_HOOK_WORKS)
 		return NULL;
 	process->missed |= observed;
@@ -210,6 +218,13 @@ struct ms_error *ms_process_take_event(struct ms_session *session, struct ms_liv
 
 static struct ms_error *declare(struct ms_session *session, struct ms_live_process *process)
 {
+	/* It was killed before its collector could look, or its MLIR exports nothing. */
+	if (process->has_mlir && !process->passes_settled && !process->thread_count) {
+		process->missed |= MS_SEES_PASSES;
+		MS_TRY(ms_session_note(session, MS_SEES_PASSES,
+				       "`%s` contains MLIR, but no pass was seen; if any ran, %s.",
+				       process->command ?: "", MS_MLIR_ADVICE));
+	}
 	unsigned missed = process->missed |
 			  (session->options->full_locks ? 0 : MS_SEES_HOLDS | MS_SEES_ORDER);
 	const struct ms_runtime *runtime = process->gc_hooked ? NULL : process->runtime;

@@ -50,9 +50,10 @@ struct ms_live_process {
 	bool reachable; /* its pids mean the same here */
 	bool replaced;	/* by exec */
 	bool gc_hooked, counts_waiting;
-	unsigned missed;	   /* ms_observed bits */
-	int64_t start_ns, seen_ns; /* the second: the last time it is known to have lived */
-	int64_t exit_ns;	   /* when it said that it would end, or 0 */
+	bool has_mlir, passes_settled; /* the second: one began, or a hook has said why not */
+	unsigned missed;	       /* ms_observed bits */
+	int64_t start_ns, seen_ns;     /* the second: the last time it is known to have lived */
+	int64_t exit_ns;	       /* when it said that it would end, or 0 */
 	size_t thread_count;
 	struct ms_map threads; /* slot numbers, by tid */
 	struct ms_map stacks;  /* pointers, by id */

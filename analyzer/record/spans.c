@@ -185,6 +185,16 @@ static struct ms_error *begin_stall(struct ms_session *session, struct ms_live_t
 	return begin_span(session, &thread->stalls, stall, ms_event_text(event, 0));
 }
 
+static struct ms_error *begin_pass(struct ms_session *session, struct ms_live_thread *thread,
+				   const struct ms_event *event, int64_t time_ns)
+{
+	thread->process->passes_settled = true;
+	const char *text = ms_event_text(event, 0);
+	MS_AUTO_FREE char *type = event->detail == MS_PASS_TYPE ? ms_type_name(text) : NULL;
+	return begin_span(session, &thread->passes, (struct ms_open_span){ .start_ns = time_ns },
+			  type ?: (*text ? text : "(unnamed)"));
+}
+
 static struct ms_error *write_use(struct ms_session *session, struct ms_live_process *process,
 				  uint32_t family, uint64_t stack, int64_t *lock_id,
 				  int64_t *stack_id)
@@ -252,9 +262,7 @@ struct ms_error *ms_spans_take_event(struct ms_session *session, struct ms_live_
 	case MS_EVENT_STALL_END:
 		return end_span(session, thread, &thread->stalls, time_ns);
 	case MS_EVENT_PASS_BEGIN:
-		return begin_span(session, &thread->passes,
-				  (struct ms_open_span){ .start_ns = time_ns },
-				  *ms_event_text(event, 0) ? ms_event_text(event, 0) : "(unnamed)");
+		return begin_pass(session, thread, event, time_ns);
 	case MS_EVENT_PASS_END:
 		return end_span(session, thread, &thread->passes, time_ns);
 	case MS_EVENT_HOLDS:

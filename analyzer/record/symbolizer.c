@@ -53,6 +53,15 @@ static struct ms_error *add_name(struct ms_symbolizer *symbolizer, const char *s
 	return ms_symbols_add_string(&symbolizer->symbols, demangled ?: stable, id);
 }
 
+char *ms_type_name(const char *mangled)
+{
+	static const char noise[] = "(anonymous namespace)::";
+	char *name = cplus_demangle_v3(mangled, DMGL_TYPES | DMGL_PARAMS | DMGL_ANSI);
+	for (char *at = name; at && (at = strstr(at, noise));)
+		memmove(at, at + strlen(noise), strlen(at) - strlen(noise) + 1);
+	return name;
+}
+
 static struct ms_error *add_frame(struct ms_symbolizer *symbolizer,
 				  const struct ms_source_frame *source, const char *module,
 				  uint64_t offset, uint32_t flags, uint32_t *id)

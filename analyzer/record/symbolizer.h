@@ -43,4 +43,7 @@ struct ms_error *ms_symbolizer_summarize(struct ms_symbolizer *symbolizer, const
 struct ms_error *ms_symbolizer_variable(struct ms_symbolizer *symbolizer, uint64_t place,
 					const char **name);
 
+/* A C++ type as its source would name it, for the caller to free; NULL if it is not one. */
+char *ms_type_name(const char *mangled);
+
 #endif

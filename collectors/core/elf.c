@@ -1,7 +1,6 @@
 #include "core/elf.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -155,28 +154,50 @@ static void *replace_pointer(const struct link_map *module, void **slot, void *t
 	return before;
 }
 
-void *ms_elf_redirect(const struct link_map *module, const char *name, void *target)
+/* The next slot that the loader fills with `name`. Start with a position of 0. */
+static void **next_import(const struct link_map *module, const char *name, size_t *position)
 {
 	static const ElfW(Sxword)
 		tables[][2] = { { DT_JMPREL, DT_PLTRELSZ }, { DT_RELA, DT_RELASZ } };
 	const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
 	const char *strings = dynamic_table(module, DT_STRTAB);
-	void *before = NULL;
+	size_t first = 0;
 	for (size_t t = 0; t < sizeof tables / sizeof *tables; t++) {
 		const ElfW(Rela) *relocations = dynamic_table(module, tables[t][0]);
 		size_t count =
 			relocations ? dynamic_value(module, tables[t][1]) / sizeof *relocations : 0;
-		for (size_t i = 0; i < count; i++) {
-			size_t symbol = ELF64_R_SYM(relocations[i].r_info);
-			if (!symbol || !same_text(strings + symbols[symbol].st_name, name))
-				continue;
-			void *old = replace_pointer(
-				module, ms_pointer(module->l_addr + relocations[i].r_offset),
-				target);
-			before = before ?: old;
+		while (*position - first < count) {
+			const ElfW(Rela) *relocation = &relocations[(*position)++ - first];
+			size_t symbol = ELF64_R_SYM(relocation->r_info);
+			if (symbol && same_text(strings + symbols[symbol].st_name, name))
+				return ms_pointer(module->l_addr + relocation->r_offset);
 		}
+		first += count;
+	}
+	return NULL;
+}
+
+void *ms_elf_import(const struct link_map *module, const char *name)
+{
+	void **slot = next_import(module, name, &(size_t){ 0 });
+	return slot ? *slot : NULL;
+}
+
+void *ms_elf_redirect(const struct link_map *module, const char *name, void *target)
+{
+	void *before = NULL;
+	size_t position = 0;
+	for (void **slot; (slot = next_import(module, name, &position));) {
+		void *old = replace_pointer(module, slot, target);
+		before = before ?: old;
 	}
 	return before;
+}
+
+bool ms_elf_mentions(const struct link_map *module, const char *text)
+{
+	const char *strings = dynamic_table(module, DT_STRTAB);
+	return strings && memmem(strings, dynamic_value(module, DT_STRSZ), text, strlen(text));
 }
 
 size_t ms_elf_build_id(const struct link_map *module, const void **id)

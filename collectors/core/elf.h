@@ -4,6 +4,7 @@
 #define MS_CORE_ELF_H
 
 #include <link.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* NULL if the address is in no module. */
@@ -17,6 +18,12 @@ void *ms_elf_old_symbol(const struct link_map *module, const char *name);
 /* As RTLD_NEXT does. It walks the loader's list, so it is for start-up. */
 void *ms_elf_symbol_after(const struct link_map *module, const char *name);
 
+/* Whether the text is part of the name of anything that the module imports or exports. */
+bool ms_elf_mentions(const struct link_map *module, const char *text);
+
+/* Where the module's calls to an imported function go, which may be a stub that binds lazily; NULL
+ * if it imports none of that name. */
+void *ms_elf_import(const struct link_map *module, const char *name);
 /* Makes the module's calls to an imported function go to `target`. Returns where they went
  * before, or NULL if nothing changed. */
 void *ms_elf_redirect(const struct link_map *module, const char *name, void *target);

@@ -99,6 +99,7 @@ MS_EXPORT int dlclose(void *handle)
 {
 	/* A handle is a link_map, and its dynamic section lies inside the module. */
 	const void *inside = ((const struct link_map *)handle)->l_ld;
+	ms_parts_unloading(handle);
 	int result = MS_REAL(dlclose)(handle);
 	if (result == 0 && ms_elf_module_at(inside) != handle && ms_enter()) {
 		for (size_t i = 0; i < KNOWN_MODULES; i++)

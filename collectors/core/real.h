@@ -39,7 +39,7 @@
 	X(pthread_create) X(thrd_create) X(pthread_setname_np) \
 	X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_join) \
 	X(execv) X(execvp) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) \
-	X(system) X(popen) X(_Fork) X(_exit) X(dlclose) X(syscall)
+	X(system) X(popen) X(_Fork) X(_exit) X(dlclose) X(syscall) X(pthread_condattr_setclock)
 
 /* For the collector's own use, past every other interposer. */
 #define MS_LIBC_FUNCTIONS(X) \

@@ -234,14 +234,19 @@ void ms_release_record(struct ms_release *release, const volatile void *lock,
 	ms_leave();
 }
 
-void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller)
+void ms_announce_gave_up(void)
 {
-	if (ms_self.announced_wait == lock)
-		return;
 	if (ms_self.announced_wait)
 		end_wait(ms_cell_of(ms_self.announced_wait), entry_of(ms_self.announced_wait),
 			 MS_OUTCOME_TIMED_OUT);
 	ms_self.announced_wait = NULL;
+}
+
+void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller)
+{
+	if (ms_self.announced_wait == lock)
+		return;
+	ms_announce_gave_up();
 	if (!ms_enter())
 		return;
 	int64_t start_ns = ms_now_ns();

@@ -1,0 +1,107 @@
+#include "gc/cpython.h"
+
+#include "core/elf.h"
+#include "core/stream.h"
+#include "gc/cpython_gc.h"
+#include "gc/cpython_gil.h"
+
+enum {
+	OLDEST_MINOR_VERSION = 9
+};
+
+struct ms_python_exports ms_python;
+
+static const struct link_map *library;
+static const void *library_data;
+static _Atomic bool awaits_first_holder, has_subinterpreters;
+
+static void note_subinterpreter(void)
+{
+	if (!atomic_exchange(&has_subinterpreters, true))
+		ms_report_hook(MS_HOOK_GC,
+			       "it runs subinterpreters, whose collections cannot be followed");
+}
+
+/* The main one is also created anew in the child of a fork, where the interpreter carries on. */
+static void on_gil_created(bool is_main)
+{
+	if (!is_main)
+		note_subinterpreter();
+	else if (!ms_python.Py_IsInitialized())
+		awaits_first_holder = true;
+}
+
+static int on_first_bytecode(void *unused)
+{
+	(void)unused;
+	bool hooked = ms_python_gc_hook();
+	if (!hooked || !has_subinterpreters)
+		ms_report_hook(MS_HOOK_GC, hooked ? NULL : "its gc module is not like CPython's");
+	return 0;
+}
+
+static void on_gil_taken(void)
+{
+	if (MS_UNLIKELY(awaits_first_holder)) {
+		awaits_first_holder = false;
+		ms_python.Py_AddPendingCall(on_first_bytecode, NULL);
+	} else if (MS_UNLIKELY(ms_python.PyInterpreterState_Head() !=
+			       ms_python.PyInterpreterState_Main())) {
+		note_subinterpreter();
+	}
+}
+
+static bool is_recent(const char *version)
+{
+	char *rest;
+	return strtol(version, &rest, 10) == 3 && *rest == '.' &&
+	       strtol(rest + 1, NULL, 10) >= OLDEST_MINOR_VERSION;
+}
+
+static bool find_exports(const struct link_map *module)
+{
+	bool found = true;
+#define FIND(type, name, parameters)                                                               \
+	found &= (ms_python.name = ms_elf_symbol(module, #name)) != NULL;
+	MS_PYTHON_EXPORTS(FIND)
+	return found;
+}
+
+/* Returns why it cannot, or NULL. */
+static const char *follow(const struct link_map *module)
+{
+	static const struct ms_gil_listener listener = { on_gil_created, on_gil_taken };
+	const char *(*version)(void) = ms_elf_symbol(module, "Py_GetVersion");
+	if (library)
+		return "it loads a second copy of Python";
+	if (!version || !is_recent(version()))
+		return "its Python is older than 3.9";
+	if (ms_elf_symbol(module, "_Py_DecRefShared"))
+		return "its Python is a free-threaded build; use one with a GIL";
+	if (ms_elf_symbol(module, "PyModule_Create2TraceRefs"))
+		return "its Python was built with --with-trace-refs";
+	if (!find_exports(module) || !ms_gil_follow(module, &listener))
+		return "its Python does not export what CPython does";
+	library = module;
+	library_data = ms_python.PyImport_Inittab;
+	return NULL;
+}
+
+void ms_python_unloaded(void)
+{
+	if (library && ms_elf_module_at(library_data) != library)
+		library = NULL;
+}
+
+/* Every CPython calls this before it creates its GIL. */
+MS_EXPORT int pthread_condattr_setclock(pthread_condattr_t *attributes, clockid_t clock)
+{
+	const struct link_map *caller = ms_elf_module_at(__builtin_return_address(0));
+	if (caller != library && ms_elf_symbol(caller, "_PyRuntime") && ms_enter()) {
+		const char *failure = follow(caller);
+		ms_leave();
+		if (failure)
+			ms_report_hook(MS_HOOK_GC, failure);
+	}
+	return MS_REAL(pthread_condattr_setclock)(attributes, clock);
+}

@@ -1,0 +1,194 @@
+#include "gc/cpython_gil.h"
+
+#include "core/elf.h"
+#include "locks/acquire.h"
+
+enum {
+	MAX_GILS = 1024
+};
+
+/* The end of CPython's _gil_runtime_state. */
+struct parts {
+	pthread_cond_t released;
+	pthread_mutex_t mutex;
+	pthread_cond_t switched;
+	pthread_mutex_t switch_mutex;
+};
+
+/* All but `parts` is guarded by the GIL's own mutex. */
+static struct gil {
+	int32_t holder; /* a tid or 0; first, since the recorder reads it at the lock's address */
+	enum {
+		UNCHANGED,
+		TAKEN,
+		DROPPED
+	} change; /* since the mutex was locked */
+	_Atomic uintptr_t parts;
+} gils[MAX_GILS];
+
+static _Atomic size_t gil_count; /* no later entry has ever been used */
+
+static const struct ms_gil_listener *listener;
+static uintptr_t runtime;
+static size_t runtime_size;
+static const pthread_condattr_t *gil_attributes;
+
+/* clang-format off */
+#define FOLLOWED(X) \
+	X(pthread_mutex_lock, lock) X(pthread_mutex_unlock, unlock) \
+	X(pthread_cond_wait, await) X(pthread_cond_timedwait, await_until) \
+	X(pthread_cond_signal, signal_one) X(pthread_cond_destroy, destroy) \
+	X(pthread_cond_init, initialise)
+/* clang-format on */
+
+/* Where the calls would have gone, which for some is the collector's own interposer. */
+static struct {
+#define POINTER(name, follower) MS_FUNCTION_POINTER(name)
+	FOLLOWED(POINTER)
+} usual;
+
+static struct gil *gil_around(const void *part)
+{
+	for (size_t i = 0, count = gil_count; i < count; i++)
+		if ((uintptr_t)part - gils[i].parts < sizeof(struct parts))
+			return &gils[i];
+	return NULL;
+}
+
+static struct parts *parts_of(const struct gil *gil)
+{
+	return ms_pointer(gil->parts);
+}
+
+static struct gil *claim(uintptr_t parts)
+{
+	for (size_t i = 0; i < MAX_GILS; i++) {
+		uintptr_t unused = 0;
+		if (!atomic_compare_exchange_strong(&gils[i].parts, &unused, parts))
+			continue;
+		size_t count = gil_count;
+		while (count <= i && !atomic_compare_exchange_weak(&gil_count, &count, i + 1))
+			;
+		return &gils[i];
+	}
+	ms_thread_count_drop();
+	return NULL;
+}
+
+static void begin_life(uintptr_t parts, bool is_main)
+{
+	struct gil *gil = gil_around(ms_pointer(parts)) ?: claim(parts);
+	if (gil) {
+		gil->holder = 0;
+		gil->change = UNCHANGED;
+		ms_lock_destroyed(gil);
+	}
+	if (gil && ms_enter()) {
+		ms_registry_name(gil, "GIL");
+		ms_leave();
+	}
+	listener->created(is_main);
+}
+
+/* A GIL's two conditions are initialised in a row. The main one lies in _PyRuntime; another is
+ * told from a look-alike of an embedding program by having the same attributes. */
+static int initialise(pthread_cond_t *condition, const pthread_condattr_t *attributes)
+{
+	static __thread uintptr_t previous __attribute__((tls_model("initial-exec")));
+	if ((uintptr_t)condition - previous == offsetof(struct parts, switched)) {
+		bool is_main = previous - runtime < runtime_size;
+		if (is_main)
+			gil_attributes = attributes;
+		if (is_main || (attributes && attributes == gil_attributes))
+			begin_life(previous, is_main);
+	}
+	previous = (uintptr_t)condition;
+	return usual.pthread_cond_init(condition, attributes);
+}
+
+static int destroy(pthread_cond_t *condition)
+{
+	struct gil *gil = gil_around(condition);
+	if (gil) {
+		ms_lock_destroyed(gil);
+		gil->parts = 0;
+	}
+	return usual.pthread_cond_destroy(condition);
+}
+
+static int lock(pthread_mutex_t *mutex)
+{
+	return (gil_around(mutex) ? ms_real.pthread_mutex_lock : usual.pthread_mutex_lock)(mutex);
+}
+
+static int signal_one(pthread_cond_t *condition)
+{
+	struct gil *gil = gil_around(condition);
+	if (gil)
+		gil->change = condition == &parts_of(gil)->released ? DROPPED : TAKEN;
+	return usual.pthread_cond_signal(condition);
+}
+
+/* The interpreter wakes every few milliseconds to ask again; it is all one wait. */
+static int await_until(pthread_cond_t *condition, pthread_mutex_t *mutex,
+		       const struct timespec *time)
+{
+	struct gil *gil = gil_around(condition);
+	if (!gil)
+		return usual.pthread_cond_timedwait(condition, mutex, time);
+	ms_announce_wait(gil, MS_FAMILY_GIL, &MS_CALLER());
+	return ms_real.pthread_cond_timedwait(condition, mutex, time);
+}
+
+static int await(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	return (gil_around(condition) ? ms_real.pthread_cond_wait
+				      : usual.pthread_cond_wait)(condition, mutex);
+}
+
+static int unlock(pthread_mutex_t *mutex)
+{
+	struct gil *gil = gil_around(mutex);
+	if (!gil)
+		return usual.pthread_mutex_unlock(mutex);
+	if (mutex != &parts_of(gil)->mutex)
+		return ms_real.pthread_mutex_unlock(mutex);
+
+	unsigned change = gil->change;
+	gil->change = UNCHANGED;
+	if (change == DROPPED) {
+		gil->holder = 0;
+		return MS_RELEASE(gil, ms_real.pthread_mutex_unlock(mutex));
+	}
+	if (change == TAKEN) {
+		ms_announce_acquired(gil, MS_FAMILY_GIL, &MS_CALLER());
+		gil->holder = ms_self.tid;
+	} else { /* a daemon thread has found that the interpreter is shutting down */
+		ms_announce_gave_up();
+	}
+	int result = ms_real.pthread_mutex_unlock(mutex);
+	if (change == TAKEN)
+		listener->taken();
+	return result;
+}
+
+static void *first_definition(const char *name)
+{
+	return ms_elf_symbol(_r_debug.r_map, name) ?: ms_elf_symbol_after(_r_debug.r_map, name);
+}
+
+bool ms_gil_follow(const struct link_map *module, const struct ms_gil_listener *wanted)
+{
+	listener = wanted;
+	runtime = (uintptr_t)ms_elf_sized_symbol(module, "_PyRuntime", &runtime_size);
+	/* A module that was unloaded may have left its GILs behind. */
+	for (size_t i = 0; i < gil_count; i++)
+		gils[i].parts = 0;
+	/* `initialise` comes last: until then no GIL is known, and every call passes through. */
+	bool followed = true;
+#define FOLLOW(name, follower)                                                                     \
+	usual.name = first_definition(#name);                                                      \
+	followed = followed && ms_elf_redirect(module, #name, follower);
+	FOLLOWED(FOLLOW)
+	return followed;
+}
