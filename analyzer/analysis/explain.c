@@ -74,6 +74,11 @@ static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer
 		MS_TRY(index_pauses(explainer));
 	size_t block = ms_first_where(i, 0, trace->stalls.count / BLOCK_STALLS,
 				      explainer->paused_until_ns.items[i] > builder->span.start_ns);
+	/* A safepoint may enclose a pause, so only those of the cause that took more are counted.
+	 */
+	const double *lost = builder->window->lost;
+	enum ms_cause cause =
+		lost[MS_CAUSE_STW] >= lost[MS_CAUSE_SAFEPOINT] ? MS_CAUSE_STW : MS_CAUSE_SAFEPOINT;
 	int64_t longest_ns = 0;
 	for (size_t i = block * BLOCK_STALLS; i < trace->stalls.count; i++) {
 		const struct ms_stall *stall = &trace->stalls.items[i];
@@ -81,16 +86,10 @@ static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer
 			break;
 		int64_t pause_ns = inside_ns(builder, MS_SPAN_OF(stall));
 		if (!pause_ns || stall->process != builder->window->process ||
-		    !ms_cause_stops_process(stall->cause) ||
-		    builder->window->lost[stall->cause] <= 0)
+		    stall->cause != cause)
 			continue;
 		out->pause_count++;
-		/* A safepoint may enclose a pause, which then is the one to name. */
-		bool same_cause = out->longest_pause && out->longest_pause->cause == stall->cause;
-		if (same_cause ? pause_ns > longest_ns
-			       : !out->longest_pause ||
-					 builder->window->lost[stall->cause] >
-						 builder->window->lost[out->longest_pause->cause]) {
+		if (pause_ns > longest_ns) {
 			out->longest_pause = stall;
 			longest_ns = pause_ns;
 		}
@@ -208,11 +207,17 @@ static int compare_holders(const void *left, const void *right)
 	return larger_first(a->blame_ns, b->blame_ns) ?: larger_first(b->lock, a->lock) ?: larger_first(b->site, a->site);
 }
 
+static int64_t caused_ns(const struct ms_window_pass *pass)
+{
+	return pass->pause_ns > pass->blame_ns ? pass->pause_ns : pass->blame_ns;
+}
+
 static int compare_passes(const void *left, const void *right)
 {
 	const struct ms_window_pass *a = left, *b = right;
-	return larger_first(a->pause_ns + a->blame_ns, b->pause_ns + b->blame_ns)
-		?: larger_first(a->time_ns, b->time_ns) ?: larger_first(b->name, a->name);
+	int order =
+		larger_first(caused_ns(a), caused_ns(b)) ?: larger_first(a->time_ns, b->time_ns);
+	return order ?: larger_first(b->name, a->name);
 }
 
 #define SORT(vec, compare)                                                                         \

@@ -29,7 +29,7 @@ struct ms_window_pass {
 };
 
 struct ms_explanation {
-	int64_t pause_count;		      /* process-wide ones */
+	int64_t pause_count;		      /* GC pauses or safepoints, whichever took more */
 	const struct ms_stall *longest_pause; /* or NULL */
 	MS_VEC(struct ms_window_lock) locks;
 	MS_VEC(struct ms_window_holder) holders;

@@ -51,6 +51,7 @@ struct ms_error *ms_mmu_table_build(const struct ms_trace *trace,
 
 	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
 	MS_TRY(ms_utilization_build(trace, &request->options, &utilization));
+	out->causes = ms_utilization_causes(utilization);
 	out->assumed_threads = ms_utilization_assumed_threads(utilization);
 	MS_CLEANUP(found_free) struct found found = { .worst_limit = request->worst_limit };
 	MS_TRY(search(utilization, windows_ns, count, &found));

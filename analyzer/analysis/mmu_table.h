@@ -30,6 +30,7 @@ struct ms_mmu_point {
 struct ms_mmu_table {
 	const struct ms_trace *trace;
 	struct ms_mmu_request request;
+	unsigned causes; /* those that the figures count; with none, there are no figures */
 	uint32_t assumed_threads; /* see ms_utilization_assumed_threads */
 	MS_VEC(struct ms_mmu_point) points;
 };

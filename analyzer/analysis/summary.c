@@ -68,6 +68,8 @@ static struct ms_error *find_utilization(struct ms_summary *summary, uint32_t th
 	struct ms_mmu_request request = { .options = { MS_CAUSES_ALL, false, threads },
 					  .worst_limit = 1 };
 	MS_TRY(ms_mmu_table_build(trace, &request, &summary->curve));
+	if (!summary->curve.causes)
+		return NULL;
 	ms_vec_each (point, &summary->curve.points) {
 		summary->rows[summary->row_count++] =
 			(struct ms_summary_row){ point->window_ns, point->mmu, point->mmu,
@@ -82,18 +84,33 @@ static struct ms_error *find_utilization(struct ms_summary *summary, uint32_t th
 	return trace->threads.count ? find_worst_threads(summary, threads) : NULL;
 }
 
+static struct ms_error *find_top_passes(struct ms_summary *summary)
+{
+	MS_TRY(ms_pass_profile_build(summary->trace, &summary->passes));
+	const struct ms_pass_row **top = summary->top_passes;
+	ms_vec_each (row, &summary->passes.flat) {
+		size_t at = summary->top_pass_count;
+		summary->top_pass_count += at < MS_TOP_PASSES;
+		for (; at && top[at - 1]->self.time_ns < row->self.time_ns; at--)
+			if (at < MS_TOP_PASSES)
+				top[at] = top[at - 1];
+		if (at < MS_TOP_PASSES)
+			top[at] = row;
+	}
+	return NULL;
+}
+
 struct ms_error *ms_summary_build(const struct ms_trace *trace, uint32_t threads,
 				  struct ms_summary *out)
 {
 	*out = (struct ms_summary){ .trace = trace };
 	MS_TRY(ms_pauses_build(trace, &out->pauses));
 	out->paused_share = paused_share(out);
-	if (trace->observed & MS_CAUSES_ALL)
-		MS_TRY(find_utilization(out, threads));
+	MS_TRY(find_utilization(out, threads));
 	MS_TRY(ms_lock_profile_build(trace, &out->locks));
 	MS_TRY(ms_hang_find(trace, &out->hang));
 	MS_TRY(ms_inversions_find(trace, &out->inversions));
-	return trace->passes.count ? ms_pass_profile_build(trace, &out->passes) : NULL;
+	return trace->passes.count ? find_top_passes(out) : NULL;
 }
 
 void ms_summary_free(struct ms_summary *summary)

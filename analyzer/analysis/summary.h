@@ -9,6 +9,8 @@
 #include "analysis/pauses.h"
 #include "analysis/profile.h"
 
+#define MS_TOP_PASSES 5
+
 /* MMU for one length; NAN where it is not known. */
 struct ms_summary_row {
 	int64_t window_ns;
@@ -23,7 +25,7 @@ struct ms_summary {
 	double paused_share; /* stw pauses over the lives of the processes that show them, or NAN */
 
 	struct ms_summary_row rows[MS_MAX_DECADES];
-	size_t row_count;
+	size_t row_count;	   /* 0 if utilization is not known */
 	struct ms_mmu_table curve; /* for all causes */
 	/* For the shortest length that is never lost entirely, since that says more than a window
 	 * inside one stall. It lies in `curve`; NULL if nothing stalled. */
@@ -33,6 +35,9 @@ struct ms_summary {
 	struct ms_hang hang;
 	struct ms_inversions inversions;
 	struct ms_pass_profile passes;
+	/* By time of their own, so that passes which only hold others do not crowd out the rest. */
+	const struct ms_pass_row *top_passes[MS_TOP_PASSES];
+	size_t top_pass_count;
 };
 
 /* What to ask of the importer. */

@@ -11,18 +11,21 @@
 
 enum {
 	NAME_COLUMNS = 48,
-	SITE_COLUMNS = 80
+	SITE_COLUMNS = 80,
+	MAX_NAMED_LOCKS = 4
 };
 
 static void say_run(struct ms_sentences *run, const struct ms_trace *trace)
 {
-	ms_say(run, "Format %s", trace->format);
+	ms_say(run, "Input: %s", trace->format);
 	if (trace->run.runtime)
 		ms_say_more(run, " (%s)", ms_trace_string(trace, trace->run.runtime));
 	if (trace->duration_ns)
 		ms_say_more(run, ", %s", ms_duration(trace->duration_ns).text);
 	if (trace->narrowing.origin_ns)
-		ms_say_more(run, " from %s", ms_duration(trace->narrowing.origin_ns).text);
+		ms_say_more(run, " from %s on", ms_duration(trace->narrowing.origin_ns).text);
+	if (trace->narrowing.applied)
+		ms_say_more(run, ", filtered");
 	if (trace->processes.count > 1)
 		ms_say_more(run, ", %s processes", ms_count((int64_t)trace->processes.count).text);
 	if (trace->run.timed_out)
@@ -37,44 +40,67 @@ static void say_run(struct ms_sentences *run, const struct ms_trace *trace)
 	ms_say_more(run, ".");
 }
 
+/* "a, b and c", or the first few of a longer cycle. `locks` holds those. */
+static void say_cycle(struct ms_sentences *topic, const struct ms_trace *trace,
+		      const uint32_t *locks, size_t length, size_t cycles)
+{
+	for (size_t i = 0; i < length && i < MAX_NAMED_LOCKS; i++)
+		ms_say_more(topic, "%s%s", ms_joint(i, length),
+			    ms_family_text(trace, locks[i]).text);
+	if (length > MAX_NAMED_LOCKS)
+		ms_say_more(topic, " and %s more",
+			    ms_count((int64_t)length - MAX_NAMED_LOCKS).text);
+	if (cycles > 1)
+		ms_say_more(topic, ", in one of %s cycles", ms_count((int64_t)cycles).text);
+	ms_say_more(topic, ".");
+}
+
+static void say_deadlock(struct ms_sentences *topic, const struct ms_trace *trace,
+			 const struct ms_hang *hang)
+{
+	const struct ms_deadlock *first = hang->deadlocks.items;
+	uint32_t locks[MAX_NAMED_LOCKS];
+	for (size_t i = 0; i < first->count && i < MAX_NAMED_LOCKS; i++)
+		locks[i] = trace->waits.items[hang->cycle_waits.items[first->first + i]].lock;
+	ms_say(topic, "The program deadlocked on ");
+	say_cycle(topic, trace, locks, first->count, hang->deadlocks.count);
+}
+
+static void say_inversion(struct ms_sentences *topic, const struct ms_trace *trace,
+			  const struct ms_inversions *inversions)
+{
+	const struct ms_inversion *first = inversions->cycles.items;
+	uint32_t locks[MAX_NAMED_LOCKS];
+	for (size_t i = 0; i < first->count && i < MAX_NAMED_LOCKS; i++)
+		locks[i] = trace->nestings.items[inversions->edges.items[first->first + i].nesting]
+				   .lock;
+	ms_say(topic, "Threads could deadlock, because they disagree on the order of ");
+	say_cycle(topic, trace, locks, first->count, inversions->cycles.count);
+}
+
 static void say_hang(struct ms_sentences *topic, const struct ms_summary *summary)
 {
-	const struct ms_trace *trace = summary->trace;
-	const struct ms_hang *hang = &summary->hang;
 	int64_t open = summary->locks.total.open_waits;
-	if (hang->deadlocks.count) {
-		const struct ms_deadlock *first = hang->deadlocks.items;
-		size_t named = first->count < 4 ? first->count : 3;
-		ms_say(topic, "The program deadlocked on ");
-		for (size_t i = 0; i < named; i++) {
-			uint32_t wait = hang->cycle_waits.items[first->first + i];
-			ms_say_more(topic, "%s%s", ms_joint(i, first->count),
-				    ms_family_text(trace, trace->waits.items[wait].lock).text);
-		}
-		if (first->count > named)
-			ms_say_more(topic, " and %s more",
-				    ms_count((int64_t)(first->count - named)).text);
-		if (hang->deadlocks.count > 1)
-			ms_say_more(topic, ", in one of %s cycles",
-				    ms_count((int64_t)hang->deadlocks.count).text);
-		ms_say_more(topic, ".");
-	} else if (open > 0) {
+	if (summary->hang.deadlocks.count)
+		say_deadlock(topic, summary->trace, &summary->hang);
+	else if (open > 0)
 		ms_say(topic, "%s lock wait%s had not ended when the trace did.",
 		       ms_count(open).text, ms_plural(open));
-	} else if (trace->run.timed_out) {
+	else if (summary->trace->run.timed_out)
 		ms_say(topic, "The program had not ended in the time allowed.");
-	}
-	int64_t inversions = (int64_t)summary->inversions.cycles.count;
-	if (inversions)
-		ms_say(topic, "Locks were taken in orders that could deadlock (%s inversion%s).",
-		       ms_count(inversions).text, ms_plural(inversions));
+	if (summary->inversions.cycles.count)
+		say_inversion(topic, summary->trace, &summary->inversions);
 }
 
 static void say_pauses(struct ms_sentences *topic, const struct ms_summary *summary)
 {
 	const struct ms_pause_stats *stats = &summary->pauses.by_cause[MS_CAUSE_STW];
-	if (stats->count == MS_UNKNOWN)
+	if (stats->count == MS_UNKNOWN) {
+		if (summary->trace->duration_ns)
+			ms_say(topic, "GC pauses were not observed%s.",
+			       summary->row_count ? "" : ", so MMU is not known");
 		return;
+	}
 	if (!stats->count) {
 		ms_say(topic, "No GC pause was seen.");
 		return;
@@ -140,7 +166,7 @@ static void say_top_lock(struct ms_sentences *topic, const struct ms_trace *trac
 		ms_say_more(topic, "all ");
 	ms_say_more(topic, "on %s.", ms_lock_text(trace, top->name, top->flags, NAME_COLUMNS).text);
 	if (top->culprit)
-		ms_say(topic, "%s of that is the fault of %s.",
+		ms_say(topic, "%s of that was spent behind %s.",
 		       top->culprit_ns == wait_ns
 			       ? "All"
 			       : ms_percent((double)top->culprit_ns / (double)wait_ns).text,
@@ -170,12 +196,11 @@ static void say_locks(struct ms_sentences *topic, const struct ms_summary *summa
 static void say_passes(struct ms_sentences *topic, const struct ms_summary *summary)
 {
 	const struct ms_trace *trace = summary->trace;
-	const struct ms_pass_row *slowest = summary->passes.flat.items, *collector = slowest,
-				 *holder = slowest;
-	if (!summary->passes.flat.count)
+	if (!summary->top_pass_count)
 		return;
+	const struct ms_pass_row *slowest = summary->top_passes[0], *collector = slowest,
+				 *holder = slowest;
 	ms_vec_each (row, &summary->passes.flat) {
-		slowest = row->self.time_ns > slowest->self.time_ns ? row : slowest;
 		collector = row->self.collections > collector->self.collections ? row : collector;
 		holder = row->self.lock_blame_ns > holder->self.lock_blame_ns ? row : holder;
 	}
@@ -202,25 +227,27 @@ static unsigned missing_anywhere(const struct ms_trace *trace)
 	return missing;
 }
 
+static void say_note(struct ms_findings *findings, const char *text)
+{
+	if (text && !ms_has_said(&findings->warnings, text))
+		ms_say_once(&findings->notes, text);
+}
+
 static void say_limits(struct ms_findings *findings, const struct ms_summary *summary)
 {
 	const struct ms_trace *trace = summary->trace;
 	ms_vec_each (warning, &trace->warnings)
 		ms_say_once(&findings->warnings, ms_trace_string(trace, *warning));
 	/* Without pauses, the first thing that a reader looks for is missing. */
-	const char *no_pauses = ms_missing_text(trace, MS_CAUSE_BIT(MS_CAUSE_STW));
-	ms_say_once(&findings->warnings, no_pauses);
+	ms_say_once(&findings->warnings, ms_missing_text(trace, MS_CAUSE_BIT(MS_CAUSE_STW)));
 
 	/* Of the rest, only what would have changed a figure that the report shows. */
-	const unsigned shown = MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_PASSES | MS_SEES_TIME;
-	ms_vec_each (gap, &trace->gaps) {
-		const char *text = ms_trace_string(trace, gap->text);
-		if (gap->observed & shown & missing_anywhere(trace) && text != no_pauses)
-			ms_say_once(&findings->notes, text);
-	}
-	const char *no_waits = ms_missing_text(trace, MS_SEES_WAITS);
-	if (no_waits != no_pauses)
-		ms_say_once(&findings->notes, no_waits);
+	unsigned shown = MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_PASSES | MS_SEES_TIME;
+	unsigned missing = missing_anywhere(trace) & shown;
+	ms_vec_each (gap, &trace->gaps)
+		if (gap->observed & missing)
+			say_note(findings, ms_trace_string(trace, gap->text));
+	say_note(findings, ms_missing_text(trace, MS_SEES_WAITS));
 	if (summary->row_count)
 		ms_say_curve_limits(&findings->notes, &summary->curve);
 }

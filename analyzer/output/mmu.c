@@ -11,16 +11,11 @@ enum {
 	LOCKS_A_WINDOW = 3
 };
 
-static unsigned counted_causes(const struct ms_mmu_table *curve)
-{
-	return curve->request.options.causes & curve->trace->observed;
-}
-
 static void say_notes(struct ms_sentences *notes, const struct ms_mmu_table *curve)
 {
 	const struct ms_trace *trace = curve->trace;
 	ms_say_unobserved_causes(notes, trace, curve->request.options.causes);
-	if (!counted_causes(curve))
+	if (!curve->causes)
 		return;
 	ms_say_curve_limits(notes, curve);
 	bool too_long = !curve->points.count;
@@ -88,7 +83,8 @@ static struct ms_error *print_curve(const struct ms_mmu_table *curve, FILE *out)
 	fprintf(out, "Mutator utilization%s over %s, counting %s.\n\n",
 		curve->request.options.per_thread ? " of each thread" : "",
 		ms_duration(curve->trace->duration_ns).text,
-		ms_causes_text(counted_causes(curve)).text);
+		curve->causes == MS_CAUSES_ALL ? "every cause"
+					       : ms_causes_text(curve->causes).text);
 	MS_TRY(print_figures(curve, out));
 	bool begun = false;
 	ms_vec_each (point, &curve->points) {
@@ -105,7 +101,7 @@ static struct ms_error *print_curve(const struct ms_mmu_table *curve, FILE *out)
 
 struct ms_error *ms_mmu_print(const struct ms_mmu_table *curve, FILE *out)
 {
-	if (counted_causes(curve) && curve->points.count)
+	if (curve->causes && curve->points.count)
 		MS_TRY(print_curve(curve, out));
 	else
 		fputs("Mutator utilization is not known.\n", out);
@@ -126,8 +122,7 @@ static json_t *point_json(const struct ms_mmu_table *curve, const struct ms_mmu_
 			       json_pack("{s:o, s:o}", "q", ms_json_real(curve->request.q[i]),
 					 "utilization", ms_json_real(point->quantiles.items[i])));
 	ms_vec_each (worst, &point->worst)
-		ms_json_append(&worst_windows,
-			       ms_json_worst(curve->trace, worst, counted_causes(curve)));
+		ms_json_append(&worst_windows, ms_json_worst(curve->trace, worst, curve->causes));
 	return json_pack("{s:I, s:o, s:o, s:b, s:o, s:o}", "window_ns",
 			 (json_int_t)point->window_ns, "mmu", ms_json_real(point->mmu), "bmu",
 			 ms_json_real(point->bmu), "coarse",

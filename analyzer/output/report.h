@@ -4,10 +4,7 @@
 
 #include "output/findings.h"
 
-enum {
-	MS_REPORT_LOCKS = 3,
-	MS_REPORT_PASSES = 5
-};
+#define MS_REPORT_LOCKS 3
 
 /* `input` is the input and its filter as words for a shell, for the commands to run next. */
 struct ms_error *ms_report_print(const struct ms_summary *summary,

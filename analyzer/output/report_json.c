@@ -92,8 +92,8 @@ static json_t *passes_json(const struct ms_summary *summary)
 	if (!(summary->trace->observed & MS_SEES_PASSES))
 		return json_null();
 	json_t *rows = json_array();
-	for (size_t i = 0; i < summary->passes.flat.count && i < MS_REPORT_PASSES; i++) {
-		const struct ms_pass_row *row = &summary->passes.flat.items[i];
+	for (size_t i = 0; i < summary->top_pass_count; i++) {
+		const struct ms_pass_row *row = summary->top_passes[i];
 		ms_json_append(&rows,
 			       json_pack("{s:o, s:I, s:I, s:I}", "name",
 					 ms_json_string(ms_trace_string(summary->trace, row->name)),

@@ -1,4 +1,6 @@
 /* report_text.c: the report on one screen. Each topic is its findings, and then their table. */
+#include <ctype.h>
+
 #include "output/hang.h"
 #include "output/names.h"
 #include "output/number.h"
@@ -10,6 +12,7 @@
 enum {
 	INDENT = 2,
 	NAME_COLUMNS = 40,
+	LABEL_COLUMNS = 52,
 	LOCK_COLUMNS = 30,
 	SITE_COLUMNS = 60,
 	PAUSE_LABELS = 3
@@ -20,10 +23,9 @@ enum {
 		.columns = (list), .column_count = MS_COUNT_OF(list), .indent = INDENT             \
 	}
 
-static void add_stalls(struct ms_table *table, const char *prefix, const char *name,
-		       const struct ms_pause_stats *stats)
+/* Ends a row that has its name. */
+static void add_stats(struct ms_table *table, const struct ms_pause_stats *stats)
 {
-	ms_table_add(table, "%s%s", prefix, ms_text_fit(name, NAME_COLUMNS).text);
 	ms_table_add(table, "%s", ms_count(stats->count).text);
 	ms_table_add(table, "%s", ms_duration(stats->total_ns).text);
 	ms_table_add(table, "%s", ms_duration(stats->p50_ns).text);
@@ -39,11 +41,12 @@ static void add_pause_labels(struct ms_table *table, const struct ms_summary *su
 	while (count < summary->pauses.by_label.count && kinds[count].cause == MS_CAUSE_STW)
 		count++;
 	size_t shown = count > PAUSE_LABELS + 1 ? PAUSE_LABELS : count;
-	for (size_t i = 0; i < shown && count > 1; i++)
-		add_stalls(table, "  ",
-			   kinds[i].label ? ms_trace_string(summary->trace, kinds[i].label)
-					  : "(unlabelled)",
-			   &kinds[i].stats);
+	for (size_t i = 0; i < shown && count > 1; i++) {
+		const char *label = kinds[i].label ? ms_trace_string(summary->trace, kinds[i].label)
+						   : "(unlabelled)";
+		ms_table_add(table, "  %s", ms_text_fit(label, LABEL_COLUMNS).text);
+		add_stats(table, &kinds[i].stats);
+	}
 	if (shown < count)
 		ms_table_note(table, "  and %s more kinds",
 			      ms_count((int64_t)(count - shown)).text);
@@ -63,9 +66,11 @@ static struct ms_error *print_stalls(const struct ms_summary *summary, FILE *out
 	if (!summary->pauses.by_label.count)
 		return NULL;
 	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++) {
-		if (summary->pauses.by_cause[cause].count > 0)
-			add_stalls(&table, "", ms_cause_phrase(cause),
-				   &summary->pauses.by_cause[cause]);
+		if (summary->pauses.by_cause[cause].count <= 0)
+			continue;
+		const char *phrase = ms_cause_phrase(cause);
+		ms_table_add(&table, "%c%s", toupper((unsigned char)*phrase), phrase + 1);
+		add_stats(&table, &summary->pauses.by_cause[cause]);
 		if (cause == MS_CAUSE_STW)
 			add_pause_labels(&table, summary);
 	}
@@ -154,8 +159,8 @@ static struct ms_error *print_passes(const struct ms_summary *summary, FILE *out
 	};
 	MS_CLEANUP(ms_table_free) struct ms_table table = TABLE_OF(columns);
 	size_t count = summary->passes.flat.count;
-	for (size_t i = 0; i < count && i < MS_REPORT_PASSES; i++) {
-		const struct ms_pass_row *row = &summary->passes.flat.items[i];
+	for (size_t i = 0; i < summary->top_pass_count; i++) {
+		const struct ms_pass_row *row = summary->top_passes[i];
 		ms_table_add(&table, "%s", ms_trace_string(summary->trace, row->name));
 		ms_table_add(&table, "%s", ms_count(row->runs).text);
 		ms_table_add(&table, "%s", ms_duration(row->total.time_ns).text);
@@ -164,9 +169,8 @@ static struct ms_error *print_passes(const struct ms_summary *summary, FILE *out
 		ms_table_add(&table, "%s", ms_duration_or_unknown(row->total.lock_wait_ns).text);
 		ms_table_add(&table, "%s", ms_duration_or_unknown(row->total.lock_blame_ns).text);
 	}
-	if (count > MS_REPORT_PASSES)
-		ms_table_note(&table, "and %s more",
-			      ms_count((int64_t)count - MS_REPORT_PASSES).text);
+	if (count > MS_TOP_PASSES)
+		ms_table_note(&table, "and %s more", ms_count((int64_t)count - MS_TOP_PASSES).text);
 	return count ? ms_table_print(&table, out) : NULL;
 }
 
@@ -253,9 +257,9 @@ struct ms_error *ms_report_print(const struct ms_summary *summary,
 	fputc('\n', out);
 	MS_TRY(print_paragraph(&findings->run, out));
 	for (enum ms_topic topic = 0; topic < MS_TOPIC_COUNT; topic++) {
-		if (findings->topics[topic].list.count ||
-		    (topic == MS_TOPIC_PAUSES && summary->pauses.by_label.count))
-			fputc('\n', out);
+		if (!findings->topics[topic].list.count)
+			continue;
+		fputc('\n', out);
 		MS_TRY(print_paragraph(&findings->topics[topic], out));
 		MS_TRY(print_details[topic](summary, out));
 	}

@@ -40,14 +40,18 @@ void ms_say_more(struct ms_sentences *sentences, const char *format, ...)
 	va_end(args);
 }
 
+bool ms_has_said(const struct ms_sentences *sentences, const char *text)
+{
+	for (size_t i = 0; i < sentences->list.count && !sentences->failed; i++)
+		if (strcmp(sentences->list.items[i], text) == 0)
+			return true;
+	return false;
+}
+
 void ms_say_once(struct ms_sentences *sentences, const char *text)
 {
-	if (!text || sentences->failed)
-		return;
-	ms_vec_each (known, &sentences->list)
-		if (strcmp(*known, text) == 0)
-			return;
-	ms_say(sentences, "%s", text);
+	if (text && !ms_has_said(sentences, text))
+		ms_say(sentences, "%s", text);
 }
 
 void ms_sentences_print(const struct ms_sentences *sentences, const char *prefix, FILE *out)

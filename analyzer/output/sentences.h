@@ -18,6 +18,7 @@ MS_PRINTF(2, 3) void ms_say(struct ms_sentences *sentences, const char *format, 
 MS_PRINTF(2, 3) void ms_say_more(struct ms_sentences *sentences, const char *format, ...);
 /* Adds a whole one, unless it is NULL or is there already. */
 void ms_say_once(struct ms_sentences *sentences, const char *text);
+bool ms_has_said(const struct ms_sentences *sentences, const char *text);
 
 /* What goes before an item in "a, b and c". */
 static inline const char *ms_joint(size_t index, size_t count)

@@ -83,7 +83,7 @@ static void say_pauses(struct ms_sentences *sentences, const struct ms_trace *tr
 	if (explanation->pause_count == 1)
 		ms_say(sentences, "One %s of %s fell in it", kind, length.text);
 	else
-		ms_say(sentences, "%s stops fell in it, chiefly a %s of %s",
+		ms_say(sentences, "%s %ss fell in it, the longest of %s",
 		       ms_count(explanation->pause_count).text, kind, length.text);
 	if (pause->label)
 		ms_say_more(sentences, " (%s)",

@@ -24,3 +24,6 @@ EXTRA_DIST += %D%/collector.sh
 BENCH_TARGETS += %D%/lockbench %D%/stopwatch
 %C%_lockbench_LDADD =
 %C%_stopwatch_LDADD =
+
+BENCH_TARGETS += %D%/mmu_bench
+EXTRA_DIST += %D%/mmu.sh

@@ -1,6 +1,6 @@
 /* Times MMU, BMU and the worst window for 100 lengths, in plain scans for one length's MMU.
- * Usage: mmu_bench SHAPE STALLS ROUNDS. Each round prints the seconds of one scan, of building
- * u(t), and of the search, and the processor's seconds for the last two. */
+ * Usage: mmu_bench SHAPE STALLS ROUNDS. Each round prints the seconds of a scan, and of building
+ * and searching u(t): first by the clock, and then of the processor. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -76,9 +76,14 @@ static struct ms_error *make_trace(const struct shape *shape, long count, struct
 	return ms_trace_finish(trace);
 }
 
-static double seconds_since(int64_t start_ns)
+struct seconds {
+	double wall, cpu;
+};
+
+static struct seconds now(void)
 {
-	return (double)(ms_monotonic_ns() - start_ns) / MS_SECOND;
+	return (struct seconds){ (double)ms_monotonic_ns() / MS_SECOND,
+				 (double)clock() / CLOCKS_PER_SEC };
 }
 
 static struct ms_error *time_round(const struct ms_trace *trace, const struct pauses *pauses)
@@ -91,21 +96,19 @@ static struct ms_error *time_round(const struct ms_trace *trace, const struct pa
 	struct ms_utilization_options options = { .causes = MS_CAUSES_GC };
 	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
 
-	clock_t start = clock();
-	int64_t start_ns = ms_monotonic_ns();
+	struct seconds start = now();
 	MS_TRY(ms_utilization_build(trace, &options, &utilization));
-	double build = seconds_since(start_ns);
 	MS_TRY(ms_window_search(utilization, windows_ns, count, &figures));
-	double search = seconds_since(start_ns) - build;
-	double cpu = (double)(clock() - start) / CLOCKS_PER_SEC;
+	struct seconds searched = now();
 
 	int scans = 0;
-	start_ns = ms_monotonic_ns();
 	for (size_t i = 0; i < count; i += CHECKED_EVERY, scans++)
 		if (plain_mmu(pauses, windows_ns[i]) != mmu[i])
 			return ms_error_new(MS_ERR_FORMAT, "MMU(%s) differs from the plain scan's",
 					    ms_duration(windows_ns[i]).text);
-	printf("%f %f %f %f\n", seconds_since(start_ns) / scans, build, search, cpu);
+	struct seconds scanned = now();
+	printf("%f %f %f %f\n", (scanned.wall - searched.wall) / scans, searched.wall - start.wall,
+	       (scanned.cpu - searched.cpu) / scans, searched.cpu - start.cpu);
 	return NULL;
 }
 

@@ -20,3 +20,4 @@ EXTRA_DIST += tests/data/logs
 CLI_TESTS += %D%/locks_test.sh
 EXTRA_DIST += %D%/recording.sh
 CLI_TESTS += %D%/collector_test.sh %D%/hazards_test.sh %D%/record_test.sh
+CLI_TESTS += %D%/mmu_test.sh

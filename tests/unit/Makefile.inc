@@ -27,3 +27,5 @@ UNIT_TESTS += %D%/text_test
 UNIT_TESTS += %D%/csv_test
 UNIT_TESTS += %D%/logs_test
 EXTRA_DIST += %D%/text_cases.h
+UNIT_TESTS += %D%/long_windows_test
+UNIT_TESTS += %D%/summary_test

@@ -44,14 +44,18 @@ static struct ms_error *cut_cells(struct ms_search *search, const struct ms_seri
 				  struct ms_span starts, const struct ms_mark **marks)
 {
 	MS_TRY(ms_series_marks(series, starts, &search->start_scratch, marks));
-	search->cells.count = 0;
-	for (const struct ms_mark *mark = *marks;; mark++) {
-		struct ms_cell cell = { .starts = ms_span_clip(starts, mark->time_ns,
-							       mark[1].time_ns) };
-		MS_TRY(ms_vec_push(&search->cells, cell));
-		if (mark[1].time_ns >= starts.end_ns)
-			return NULL;
+	const struct ms_mark *mark = *marks;
+	size_t count = 1;
+	while (mark[count].time_ns < starts.end_ns)
+		count++;
+	MS_TRY(ms_vec_reserve(&search->cells, count));
+	search->cells.count = count;
+	for (size_t i = 0; i < count; i++) {
+		search->cells.items[i].starts =
+			ms_span_clip(starts, mark[i].time_ns, mark[i + 1].time_ns);
+		search->cells.items[i].may_start_denser = false;
 	}
+	return NULL;
 }
 
 static inline double line_at(const struct ms_mark *mark, int64_t time_ns)

@@ -3,36 +3,27 @@
 /* A window must be this much denser to count, or rounding would let equal ones take turns. */
 #define DENSER (1 + 4e-15)
 
-/* The inner loop is compiled twice. With `whole` true, areas fit 64 bits and there are no rates. */
-#define SPECIALIZED static inline __attribute__((always_inline))
-
-SPECIALIZED ms_area narrow(ms_area area, bool whole)
-{
-	return whole ? (int64_t)area : area;
-}
+enum {
+	SPARE_STARTS = 1024
+};
 
 /* The compiler's own conversion is a slow call. */
-SPECIALIZED double to_double(ms_area area, bool whole)
+static inline double to_double(ms_area area)
 {
-	if (whole)
-		return (double)(int64_t)area;
 	return (double)(int64_t)(area >> 62) * 0x1p62 +
 	       (double)(int64_t)(area & ((INT64_C(1) << 62) - 1));
 }
 
-SPECIALIZED ms_area area_of(int64_t length_ns, const int64_t *rate, bool whole)
+static inline bool is_steeper(struct ms_point from, struct ms_point to, double slope)
 {
-	return whole ? length_ns : (ms_area)length_ns * *rate;
+	return to_double(to.area - from.area) > slope * (double)(to.time_ns - from.time_ns);
 }
 
-SPECIALIZED bool is_steeper(struct ms_point from, struct ms_point to, double slope, bool whole)
+/* Whether the middle one of three points lies below the line between the others. */
+static inline bool bends_up(struct ms_point a, struct ms_point b, struct ms_point c)
 {
-	return to_double(to.area - from.area, whole) > slope * (double)(to.time_ns - from.time_ns);
-}
-
-static double slope_between(struct ms_point from, struct ms_point to)
-{
-	return to_double(to.area - from.area, false) / (double)(to.time_ns - from.time_ns);
+	return to_double(b.area - a.area) * (double)(c.time_ns - b.time_ns) <
+	       to_double(c.area - b.area) * (double)(b.time_ns - a.time_ns);
 }
 
 /* The slope that a window must exceed to be the densest. */
@@ -41,25 +32,39 @@ static double slope_to_beat(const struct ms_sweep *sweep)
 	return ms_density_value(sweep->densest) * (double)sweep->series->own.scale * DENSER;
 }
 
-static struct ms_error *extend_hull(struct ms_sweep *sweep, struct ms_point point)
+/* Drops the starts that lie above the hull, looking at each new one once. */
+static void make_convex(struct ms_sweep *sweep)
 {
-	while (sweep->hull.count > sweep->hull_first) {
-		const struct ms_point *last = &sweep->hull.items[sweep->hull.count - 1];
-		struct ms_point before =
-			sweep->hull.count - 1 > sweep->hull_first ? last[-1] : sweep->anchor;
-		if (is_steeper(before, point, slope_between(before, *last), false))
-			break;
-		sweep->hull.count--;
+	struct ms_point *hull = sweep->hull.items;
+	size_t end = sweep->convex_end;
+	for (size_t i = end; i < sweep->hull.count; i++) {
+		for (; end > sweep->hull_first; end--) {
+			struct ms_point before =
+				end - 1 > sweep->hull_first ? hull[end - 2] : sweep->anchor;
+			if (bends_up(before, hull[end - 1], hull[i]))
+				break;
+		}
+		hull[end++] = hull[i];
 	}
-	return ms_vec_push(&sweep->hull, point);
+	sweep->hull.count = sweep->convex_end = end;
+}
+
+static struct ms_error *make_room(struct ms_sweep *sweep)
+{
+	make_convex(sweep);
+	return ms_vec_reserve(&sweep->hull, 2 * sweep->hull.count + SPARE_STARTS);
 }
 
 /* Drops the starts that a later one beats, now that there is a denser window to beat. */
 static void trim_hull(struct ms_sweep *sweep)
 {
+	double slope = slope_to_beat(sweep);
+	if (slope == sweep->slope)
+		return;
+	sweep->slope = slope;
+	make_convex(sweep);
 	while (sweep->hull_first < sweep->hull.count &&
-	       !is_steeper(sweep->anchor, sweep->hull.items[sweep->hull_first],
-			   slope_to_beat(sweep), false))
+	       !is_steeper(sweep->anchor, sweep->hull.items[sweep->hull_first], slope))
 		sweep->anchor = sweep->hull.items[sweep->hull_first++];
 }
 
@@ -77,125 +82,140 @@ static void take_densest(struct ms_sweep *sweep, struct ms_point end)
 	} while (first != sweep->hull_first);
 }
 
-/* What the inner loop keeps in registers. */
-struct run {
-	struct ms_cursor left,
-		right; /* `left` is at the first piece that starts after the window */
-	struct ms_point anchor;
-	ms_area most;
-	double slope;
-	int64_t passed_end_ns; /* of the piece before `left` */
-};
-
-SPECIALIZED void take_loss(struct run *run, ms_area loss, bool whole)
+static inline void clear_hull(struct ms_sweep *sweep)
 {
-	loss = narrow(loss, whole);
-	run->most = narrow(run->most, whole) > loss ? narrow(run->most, whole) : loss;
+	sweep->hull.count = sweep->hull_first = sweep->convex_end = 0;
 }
 
-SPECIALIZED struct ms_error *take_start(struct ms_sweep *sweep, struct run *run,
-					struct ms_point start, bool whole)
+static inline struct ms_error *add_to_hull(struct ms_sweep *sweep, struct ms_point start)
 {
-	if (is_steeper(run->anchor, start, run->slope, whole)) {
-		sweep->anchor = run->anchor;
-		return extend_hull(sweep, start);
-	}
-	run->anchor = start;
-	sweep->hull.count = sweep->hull_first = 0;
+	if (sweep->hull.count == sweep->hull.capacity)
+		MS_TRY(make_room(sweep));
+	sweep->hull.items[sweep->hull.count++] = start;
 	return NULL;
 }
 
-SPECIALIZED void take_end(struct ms_sweep *sweep, struct run *run, struct ms_point end, bool whole)
+static inline struct ms_error *take_start(struct ms_sweep *sweep, struct ms_point start)
 {
-	if (__builtin_expect(is_steeper(run->anchor, end, run->slope, whole), false)) {
-		sweep->anchor = run->anchor;
-		take_densest(sweep, end);
-		run->anchor = sweep->anchor;
-		run->slope = slope_to_beat(sweep);
-	}
+	if (is_steeper(sweep->anchor, start, sweep->slope))
+		return add_to_hull(sweep, start);
+	sweep->anchor = start;
+	clear_hull(sweep);
+	return NULL;
 }
 
-SPECIALIZED ms_area area_at(const struct ms_cursor *cursor, int64_t time_ns, bool whole)
+/* The progress of one range. While it lasts, the sweep's left cursor is at the first piece that
+ * starts after the window does. */
+struct run {
+	int64_t final_end_ns;
+	int64_t passed_end_ns; /* of the piece before the left cursor */
+	ms_area most;
+};
+
+static inline void pass_left_piece(struct ms_sweep *sweep, struct run *run)
 {
-	int64_t inside_ns = ms_later(time_ns - cursor->piece->start_ns, 0);
-	return narrow(cursor->before + area_of(inside_ns, cursor->rate, whole), whole);
+	run->passed_end_ns = sweep->left.piece->end_ns;
+	ms_cursor_next(&sweep->left);
 }
 
-SPECIALIZED void pass_left_piece(struct run *run, bool whole)
+static inline void take_loss(struct run *run, ms_area loss)
 {
-	struct ms_cursor *left = &run->left;
-	run->passed_end_ns = left->piece->end_ns;
-	left->before = narrow(left->before + area_of(left->piece->end_ns - left->piece->start_ns,
-						     left->rate, whole),
-			      whole);
-	left->piece++;
-	if (!whole)
-		left->rate++;
+	run->most = run->most > loss ? run->most : loss;
 }
 
-/* The area of the last piece passed that lies after a time. */
-SPECIALIZED ms_area overhang(const struct run *run, int64_t time_ns, bool whole)
+static struct ms_error *run_with_rates(struct ms_sweep *sweep, struct run *run)
 {
-	int64_t after_ns = ms_later(run->passed_end_ns - time_ns, 0);
-	return whole ? after_ns : after_ns ? (ms_area)after_ns * run->left.rate[-1] : 0;
-}
-
-SPECIALIZED struct ms_error *run_to(struct ms_sweep *sweep, struct run *run, int64_t last_ns,
-				    bool whole)
-{
-	const int64_t window_ns = sweep->window_ns, final_end_ns = last_ns + window_ns;
-	for (;;) {
-		int64_t end_ns = ms_earlier(run->right.piece->end_ns, final_end_ns);
-		int64_t start_ns = end_ns - window_ns;
-		while (run->left.piece->start_ns <= start_ns) {
-			struct ms_point start = { run->left.before, run->left.piece->start_ns };
-			/* Among 0s and 1s a window slides to the end of a piece and loses no less.
-			 */
-			if (!whole)
-				take_loss(run,
-					  area_at(&run->right, start.time_ns + window_ns, whole) -
-						  start.area,
-					  whole);
-			MS_TRY(take_start(sweep, run, start, whole));
-			pass_left_piece(run, whole);
+	struct ms_cursor *left = &sweep->left, *right = &sweep->right;
+	for (;; ms_cursor_next(right)) {
+		int64_t end_ns = ms_earlier(right->piece->end_ns, run->final_end_ns);
+		int64_t start_ns = end_ns - sweep->window_ns;
+		for (; left->piece->start_ns <= start_ns; pass_left_piece(sweep, run)) {
+			struct ms_point start = { left->before, left->piece->start_ns };
+			take_loss(run, ms_cursor_area(right, start.time_ns + sweep->window_ns) -
+					       start.area);
+			MS_TRY(take_start(sweep, start));
 		}
-		struct ms_point end = { area_at(&run->right, end_ns, whole), end_ns };
-		take_loss(run, end.area - run->left.before + overhang(run, start_ns, whole), whole);
-		take_end(sweep, run, end, whole);
-		if (end_ns == final_end_ns)
+		struct ms_point end = { ms_cursor_area(right, end_ns), end_ns };
+		int64_t cut_ns = run->passed_end_ns - start_ns;
+		take_loss(run, end.area - left->before +
+				       (cut_ns > 0 ? (ms_area)cut_ns * left->rate[-1] : 0));
+		if (is_steeper(sweep->anchor, end, sweep->slope))
+			take_densest(sweep, end);
+		if (end_ns == run->final_end_ns)
 			return NULL;
-		run->right.before = end.area;
-		run->right.piece++;
-		if (!whole)
-			run->right.rate++;
 	}
 }
 
-SPECIALIZED struct ms_error *sweep_starts(struct ms_sweep *sweep, struct ms_span starts,
-					  double *lost_ns, bool whole)
+/* The same for a whole function, in 64 bits that stay in registers, which is twice as fast.
+ * Among 0s and 1s a window slides to the end of a piece and loses no less, so only ends count. */
+static struct ms_error *run_whole(struct ms_sweep *sweep, struct run *run)
 {
-	struct run run = { sweep->left, sweep->right, sweep->anchor, 0, slope_to_beat(sweep), 0 };
-	struct ms_point first = { area_at(&run.left, starts.start_ns, whole), starts.start_ns };
-	take_loss(&run, area_at(&run.right, starts.start_ns + sweep->window_ns, whole) - first.area,
-		  whole);
-	if (sweep->at_ns < 0)
-		run.anchor = first;
-	else if (sweep->at_ns < starts.start_ns)
-		MS_TRY(take_start(sweep, &run, first, whole));
-	while (run.left.piece->start_ns <= starts.start_ns)
-		pass_left_piece(&run, whole);
-
-	MS_TRY(run_to(sweep, &run, starts.end_ns, whole));
-
-	if (run.passed_end_ns > starts.end_ns) {
-		run.left.piece--;
-		run.left.before -= overhang(&run, run.left.piece->start_ns, whole);
-		if (!whole)
-			run.left.rate--;
+	const struct ms_span *left = sweep->left.piece, *right = sweep->right.piece;
+	int64_t before_left = (int64_t)sweep->left.before, area = (int64_t)sweep->right.before;
+	int64_t anchor_area = (int64_t)sweep->anchor.area, anchor_ns = sweep->anchor.time_ns;
+	int64_t most = (int64_t)run->most, passed_end_ns = run->passed_end_ns;
+	const int64_t final_end_ns = run->final_end_ns, window_ns = sweep->window_ns;
+	for (;; right++) {
+		int64_t end_ns = ms_earlier(right->end_ns, final_end_ns),
+			start_ns = end_ns - window_ns;
+		for (; left->start_ns <= start_ns; left++) {
+			if ((double)(before_left - anchor_area) >
+			    sweep->slope * (double)(left->start_ns - anchor_ns)) {
+				sweep->anchor = (struct ms_point){ anchor_area, anchor_ns };
+				MS_TRY(add_to_hull(
+					sweep, (struct ms_point){ before_left, left->start_ns }));
+			} else {
+				anchor_area = before_left;
+				anchor_ns = left->start_ns;
+				if (sweep->hull.count)
+					clear_hull(sweep);
+			}
+			passed_end_ns = left->end_ns;
+			before_left += left->end_ns - left->start_ns;
+		}
+		area += ms_later(end_ns - right->start_ns, 0);
+		most = ms_later(most, area - before_left + ms_later(passed_end_ns - start_ns, 0));
+		if ((double)(area - anchor_area) > sweep->slope * (double)(end_ns - anchor_ns)) {
+			sweep->anchor = (struct ms_point){ anchor_area, anchor_ns };
+			take_densest(sweep, (struct ms_point){ area, end_ns });
+			anchor_area = (int64_t)sweep->anchor.area;
+			anchor_ns = sweep->anchor.time_ns;
+		}
+		if (end_ns == final_end_ns)
+			break;
 	}
-	sweep->left = run.left;
-	sweep->right = run.right;
-	sweep->anchor = run.anchor;
+	sweep->left = (struct ms_cursor){ before_left, left, NULL };
+	sweep->right = (struct ms_cursor){ area - ms_later(final_end_ns - right->start_ns, 0),
+					   right, NULL };
+	sweep->anchor = (struct ms_point){ anchor_area, anchor_ns };
+	*run = (struct run){ final_end_ns, passed_end_ns, most };
+	return NULL;
+}
+
+static void step_back(struct ms_cursor *cursor)
+{
+	cursor->piece--;
+	cursor->before -=
+		(ms_area)ms_span_ns(*cursor->piece) * (cursor->rate ? *--cursor->rate : 1);
+}
+
+static struct ms_error *sweep_starts(struct ms_sweep *sweep, struct ms_span starts, double *lost_ns)
+{
+	struct run run = { .final_end_ns = starts.end_ns + sweep->window_ns };
+	struct ms_point first = { ms_cursor_area(&sweep->left, starts.start_ns), starts.start_ns };
+	take_loss(&run,
+		  ms_cursor_area(&sweep->right, starts.start_ns + sweep->window_ns) - first.area);
+	if (sweep->at_ns < 0)
+		sweep->anchor = first;
+	else if (sweep->at_ns < starts.start_ns)
+		MS_TRY(take_start(sweep, first));
+	while (sweep->left.piece->start_ns <= starts.start_ns)
+		pass_left_piece(sweep, &run);
+
+	MS_TRY(sweep->left.rate ? run_with_rates(sweep, &run) : run_whole(sweep, &run));
+
+	if (run.passed_end_ns > starts.end_ns)
+		step_back(&sweep->left);
 	sweep->at_ns = starts.end_ns;
 	*lost_ns = ms_area_ns(run.most, sweep->series->own.scale);
 	return NULL;
@@ -206,7 +226,7 @@ void ms_sweep_begin(struct ms_sweep *sweep, const struct ms_series *series, int6
 	sweep->series = series;
 	sweep->window_ns = window_ns;
 	sweep->at_ns = -1;
-	sweep->hull.count = sweep->hull_first = 0;
+	clear_hull(sweep);
 }
 
 struct ms_error *ms_sweep_range(struct ms_sweep *sweep, struct ms_span starts, double *lost_ns)
@@ -218,9 +238,7 @@ struct ms_error *ms_sweep_range(struct ms_sweep *sweep, struct ms_span starts, d
 				      &sweep->right_scratch, &sweep->right));
 	}
 	trim_hull(sweep);
-	if (sweep->left.rate && sweep->right.rate)
-		return sweep_starts(sweep, starts, lost_ns, false);
-	return sweep_starts(sweep, starts, lost_ns, true);
+	return sweep_starts(sweep, starts, lost_ns);
 }
 
 void ms_sweep_free(struct ms_sweep *sweep)

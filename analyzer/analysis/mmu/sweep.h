@@ -28,9 +28,12 @@ struct ms_sweep {
 	int64_t at_ns; /* the start of the window that the cursors are at; -1 before the first */
 	struct ms_cursor left, right;
 	struct ms_steps left_scratch, right_scratch;
-	struct ms_point anchor;	      /* the first point of the hull */
-	MS_VEC(struct ms_point) hull; /* the others, from `hull_first` on */
-	size_t hull_first;
+	double slope;		/* that of `densest`, as the hull was last trimmed for it */
+	struct ms_point anchor; /* the first point of the hull */
+	/* The others, from `hull_first` on. Those from `convex_end` on may yet lie above it: most
+	 * are dropped before that matters. */
+	MS_VEC(struct ms_point) hull;
+	size_t hull_first, convex_end;
 };
 
 /* `sweep` is zeroed or has been used before; it keeps only `densest`. */

@@ -377,13 +377,9 @@ static struct ms_error *state_what_was_observed(struct csv *csv)
 	}
 	ms_vec_each (process, &trace->processes)
 		process->observed = csv->causes | MS_SEES_TIME;
-	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
-		if (!(csv->causes & MS_CAUSE_BIT(cause)))
-			MS_TRY(ms_trace_explain_gap(
-				trace, MS_CAUSE_BIT(cause),
-				"No row of the CSV has the cause %s; a row of length 0 would say "
-				"that there were no such stalls.",
-				ms_cause_name(cause)));
+	MS_TRY(ms_trace_explain_gap(trace, MS_CAUSES_ALL & ~csv->causes,
+				    "A CSV shows only the causes that its rows have; a row of "
+				    "length 0 would say that a cause had no stalls."));
 	return ms_trace_explain_gap(trace, MS_SEES_WAITS,
 				    "A CSV names no locks or stacks; `mutscope record` does.");
 }

@@ -1,0 +1,268 @@
+/* Windows on traces too long to look at by the nanosecond: precision, pruning and many workers. */
+#include "unit/support.h"
+
+#include <math.h>
+
+#include "analysis/windows.h"
+#include "base/duration.h"
+
+#define YEAR (MS_SECOND * 3600 * 24 * 365)
+
+struct fixture {
+	struct ms_trace trace;
+	struct ms_utilization *utilization;
+};
+
+static void begin(struct fixture *fixture, uint32_t threads)
+{
+	struct ms_trace *trace = &fixture->trace;
+	uint32_t index;
+	ms_trace_init(trace);
+	ms_trace_cover(trace, 0);
+	assert_ok(ms_trace_add_process(trace, "", MS_SEES_ALL, &index));
+	for (uint32_t i = 0; i < threads; i++)
+		assert_ok(ms_trace_add_thread(trace, 0, "", MS_THREAD_UNIT, &index));
+}
+
+/* With `thread` MS_NONE it is a pause. */
+static void stall(struct fixture *fixture, uint32_t thread, int64_t start_ns, int64_t length_ns)
+{
+	struct ms_stall record = { start_ns, start_ns + length_ns, .thread = thread,
+				   .cause = thread == MS_NONE ? MS_CAUSE_STW : MS_CAUSE_ASSIST };
+	assert_ok(ms_vec_push(&fixture->trace.stalls, record));
+}
+
+static void build(struct fixture *fixture, bool per_thread)
+{
+	struct ms_utilization_options options = { MS_CAUSES_ALL, per_thread, 0 };
+	assert_ok(ms_trace_finish(&fixture->trace));
+	assert_ok(ms_utilization_build(&fixture->trace, &options, &fixture->utilization));
+}
+
+static void end(struct fixture *fixture)
+{
+	ms_utilization_free(&fixture->utilization);
+	ms_trace_free(&fixture->trace);
+}
+
+static void nanoseconds_count_after_years(void **state)
+{
+	(void)state;
+	struct fixture fixture;
+	begin(&fixture, 7);
+	stall(&fixture, 0, 0, YEAR + 1);
+	stall(&fixture, MS_NONE, 2 * YEAR + 1, 3);
+	for (int64_t i = 0; i < 200; i++)
+		stall(&fixture, i % 7, 3 * YEAR + 100 * i, 21);
+	stall(&fixture, MS_NONE, 4 * YEAR + 1, 3);
+	ms_trace_cover(&fixture.trace, 5 * YEAR);
+	build(&fixture, false);
+
+	struct ms_window worst[3];
+	size_t count;
+	assert_ok(ms_worst_windows(fixture.utilization, 3, 3, worst, &count));
+	assert_int_equal(count, 3);
+	assert_true(worst[0].utilization == 0 && worst[0].start_ns == 2 * YEAR + 1);
+	assert_true(worst[1].utilization == 0 && worst[1].start_ns == 4 * YEAR + 1);
+	assert_true(worst[1].lost[MS_CAUSE_STW] == 1 && worst[1].lost[MS_CAUSE_ASSIST] == 0);
+	/* A seventh of 21 ns ties with the pauses, and the earliest such window is the first. */
+	assert_ok(ms_worst_windows(fixture.utilization, 21, 1, worst, &count));
+	assert_int_equal(worst[0].start_ns, 0);
+
+	double q[] = { 0.1, 0.5, 1 }, found[3];
+	assert_ok(ms_window_quantiles(fixture.utilization, 7, q, 3, found));
+	assert_true(found[0] == 6.0 / 7 && found[1] == 1 && found[2] == 1);
+	end(&fixture);
+}
+
+static void a_quantile_at_the_top_of_a_point_mass_is_that_point(void **state)
+{
+	(void)state;
+	struct fixture fixture;
+	begin(&fixture, 0);
+	/* Of 10 hours of positions, exactly the first tenth lie within the pause. */
+	stall(&fixture, MS_NONE, 0, 3600 * MS_SECOND + MS_US);
+	ms_trace_cover(&fixture.trace, 36000 * MS_SECOND + MS_US);
+	build(&fixture, false);
+	double q[] = { 0.1, 0.1 + 500 / 36e12 }, found[2];
+	assert_ok(ms_window_quantiles(fixture.utilization, MS_US, q, 2, found));
+	assert_true(found[0] == 0);
+	assert_true(fabs(found[1] - 0.5) < 1e-4);
+	end(&fixture);
+}
+
+/* No 64-bit number is a multiple of every count from 1 to 200. */
+static void any_count_of_threads_may_be_active(void **state)
+{
+	enum {
+		THREADS = 200
+	};
+	(void)state;
+	struct fixture fixture;
+	begin(&fixture, THREADS);
+	double expected = 1;
+	for (uint32_t i = 0; i < THREADS; i++) {
+		fixture.trace.threads.items[i].start_ns = i * MS_SECOND;
+		expected -= 1.0 / (i + 1) / THREADS;
+	}
+	stall(&fixture, 0, 0, THREADS * MS_SECOND);
+	build(&fixture, false);
+	int64_t windows_ns[] = { MS_SECOND, THREADS * MS_SECOND };
+	double mmu[2];
+	assert_ok(ms_mmu_curve(fixture.utilization, windows_ns, 2, mmu, NULL));
+	assert_true(mmu[0] == 0);
+	assert_true(fabs(mmu[1] - expected) < 1e-14);
+	end(&fixture);
+}
+
+static void quiet_threads_do_not_copy_the_pauses(void **state)
+{
+	enum {
+		THREADS = 20000,
+		PAUSES = 100000 /* a copy for each thread would take 32 GB */
+	};
+	(void)state;
+	struct fixture fixture;
+	begin(&fixture, THREADS);
+	for (int64_t i = 0; i < PAUSES; i++)
+		stall(&fixture, MS_NONE, 100 * i, 10);
+	for (uint32_t i = 0; i < THREADS; i++)
+		stall(&fixture, i, 500 * (int64_t)i + 10, i == 1234 ? 30 : 20);
+	build(&fixture, true);
+	struct ms_window worst;
+	size_t count;
+	assert_ok(ms_worst_windows(fixture.utilization, 100, 1, &worst, &count));
+	assert_true(count == 1 && worst.thread == 1234 && worst.utilization == 0.6);
+	double q = 0.5, median;
+	assert_ok(ms_window_quantiles(fixture.utilization, 100, &q, 1, &median));
+	assert_true(median == 0.9);
+	end(&fixture);
+}
+
+enum {
+	STALLS = 2500,
+	LENGTHS = 900 /* with so many, the search is shared among threads */
+};
+
+/* Stalls that follow each other, each of which takes `shares` of the process. */
+struct sequence {
+	struct ms_span spans[STALLS];
+	double shares[STALLS], before[STALLS + 1];
+};
+
+static double lost_before(const struct sequence *sequence, size_t *at, int64_t time_ns)
+{
+	while (*at < STALLS && sequence->spans[*at].end_ns <= time_ns)
+		++*at;
+	if (*at == STALLS || time_ns < sequence->spans[*at].start_ns)
+		return sequence->before[*at];
+	return sequence->before[*at] +
+	       sequence->shares[*at] * (double)(time_ns - sequence->spans[*at].start_ns);
+}
+
+static double plain_mmu(const struct sequence *sequence, int64_t window_ns)
+{
+	double most = 0;
+	for (size_t i = 0, ahead = 0, behind = 0; i < STALLS; i++) {
+		struct ms_span span = sequence->spans[i];
+		most = fmax(most, lost_before(sequence, &ahead, span.start_ns + window_ns) -
+					  sequence->before[i]);
+		most = fmax(most, sequence->before[i + 1] -
+					  lost_before(sequence, &behind, span.end_ns - window_ns));
+	}
+	return 1 - most / (double)window_ns;
+}
+
+/* `bmu` comes in as the MMU; every window from a stall's start to one's end is then tried. */
+static void plain_bmu(const struct sequence *sequence, const int64_t *windows_ns, size_t count,
+		      double *bmu)
+{
+	for (size_t i = 0; i < STALLS; i++) {
+		for (size_t j = i, fits = 0; j < STALLS; j++) {
+			int64_t length_ns = sequence->spans[j].end_ns - sequence->spans[i].start_ns;
+			while (fits < count && windows_ns[fits] <= length_ns)
+				fits++;
+			double mean = 1 - (sequence->before[j + 1] - sequence->before[i]) /
+						  (double)length_ns;
+			if (fits && mean < bmu[fits - 1])
+				bmu[fits - 1] = mean;
+		}
+	}
+	for (size_t i = count - 1; i > 0; i--)
+		bmu[i - 1] = fmin(bmu[i - 1], bmu[i]);
+}
+
+static struct rhythm {
+	const char *name;
+	int64_t jitter_ns, growth_ns;
+	uint32_t threads;
+	size_t lengths;
+} rhythms[] = {
+	{ "random pauses", 5000, 0, 0, LENGTHS },
+	{ "random pauses, few lengths", 5000, 0, 0, 7 },
+	{ "nearly regular pauses", 3, 0, 0, 60 },
+	{ "pauses that grow", 50, 1, 0, 60 },
+	{ "random stalls of threads", 5000, 0, 4, LENGTHS },
+	{ "stalls of threads that grow", 50, 2, 4, 20 },
+};
+
+static void make_sequence(struct fixture *fixture, const struct rhythm *rhythm,
+			  struct sequence *sequence)
+{
+	uint64_t seed = test_seed();
+	begin(fixture, rhythm->threads);
+	for (int64_t i = 0, time_ns = 0; i < STALLS; i++) {
+		int64_t length_ns =
+			100 + random_below(&seed, rhythm->jitter_ns) + i * rhythm->growth_ns;
+		uint32_t stalled = rhythm->threads ? random_below(&seed, rhythm->threads) : 0;
+		for (uint32_t thread = 0; thread < stalled; thread++)
+			stall(fixture, thread, time_ns, length_ns);
+		if (!stalled)
+			stall(fixture, MS_NONE, time_ns, length_ns);
+		sequence->spans[i] = (struct ms_span){ time_ns, time_ns + length_ns };
+		sequence->shares[i] = stalled ? (double)stalled / rhythm->threads : 1;
+		sequence->before[i + 1] =
+			sequence->before[i] + sequence->shares[i] * (double)length_ns;
+		time_ns += length_ns + 300 + random_below(&seed, 3 * rhythm->jitter_ns);
+	}
+	build(fixture, false);
+}
+
+static void pruning_loses_nothing(void **state)
+{
+	static struct sequence sequence;
+	const struct rhythm *rhythm = *state;
+	struct fixture fixture;
+	make_sequence(&fixture, rhythm, &sequence);
+	int64_t windows_ns[LENGTHS];
+	double mmu[LENGTHS], bmu[LENGTHS], expected[LENGTHS];
+	size_t count = ms_window_grid(&fixture.trace, rhythm->lengths, windows_ns);
+	assert_int_equal(windows_ns[count - 1], fixture.trace.duration_ns);
+	assert_ok(ms_mmu_curve(fixture.utilization, windows_ns, count, mmu, bmu));
+	for (size_t i = 0; i < count; i++) {
+		expected[i] = plain_mmu(&sequence, windows_ns[i]);
+		assert_true(fabs(mmu[i] - expected[i]) < 1e-12);
+	}
+	plain_bmu(&sequence, windows_ns, count, expected);
+	for (size_t i = 0; i < count; i++)
+		assert_true(fabs(bmu[i] - expected[i]) < 1e-12);
+	end(&fixture);
+}
+
+int main(void)
+{
+	enum {
+		SINGLE = 4
+	};
+	struct CMUnitTest tests[SINGLE + MS_COUNT_OF(rhythms)] = {
+		cmocka_unit_test(nanoseconds_count_after_years),
+		cmocka_unit_test(a_quantile_at_the_top_of_a_point_mass_is_that_point),
+		cmocka_unit_test(any_count_of_threads_may_be_active),
+		cmocka_unit_test(quiet_threads_do_not_copy_the_pauses),
+	};
+	for (size_t i = 0; i < MS_COUNT_OF(rhythms); i++)
+		tests[SINGLE + i] = (struct CMUnitTest){ .name = rhythms[i].name,
+							 .test_func = pruning_loses_nothing,
+							 .initial_state = &rhythms[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

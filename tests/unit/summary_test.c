@@ -1,0 +1,248 @@
+/* Pause statistics, the explanation of a window, and the report that is made of them. */
+#include "unit/lock_traces.h"
+
+#include "output/report.h"
+
+enum {
+	ROUNDS = 300
+};
+
+static void add_pause(struct ms_trace *trace, int64_t start_ns, int64_t end_ns, const char *label)
+{
+	struct ms_stall stall = { .start_ns = start_ns, .end_ns = end_ns, .cause = MS_CAUSE_STW };
+	assert_ok(ms_symbols_add_string(&trace->symbols, label, &stall.label));
+	assert_ok(ms_vec_push(&trace->stalls, stall));
+}
+
+static void percentiles_are_nearest_ranks(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	begin_trace(&trace);
+	for (int64_t i = 1; i <= 1000; i++)
+		add_pause(&trace, 1000 - i, 1000, i % 100 ? "young" : "full");
+	for (uint32_t i = 0; i < PROCESSES; i++)
+		trace.processes.items[i].observed &= ~MS_CAUSE_BIT(MS_CAUSE_SWEEP);
+	end_trace(&trace);
+
+	MS_CLEANUP(ms_pauses_free) struct ms_pauses pauses;
+	assert_ok(ms_pauses_build(&trace, &pauses));
+	const struct ms_pause_stats all = { 1000, 500500, 1000, 500, 900, 990, 0 };
+	const struct ms_pause_stats full = { 10, 5500, 1000, 500, 900, 1000, 0 };
+	assert_memory_equal(&pauses.by_cause[MS_CAUSE_STW], &all, sizeof all);
+	assert_int_equal(pauses.by_label.count, 2);
+	assert_string_equal(ms_trace_string(&trace, pauses.by_label.items[1].label), "full");
+	assert_memory_equal(&pauses.by_label.items[1].stats, &full, sizeof full);
+	assert_int_equal(pauses.by_cause[MS_CAUSE_ASSIST].count, 0);
+	assert_int_equal(pauses.by_cause[MS_CAUSE_SWEEP].count, MS_UNKNOWN);
+
+	const double percents[] = { 0, 99.9, 99.95, 100 };
+	int64_t found_ns[4], expected_ns[] = { 1, 999, 1000, 1000 };
+	assert_ok(ms_pause_percentiles(&trace, MS_CAUSE_STW, percents, 4, found_ns));
+	assert_memory_equal(found_ns, expected_ns, sizeof found_ns);
+}
+
+static void a_pause_that_a_filter_cuts_counts_once(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	begin_trace(&trace);
+	add_pause(&trace, 10, 30, "");
+	add_pass(&trace, 0, "cse", (struct ms_span){ 5, 15 }, 0);
+	add_pass(&trace, 0, "cse", (struct ms_span){ 22, 40 }, 0);
+	end_trace(&trace);
+	struct ms_filter filter = MS_NO_FILTER;
+	filter.pass = "cse";
+	assert_ok(ms_trace_narrow(&trace, &filter));
+	MS_CLEANUP(ms_pauses_free) struct ms_pauses pauses;
+	assert_ok(ms_pauses_build(&trace, &pauses));
+	assert_int_equal(pauses.by_cause[MS_CAUSE_STW].count, 1);
+	assert_int_equal(pauses.by_cause[MS_CAUSE_STW].max_ns, 13);
+}
+
+static bool is_in_series(const struct ms_window *window, uint32_t thread)
+{
+	return window->thread == MS_NONE ? thread % PROCESSES == window->process
+					 : thread == window->thread;
+}
+
+static int64_t inside_ns(const struct ms_window *window, struct ms_span span)
+{
+	return ms_span_ns(
+		ms_span_clip(span, window->start_ns, window->start_ns + window->length_ns));
+}
+
+static void check_locks(const struct ms_trace *trace, const struct ms_worst *worst)
+{
+	const struct ms_window *window = &worst->window;
+	int64_t unlisted_ns = 0;
+	ms_vec_each (wait, &trace->waits)
+		if (is_in_series(window, wait->thread) && ms_wait_is_contention(trace, wait) &&
+		    window->lost[MS_CAUSE_LOCK] > 0)
+			unlisted_ns += inside_ns(window, MS_SPAN_OF(wait));
+	ms_vec_each (lock, &worst->explanation.locks) {
+		int64_t wait_ns = 0, blame_ns = 0;
+		ms_vec_each (wait, &trace->waits)
+			if (is_in_series(window, wait->thread) &&
+			    trace->locks.items[wait->lock].name == lock->name)
+				wait_ns += inside_ns(window, MS_SPAN_OF(wait));
+		ms_vec_each (holder, &worst->explanation.holders)
+			blame_ns += holder->lock == lock->name ? holder->blame_ns : 0;
+		assert_int_equal(lock->wait_ns, wait_ns);
+		assert_int_equal(blame_ns, wait_ns);
+		assert_true(lock == worst->explanation.locks.items || lock[-1].wait_ns >= wait_ns);
+		unlisted_ns -= wait_ns;
+	}
+	assert_int_equal(unlisted_ns, 0);
+}
+
+static void check_passes(const struct ms_trace *trace, const struct ms_worst *worst)
+{
+	const struct ms_window *window = &worst->window;
+	for (size_t i = 0; i < PASS_NAMES; i++) {
+		int64_t time_ns = 0;
+		for (uint32_t thread = 0; thread < THREADS; thread++) {
+			for (int64_t t = 0; t < window->length_ns && is_in_series(window, thread);
+			     t++) {
+				const struct ms_pass *pass =
+					ms_pass_at(trace, thread, window->start_ns + t);
+				time_ns += pass && !strcmp(ms_trace_string(trace, pass->name),
+							   pass_names[i]);
+			}
+		}
+		ms_vec_each (pass, &worst->explanation.passes)
+			if (!strcmp(ms_trace_string(trace, pass->name), pass_names[i]))
+				time_ns -= pass->time_ns;
+		assert_int_equal(time_ns, 0);
+	}
+}
+
+static void explanations_match_the_records(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < ROUNDS; round++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		make_random_trace(&trace, random_next(&seed));
+		int64_t window_ns = 1 + random_below(&seed, DURATION);
+		struct ms_mmu_request request = { .options = { MS_CAUSES_ALL, round % 2, 0 },
+						  .windows_ns = &window_ns,
+						  .window_count = 1,
+						  .worst_limit = 3 };
+		MS_CLEANUP(ms_mmu_table_free) struct ms_mmu_table table;
+		assert_ok(ms_mmu_table_build(&trace, &request, &table));
+		ms_vec_each (worst, &table.points.items->worst) {
+			check_locks(&trace, worst);
+			check_passes(&trace, worst);
+		}
+	}
+}
+
+/* The report's text, with each run of white space as one blank. */
+static char *report_of(const struct ms_trace *trace)
+{
+	MS_CLEANUP(ms_summary_free) struct ms_summary summary;
+	assert_ok(ms_summary_build(trace, 0, &summary));
+	MS_CLEANUP(ms_findings_free) struct ms_findings findings;
+	assert_ok(ms_findings_build(&summary, &findings));
+	json_t *document = ms_report_json(&summary, &findings);
+	assert_non_null(document);
+	json_decref(document);
+
+	char *text;
+	size_t size, kept = 0;
+	FILE *out = open_memstream(&text, &size);
+	assert_non_null(out);
+	assert_ok(ms_report_print(&summary, &findings, "app.trace", out));
+	assert_int_equal(fclose(out), 0);
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] != ' ' && text[i] != '\n')
+			text[kept++] = text[i];
+		else if (kept && text[kept - 1] != ' ')
+			text[kept++] = ' ';
+	}
+	text[kept] = '\0';
+	return text;
+}
+
+static void assert_says(const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		fail_msg("no \"%s\" in: %s", part, text);
+}
+
+static void the_report_names_who_is_to_blame(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	begin_trace(&trace);
+	trace.format = "test";
+	trace.threads.items[2].id = 7;
+	add_pause(&trace, 10, 13, "young");
+	add_pass(&trace, 0, "cse", (struct ms_span){ 0, 30 }, 0);
+	struct ms_wait wait = { .start_ns = 13, .end_ns = 19, .thread = 2, .stack = 1, .owner = 0 };
+	assert_ok(ms_vec_push(&trace.waits, wait));
+	assert_ok(ms_vec_push(&trace.releases, (struct ms_release){ .time_ns = 19, .stack = 2 }));
+	end_trace(&trace);
+
+	MS_AUTO_FREE char *text = report_of(&trace);
+	assert_says(text, "process 100 (program) had 50.0% for its own work: GC pauses took 30.0% "
+			  "and lock waits 20.0%.");
+	assert_says(text, "One pause of 3 ns fell in it (young).");
+	assert_says(text, "Waits for table came to 6 ns, all behind second.");
+	assert_says(text, "cse (caused 6 ns of waiting)");
+	assert_says(text, "10 ns 70.0% 50.0% 10.0% thread 7");
+	assert_says(text, "table 1 6 ns 6 ns second");
+	assert_says(text, "mutscope locks app.trace");
+}
+
+static void the_report_opens_with_a_deadlock(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	begin_trace(&trace);
+	trace.format = "test";
+	trace.dropped_events = 12;
+	for (uint32_t i = 0; i <= 2; i += 2) {
+		struct ms_wait wait = { .start_ns = 10 + i,
+					.end_ns = DURATION,
+					.instance = i,
+					.thread = i,
+					.lock = i,
+					.flags = MS_SPAN_OPEN,
+					.owner = 2 - i };
+		assert_ok(ms_vec_push(&trace.waits, wait));
+	}
+	end_trace(&trace);
+	MS_AUTO_FREE char *text = report_of(&trace);
+	assert_says(text, "12 events dropped. The program deadlocked on table and log.");
+	assert_says(text, "held by");
+	assert_says(text, "No GC pause was seen.");
+}
+
+static void every_trace_has_a_report(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < ROUNDS; round++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		make_random_trace(&trace, random_next(&seed));
+		trace.format = "test";
+		MS_AUTO_FREE char *text = report_of(&trace);
+		assert_says(text, "Input: test, 48 ns, 2 processes.");
+		assert_null(strstr(text, "nan"));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(percentiles_are_nearest_ranks),
+		cmocka_unit_test(a_pause_that_a_filter_cuts_counts_once),
+		cmocka_unit_test(explanations_match_the_records),
+		cmocka_unit_test(the_report_names_who_is_to_blame),
+		cmocka_unit_test(the_report_opens_with_a_deadlock),
+		cmocka_unit_test(every_trace_has_a_report),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
