@@ -20,7 +20,7 @@ static void stall_begin(enum mutscope_cause cause)
 static void lock_wait(const void *lock)
 {
 	if (lock)
-		ms_announce_wait(lock, MS_FAMILY_RUNTIME, &MS_CALLER());
+		ms_announce_wait(lock, MS_FAMILY_RUNTIME, 0, &MS_CALLER());
 }
 
 static void lock_acquired(const void *lock)

@@ -4,7 +4,8 @@
 #include "locks/acquire.h"
 
 enum {
-	MAX_GILS = 1024
+	MAX_GILS = 1024,
+	AT_ONCE_NS = 20000
 };
 
 /* The end of CPython's _gil_runtime_state. */
@@ -22,7 +23,8 @@ static struct gil {
 		UNCHANGED,
 		TAKEN,
 		DROPPED
-	} change; /* since the mutex was locked */
+	} change;     /* since the mutex was locked */
+	bool overdue; /* a waiter has timed out, and so asked the holder to let go */
 	_Atomic uintptr_t parts;
 } gils[MAX_GILS];
 
@@ -46,6 +48,24 @@ static struct {
 #define POINTER(name, follower) MS_FUNCTION_POINTER(name)
 	FOLLOWED(POINTER)
 } usual;
+
+static __thread struct {
+	uintptr_t last_condition; /* that it initialised */
+	int64_t evicted_ns;	  /* or 0, once it has done anything else */
+	int64_t returned_ns;	  /* from its last call on the GIL since */
+} self __attribute__((tls_model("initial-exec")));
+
+/* Time inside the GIL's own calls is part of an eviction; more than a moment between them is the
+ * program's work, and ends it. */
+#define WITHIN_GIL(call)                                                                           \
+	({                                                                                         \
+		if (self.evicted_ns && ms_now_ns() - self.returned_ns > AT_ONCE_NS)                \
+			self.evicted_ns = 0;                                                       \
+		int gil_result = (call);                                                           \
+		if (self.evicted_ns)                                                               \
+			self.returned_ns = ms_now_ns();                                            \
+		gil_result;                                                                        \
+	})
 
 static struct gil *gil_around(const void *part)
 {
@@ -94,7 +114,7 @@ static void begin_life(uintptr_t parts, bool is_main)
  * told from a look-alike of an embedding program by having the same attributes. */
 static int initialise(pthread_cond_t *condition, const pthread_condattr_t *attributes)
 {
-	static __thread uintptr_t previous __attribute__((tls_model("initial-exec")));
+	uintptr_t previous = self.last_condition;
 	if ((uintptr_t)condition - previous == offsetof(struct parts, switched)) {
 		bool is_main = previous - runtime < runtime_size;
 		if (is_main)
@@ -102,7 +122,7 @@ static int initialise(pthread_cond_t *condition, const pthread_condattr_t *attri
 		if (is_main || (attributes && attributes == gil_attributes))
 			begin_life(previous, is_main);
 	}
-	previous = (uintptr_t)condition;
+	self.last_condition = (uintptr_t)condition;
 	return usual.pthread_cond_init(condition, attributes);
 }
 
@@ -118,15 +138,21 @@ static int destroy(pthread_cond_t *condition)
 
 static int lock(pthread_mutex_t *mutex)
 {
-	return (gil_around(mutex) ? ms_real.pthread_mutex_lock : usual.pthread_mutex_lock)(mutex);
+	if (!gil_around(mutex))
+		return usual.pthread_mutex_lock(mutex);
+	return WITHIN_GIL(ms_real.pthread_mutex_lock(mutex));
 }
 
 static int signal_one(pthread_cond_t *condition)
 {
 	struct gil *gil = gil_around(condition);
-	if (gil)
-		gil->change = condition == &parts_of(gil)->released ? DROPPED : TAKEN;
-	return usual.pthread_cond_signal(condition);
+	if (!gil)
+		return usual.pthread_cond_signal(condition);
+	gil->change = condition == &parts_of(gil)->released ? DROPPED : TAKEN;
+	self.evicted_ns = self.returned_ns =
+		gil->change == DROPPED && gil->overdue ? ms_now_ns() : 0;
+	gil->overdue = false;
+	return WITHIN_GIL(usual.pthread_cond_signal(condition));
 }
 
 /* The interpreter wakes every few milliseconds to ask again; it is all one wait. */
@@ -136,14 +162,18 @@ static int await_until(pthread_cond_t *condition, pthread_mutex_t *mutex,
 	struct gil *gil = gil_around(condition);
 	if (!gil)
 		return usual.pthread_cond_timedwait(condition, mutex, time);
-	ms_announce_wait(gil, MS_FAMILY_GIL, &MS_CALLER());
-	return ms_real.pthread_cond_timedwait(condition, mutex, time);
+	ms_announce_wait(gil, MS_FAMILY_GIL, self.evicted_ns, &MS_CALLER());
+	self.evicted_ns = 0;
+	int result = ms_real.pthread_cond_timedwait(condition, mutex, time);
+	gil->overdue |= result == ETIMEDOUT;
+	return result;
 }
 
 static int await(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-	return (gil_around(condition) ? ms_real.pthread_cond_wait
-				      : usual.pthread_cond_wait)(condition, mutex);
+	if (!gil_around(condition))
+		return usual.pthread_cond_wait(condition, mutex);
+	return WITHIN_GIL(ms_real.pthread_cond_wait(condition, mutex));
 }
 
 static int unlock(pthread_mutex_t *mutex)
@@ -152,13 +182,13 @@ static int unlock(pthread_mutex_t *mutex)
 	if (!gil)
 		return usual.pthread_mutex_unlock(mutex);
 	if (mutex != &parts_of(gil)->mutex)
-		return ms_real.pthread_mutex_unlock(mutex);
+		return WITHIN_GIL(ms_real.pthread_mutex_unlock(mutex));
 
 	unsigned change = gil->change;
 	gil->change = UNCHANGED;
 	if (change == DROPPED) {
 		gil->holder = 0;
-		return MS_RELEASE(gil, ms_real.pthread_mutex_unlock(mutex));
+		return WITHIN_GIL(MS_RELEASE(gil, ms_real.pthread_mutex_unlock(mutex)));
 	}
 	if (change == TAKEN) {
 		ms_announce_acquired(gil, MS_FAMILY_GIL, &MS_CALLER());

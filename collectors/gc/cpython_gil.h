@@ -2,6 +2,8 @@
  * .redirected: only the interpreter's own calls come here, so no other program pays for this.
  * .signals:    the interpreter signals one condition at each release and another at each
  *              acquisition, both under one mutex. So counts are exact, and no release is missed.
+ * .evicted:    a thread that is made to let go asks again at once, but may first be kept in the
+ *              handover for milliseconds. Its wait counts from its release.
  * .inner:      the mutexes and conditions inside a GIL are recorded as nothing else.
  */
 #ifndef MS_GC_CPYTHON_GIL_H

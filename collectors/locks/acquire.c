@@ -242,7 +242,8 @@ void ms_announce_gave_up(void)
 	ms_self.announced_wait = NULL;
 }
 
-void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller)
+void ms_announce_wait(const void *lock, enum ms_family_kind kind, int64_t since_ns,
+		      const struct ms_caller *caller)
 {
 	if (ms_self.announced_wait == lock)
 		return;
@@ -252,7 +253,7 @@ void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct m
 	int64_t start_ns = ms_now_ns();
 	uint32_t entry = mark_contended(lock, kind, caller);
 	arrive(ms_cell_of(lock), start_ns);
-	emit_wait(lock, entry, 0, 0, start_ns, caller);
+	emit_wait(lock, entry, 0, 0, since_ns ?: start_ns, caller);
 	ms_self.announced_wait = lock;
 	ms_leave();
 }

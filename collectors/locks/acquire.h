@@ -104,8 +104,9 @@ static inline bool ms_release_was_awaited(const struct ms_release *release)
 	})
 
 /* For locks whose waiting and releasing happen where we cannot wrap them: a runtime's own. Waits
- * of other kinds inside such a wait are part of it. */
-void ms_announce_wait(const void *lock, enum ms_family_kind kind, const struct ms_caller *caller);
+ * of other kinds inside such a wait are part of it. A `since_ns` of 0 is now. */
+void ms_announce_wait(const void *lock, enum ms_family_kind kind, int64_t since_ns,
+		      const struct ms_caller *caller);
 void ms_announce_gave_up(void);
 void ms_announce_acquired(const void *lock, enum ms_family_kind kind,
 			  const struct ms_caller *caller);

@@ -115,8 +115,8 @@ void ms_mlir_exiting(void)
 		examine(module);
 	if (standing_aside)
 		ms_report_hook(MS_HOOK_PASSES,
-			       "none reached its action handler, which options such as "
-			       "--log-actions-to replace");
+			       "if any ran, its action handler had been replaced, as it is by "
+			       "--log-actions-to and its kin");
 	else if (out_of_reach)
 		ms_report_hook(MS_HOOK_PASSES, "its MLIR is linked in, or is of a version that "
 					       "cannot be followed; " MS_MLIR_ADVICE);
