@@ -25,6 +25,7 @@ static const struct {
 	{ MS_ROLE_WRAPPER, "parking_lot*::*" },
 	{ MS_ROLE_WRAPPER, "lock_api::*" },
 	{ MS_ROLE_WRAPPER, "core::*" },
+	{ MS_ROLE_WRAPPER, "alloc::*" },
 
 	/* Abseil, and nsync, which TensorFlow used before it. */
 	{ MS_ROLE_IDLE, "absl::*CondVar::*" },

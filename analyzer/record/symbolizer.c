@@ -49,7 +49,8 @@ static struct ms_error *add_name(struct ms_symbolizer *symbolizer, const char *s
 	MS_AUTO_FREE char *stable = strndup(symbol, stable_length(symbol));
 	if (!stable)
 		return &ms_out_of_memory;
-	MS_AUTO_FREE char *demangled = cplus_demangle(stable, DMGL_AUTO | DMGL_ANSI);
+	MS_AUTO_FREE char *demangled =
+		cplus_demangle(stable, DMGL_AUTO | DMGL_ANSI) ?: cplus_demangle(symbol, DMGL_RUST);
 	return ms_symbols_add_string(&symbolizer->symbols, demangled ?: stable, id);
 }
 

@@ -1,5 +1,6 @@
 #include "core/stacks.h"
 
+#include "core/elf.h"
 #include "core/memory.h"
 #include "core/modules.h"
 #include "core/stream.h"
@@ -7,7 +8,8 @@
 
 enum {
 	SENT_SETS = 1 << 13,
-	SENT_WAYS = 4
+	SENT_WAYS = 4,
+	CALLEES = 256
 };
 
 static _Atomic uint64_t (*sent)[SENT_WAYS];
@@ -69,6 +71,22 @@ uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf)
 		walk.frames[walk.depth++] = extra_leaf;
 	ms_unwind(caller, &walk);
 	return identify(&walk, walk.cut ? MS_STACK_CUT : 0);
+}
+
+uintptr_t ms_callee_of(const struct ms_caller *caller)
+{
+	/* Decoding the call costs system calls. An entry that two threads wrote fails its check. */
+	static _Atomic uintptr_t callees[CALLEES], checks[CALLEES];
+	uint64_t key = ms_hash_step(ms_process.unloads, caller->ip);
+	uintptr_t callee = callees[key % CALLEES];
+	if (checks[key % CALLEES] == (key ^ callee))
+		return callee;
+	callee = ms_call_target(caller->ip);
+	if (!ms_elf_module_at(ms_pointer(callee)))
+		callee = 0;
+	callees[key % CALLEES] = callee;
+	checks[key % CALLEES] = key ^ callee;
+	return callee;
 }
 
 uint64_t ms_stack_take_site(const struct ms_caller *caller)

@@ -15,7 +15,11 @@ bool ms_stacks_start(void);
 /* The caller's whole stack, under an extra leaf unless that is 0. */
 uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf);
 
-/* Its first few frames: enough to see past wrappers, and cheap enough for every acquisition. */
+/* The function that the caller called, which is not the interposer if that was reached by a tail
+ * call; 0 if it cannot be told. */
+uintptr_t ms_callee_of(const struct ms_caller *caller);
+
+/* The first few frames: enough to see past wrappers, and cheap enough for every acquisition. */
 uint64_t ms_stack_take_site(const struct ms_caller *caller);
 
 enum {

@@ -202,12 +202,7 @@ static uintptr_t missing_frame(const volatile void *lock, const struct ms_caller
 	bool same_lock = (cached->key ^ (uintptr_t)lock) << (64 - MS_GENERATION_SHIFT) == 0;
 	if (!same_lock || !cached->site || (int32_t)((uint32_t)caller->sp - cached->site_sp) <= 0)
 		return 0;
-	/* Decoding the call costs system calls, so its answer is kept. */
-	uint64_t direct = ms_hash_step(ms_hash_step(ms_process.unloads, caller->ip), 1);
-	uint64_t jumped = ms_hash_step(direct, 1);
-	if (!ms_was_sent(direct) && !ms_was_sent(jumped))
-		ms_mark_sent(ms_is_collector_code(ms_call_target(caller->ip)) ? direct : jumped);
-	return ms_was_sent(direct) ? 0 : cached->site;
+	return ms_is_collector_code(ms_callee_of(caller)) ? 0 : cached->site;
 }
 
 void ms_release_record(struct ms_release *release, const volatile void *lock,

@@ -65,7 +65,7 @@ test_parked_threads_do_not_dilute_utilization() {
 
 test_futex_waits_are_told_apart_by_their_stacks() {
 	record_target kinds futex
-	expect_lock lock_word 'leads == ["wakes"] and .kind == "futex" and .acquisitions == null'
+	expect_lock lock_word 'leads == ["ends_in_wake"] and .kind == "futex" and .acquisitions == null'
 	expect_json locks.json '[.unclassified[].name] == ["mystery_word"] and (.locks | length) == 1'
 	expect_json report.json '.locks.contentions == 1'
 }

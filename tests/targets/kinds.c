@@ -130,14 +130,18 @@ DEFINE_FUTEX_WAIT(g_mutex_lock_slowpath, lock_word)
 DEFINE_FUTEX_WAIT(g_cond_wait, condition_word)
 DEFINE_FUTEX_WAIT(mystery, mystery_word)
 
+NAMED static long ends_in_wake(int *word)
+{
+	return syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
 NAMED static void wakes(void *(*waiter)(void *), int *word)
 {
 	tid = 0;
 	pthread_t thread = start_thread(waiter, NULL);
 	await_blocked(&tid);
 	__atomic_store_n(word, 1, __ATOMIC_RELEASE);
-	CHECK(syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1) == 1 &&
-	      pthread_join(thread, NULL) == 0);
+	CHECK(ends_in_wake(word) == 1 && pthread_join(thread, NULL) == 0);
 }
 
 static void futex(void)
