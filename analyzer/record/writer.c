@@ -180,7 +180,7 @@ static void put_crc(uint8_t *header, uint8_t *end)
 	put_le(end, crc32_z(0, header, (size_t)(end - header)), 4);
 }
 
-static struct ms_error *compress_chunk(struct ms_writer *writer, int64_t end_ns, unsigned flags)
+struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags)
 {
 	size_t plain_size = writer->plain.data.count, bound = ZSTD_compressBound(plain_size);
 	MS_TRY(ms_vec_reserve(&writer->chunk.data, MS_CHUNK_HEADER_SIZE + bound));
@@ -210,9 +210,9 @@ struct ms_error *ms_writer_encode(struct ms_writer *writer, int64_t end_ns, bool
 	MS_TRY(add_new_symbols(writer));
 	for (size_t table = MS_TABLE_FRAMES; table < MS_TABLE_COUNT; table++)
 		MS_TRY(encode_table(writer, table));
-	MS_TRY(compress_chunk(writer, end_ns,
-			      (writer->restarting ? MS_CHUNK_RESTART : 0) |
-				      (last ? MS_CHUNK_LAST : 0)));
+	MS_TRY(ms_writer_frame(writer, end_ns,
+			       (writer->restarting ? MS_CHUNK_RESTART : 0) |
+				       (last ? MS_CHUNK_LAST : 0)));
 	writer->restarting = false;
 	writer->start_ns = end_ns;
 	writer->event_count = 0;

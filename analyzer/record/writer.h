@@ -38,6 +38,9 @@ struct ms_error *ms_writer_string(struct ms_writer *writer, const char *text, in
 /* Turns the waiting rows into `writer->chunk`. */
 struct ms_error *ms_writer_encode(struct ms_writer *writer, int64_t end_ns, bool last);
 
+/* The last step of that: compresses and frames `writer->plain`. */
+struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags);
+
 void ms_encode_file_header(uint8_t header[MS_NATIVE_HEADER_SIZE], int64_t lost_events);
 
 #endif

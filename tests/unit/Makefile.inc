@@ -29,3 +29,5 @@ UNIT_TESTS += %D%/logs_test
 EXTRA_DIST += %D%/text_cases.h
 UNIT_TESTS += %D%/long_windows_test
 UNIT_TESTS += %D%/summary_test
+UNIT_TESTS += %D%/native_test
+UNIT_TESTS += %D%/patterns_test

@@ -1,0 +1,255 @@
+/* The native format, from its writer to its reader. */
+#include "import/import.h"
+#include "record/writer.h"
+#include "unit/support.h"
+
+enum {
+	PROCESS = 1,
+	THREAD,
+	LOCK,
+	CHUNK_NS = 1000,
+	CHUNKS = 4,
+	RESTART_AT = 2
+};
+
+struct file {
+	struct ms_writer writer;
+	MS_VEC(uint8_t) bytes;
+	size_t chunk_ends[CHUNKS];
+};
+
+static void free_file(struct file *file)
+{
+	ms_writer_free(&file->writer);
+	ms_vec_free(&file->bytes);
+}
+
+static void append_chunk(struct file *file)
+{
+	if (!file->bytes.count) {
+		assert_ok(ms_vec_resize(&file->bytes, MS_NATIVE_HEADER_SIZE));
+		ms_encode_file_header(file->bytes.items, 0);
+	}
+	ms_vec_each (byte, &file->writer.chunk.data)
+		assert_ok(ms_vec_push(&file->bytes, *byte));
+}
+
+static void begin_segment(struct ms_writer *writer)
+{
+	ms_writer_restart(writer);
+	struct ms_lock_row lock = { .id = LOCK, .process = PROCESS, .counted = true };
+	assert_ok(ms_writer_string(writer, "table", &lock.name));
+	assert_ok(ms_writer_add(writer, MS_TABLE_LOCKS, &lock));
+	assert_ok(ms_writer_add(writer, MS_TABLE_PROCESSES,
+				&(struct ms_process_row){ .id = PROCESS,
+							  .end_ns = MS_ROW_ALIVE,
+							  .observed = MS_SEES_ALL }));
+	assert_ok(ms_writer_add(writer, MS_TABLE_THREADS,
+				&(struct ms_thread_row){ .id = THREAD,
+							 .end_ns = MS_ROW_ALIVE,
+							 .process = PROCESS }));
+}
+
+static void add_wait(struct ms_writer *writer, int64_t start_ns, int64_t length_ns, int64_t flags)
+{
+	assert_ok(ms_writer_add(
+		writer, MS_TABLE_WAITS,
+		&(struct ms_wait_row){ { start_ns, length_ns, THREAD, flags }, .lock = LOCK }));
+}
+
+/* Across each boundary lies one wait, from 100 ns before it to 50 ns after. */
+static void write_chunks(struct file *file)
+{
+	struct ms_writer *writer = &file->writer;
+	for (int64_t i = 0; i < CHUNKS; i++) {
+		if (i % RESTART_AT == 0)
+			begin_segment(writer);
+		if (i > 0)
+			add_wait(writer, i * CHUNK_NS - 100, 150, 0);
+		if (i < CHUNKS - 1)
+			add_wait(writer, (i + 1) * CHUNK_NS - 100, 100,
+				 MS_SPAN_OPEN | MS_ROW_PROVISIONAL);
+		assert_ok(ms_writer_add(writer, MS_TABLE_COUNTS,
+					&(struct ms_count_row){ LOCK, 10, !i }));
+		assert_ok(ms_writer_encode(writer, (i + 1) * CHUNK_NS, i == CHUNKS - 1));
+		append_chunk(file);
+		file->chunk_ends[i] = file->bytes.count;
+	}
+}
+
+static struct ms_error *read_bytes(const uint8_t *bytes, size_t size, struct ms_trace *trace)
+{
+	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
+	assert_ok(ms_input_open_memory(bytes, size, &input));
+	struct ms_error *err = ms_import_input(input, MS_SEES_ALL, trace);
+	assert_true(err || ms_trace_check(trace));
+	return err;
+}
+
+static void expect_chunks(const struct ms_trace *trace, size_t chunks)
+{
+	bool whole = chunks == CHUNKS;
+	assert_int_equal(trace->complete, whole);
+	assert_int_equal(trace->warnings.count, !whole);
+	assert_int_equal(trace->duration_ns, chunks * CHUNK_NS);
+	assert_int_equal(trace->locks.items[0].acquisitions, 10 * chunks);
+	assert_int_equal(trace->waits.count, chunks - whole);
+	assert_int_equal(trace->waits.items[trace->waits.count - 1].flags,
+			 whole ? 0 : MS_SPAN_OPEN);
+}
+
+static size_t chunks_before(const struct file *file, size_t offset)
+{
+	size_t chunks = 0;
+	while (chunks < CHUNKS && file->chunk_ends[chunks] <= offset)
+		chunks++;
+	return chunks;
+}
+
+static void a_cut_anywhere_gives_the_whole_chunks_before_it(void **state)
+{
+	(void)state;
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	write_chunks(&file);
+	for (size_t size = 4; size <= file.bytes.count; size++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		struct ms_error *err = read_bytes(file.bytes.items, size, &trace);
+		if (!chunks_before(&file, size)) {
+			assert_fails_with(err, "cut short");
+			continue;
+		}
+		assert_ok(err);
+		expect_chunks(&trace, chunks_before(&file, size));
+	}
+}
+
+static void no_damaged_byte_goes_unnoticed(void **state)
+{
+	(void)state;
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	write_chunks(&file);
+	for (size_t at = MS_NATIVE_MAGIC_SIZE + 4; at < file.bytes.count; at++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		file.bytes.items[at] ^= 0x10;
+		struct ms_error *err = read_bytes(file.bytes.items, file.bytes.count, &trace);
+		file.bytes.items[at] ^= 0x10;
+		if (!chunks_before(&file, at)) {
+			assert_fails_with(err, "damaged");
+			continue;
+		}
+		assert_ok(err);
+		expect_chunks(&trace, chunks_before(&file, at));
+	}
+}
+
+static struct ms_error *read_from_chunk(struct file *file, size_t first, struct ms_trace *trace)
+{
+	size_t start = file->chunk_ends[first - 1] - MS_NATIVE_HEADER_SIZE;
+	ms_encode_file_header(file->bytes.items + start, 0);
+	return read_bytes(file->bytes.items + start, file->bytes.count - start, trace);
+}
+
+static void the_chunks_from_a_restart_are_a_trace(void **state)
+{
+	(void)state;
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	write_chunks(&file);
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_ok(read_from_chunk(&file, RESTART_AT, &trace));
+	assert_true(trace.complete);
+	assert_int_equal(trace.duration_ns, 2 * CHUNK_NS);
+	assert_int_equal(trace.waits.count, 2);
+	assert_int_equal(trace.waits.items[0].end_ns - trace.waits.items[0].start_ns, 50);
+	assert_string_equal(ms_trace_string(&trace, trace.locks.items[0].name), "table");
+
+	MS_CLEANUP(ms_trace_free) struct ms_trace orphan;
+	assert_fails_with(read_from_chunk(&file, RESTART_AT + 1, &orphan),
+			  "continues an earlier one");
+}
+
+static void any_values_survive_in_any_number_of_rows(void **state)
+{
+	(void)state;
+	enum {
+		COUNT = MS_SECTION_MAX_ROWS + 100
+	};
+	uint64_t seed = test_seed(), random = seed;
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	begin_segment(&file.writer);
+	for (int64_t i = 0; i < COUNT; i++)
+		add_wait(&file.writer, i * 1000003, random_below(&random, INT64_C(2) << i % 40), 0);
+	assert_ok(ms_writer_encode(&file.writer, INT64_C(1) << 42, true));
+	append_chunk(&file);
+
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_ok(read_bytes(file.bytes.items, file.bytes.count, &trace));
+	assert_int_equal(trace.waits.count, COUNT);
+	random = seed;
+	for (int64_t i = 0; i < COUNT; i++) {
+		assert_int_equal(trace.waits.items[i].start_ns, i * 1000003);
+		assert_int_equal(trace.waits.items[i].end_ns,
+				 i * 1000003 + random_below(&random, INT64_C(2) << i % 40));
+	}
+}
+
+/* A chunk with the usual declarations, and then these sections. */
+static struct ms_error *read_sections(const char *sections, size_t size, struct ms_trace *trace)
+{
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	begin_segment(&file.writer);
+	assert_ok(ms_writer_encode(&file.writer, CHUNK_NS, true));
+	for (size_t i = 0; i < size; i++)
+		assert_ok(ms_vec_push(&file.writer.plain.data, (uint8_t)sections[i]));
+	file.writer.start_ns = 0;
+	assert_ok(ms_writer_frame(&file.writer, CHUNK_NS, MS_CHUNK_RESTART | MS_CHUNK_LAST));
+	append_chunk(&file);
+	return read_bytes(file.bytes.items, file.bytes.count, trace);
+}
+
+static void unknown_tables_and_columns_are_skipped(void **state)
+{
+	(void)state;
+	static const char sections[] = { 99,	3, 'n', 'e', 'w',      MS_TABLE_COUNTS,
+					 10,	1, 4,	0,   2 * LOCK, 0,
+					 2 * 7, 0, 2,	0,   66,       MS_TABLE_COUNTS,
+					 6,	1, 2,	0,   2 * LOCK, 0,
+					 2 * 5 };
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_ok(read_sections(sections, sizeof sections, &trace));
+	assert_int_equal(trace.locks.items[0].acquisitions, 12);
+	assert_int_equal(trace.locks.items[0].instances, 1);
+}
+
+static void a_row_that_refers_to_nothing_is_refused(void **state)
+{
+	(void)state;
+	static const char sections[] = { MS_TABLE_COUNTS, 4, 1, 1, 0, 2 * 9 };
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_fails_with(read_sections(sections, sizeof sections, &trace),
+			  "the chunk at byte 28: lock 9 is not defined");
+}
+
+static void a_newer_version_is_named(void **state)
+{
+	(void)state;
+	uint8_t header[MS_NATIVE_HEADER_SIZE];
+	ms_encode_file_header(header, 0);
+	header[MS_NATIVE_MAGIC_SIZE] = 7;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_fails_with(read_bytes(header, sizeof header, &trace),
+			  "format version 7, from a newer mutscope");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_cut_anywhere_gives_the_whole_chunks_before_it),
+		cmocka_unit_test(no_damaged_byte_goes_unnoticed),
+		cmocka_unit_test(the_chunks_from_a_restart_are_a_trace),
+		cmocka_unit_test(any_values_survive_in_any_number_of_rows),
+		cmocka_unit_test(unknown_tables_and_columns_are_skipped),
+		cmocka_unit_test(a_row_that_refers_to_nothing_is_refused),
+		cmocka_unit_test(a_newer_version_is_named),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
