@@ -141,13 +141,11 @@ static const char *find_doubt(const struct ms_trace *trace, const struct ms_hang
 struct ms_error *ms_hang_find(const struct ms_trace *trace, struct ms_hang *out)
 {
 	*out = (struct ms_hang){ 0 };
-	MS_AUTO_FREE struct thread_state *threads =
-		calloc(trace->threads.count + 1, sizeof *threads);
-	if (!threads)
-		return &ms_out_of_memory;
-	for (size_t i = 0; i < trace->threads.count; i++)
-		threads[i] = (struct thread_state){ MS_NONE, MS_NONE, MS_NONE };
-	struct finder finder = { trace, out, threads };
+	MS_AUTO_VEC(struct thread_state) threads = { 0 };
+	MS_TRY(ms_vec_resize(&threads, trace->threads.count + 1));
+	ms_vec_each (thread, &threads)
+		*thread = (struct thread_state){ MS_NONE, MS_NONE, MS_NONE };
+	struct finder finder = { trace, out, threads.items };
 	MS_TRY(gather_waits(&finder));
 	MS_TRY(gather_idles(&finder));
 	link_owners(&finder);

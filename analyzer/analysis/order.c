@@ -258,21 +258,20 @@ void ms_inversions_free(struct ms_inversions *inversions)
 static struct ms_error *rank_locks(const struct ms_trace *trace, const char *const *globs,
 				   size_t count, size_t *ranks, size_t *unmatched)
 {
-	MS_AUTO_FREE bool *matched = calloc(count + 1, sizeof *matched);
-	if (!matched)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(bool) matched = { 0 };
+	MS_TRY(ms_vec_resize(&matched, count + 1));
 	for (size_t i = 0; i < trace->locks.count; i++) {
 		const char *name = ms_trace_string(trace, trace->locks.items[i].name);
 		ranks[i] = count;
 		for (size_t rank = count; rank--;) {
 			if (!strcmp(globs[rank], name) || !fnmatch(globs[rank], name, 0)) {
 				ranks[i] = rank;
-				matched[rank] = true;
+				matched.items[rank] = true;
 			}
 		}
 	}
 	*unmatched = 0;
-	while (matched[*unmatched])
+	while (matched.items[*unmatched])
 		++*unmatched;
 	return NULL;
 }
@@ -281,18 +280,17 @@ struct ms_error *ms_ranks_check(const struct ms_trace *trace, const char *const 
 				size_t count, struct ms_rank_verdict *out)
 {
 	*out = (struct ms_rank_verdict){ 0 };
-	MS_AUTO_FREE size_t *ranks = calloc(trace->locks.count + 1, sizeof *ranks);
-	if (!ranks)
-		return &ms_out_of_memory;
-	MS_TRY(rank_locks(trace, globs, count, ranks, &out->unmatched));
+	MS_AUTO_VEC(size_t) ranks = { 0 };
+	MS_TRY(ms_vec_resize(&ranks, trace->locks.count));
+	MS_TRY(rank_locks(trace, globs, count, ranks.items, &out->unmatched));
 	for (uint32_t i = 0; i < trace->nestings.count; i++) {
 		const struct ms_nesting *nesting = &trace->nestings.items[i];
 		if (nesting->flags & MS_SPAN_TRY)
 			continue;
 		for (uint32_t held = nesting->first_held;
 		     held < nesting->first_held + nesting->held_count; held++) {
-			size_t rank = ranks[trace->held.items[held].lock];
-			if (rank < count && rank > ranks[nesting->lock]) {
+			size_t rank = ranks.items[trace->held.items[held].lock];
+			if (rank < count && rank > ranks.items[nesting->lock]) {
 				out->broken = true;
 				out->edge = (struct ms_order_edge){ i, held };
 				return NULL;

@@ -192,10 +192,12 @@ static void narrow_gates(const struct ms_trace *trace, struct gates *gates,
 static struct ms_error *drop_harmless_edges(const struct ms_trace *trace,
 					    struct ms_order_graph *graph)
 {
-	MS_AUTO_FREE struct visit *visits = calloc(graph->node_count, sizeof *visits);
-	MS_AUTO_FREE struct gates *gates = calloc(graph->node_count, sizeof *gates);
-	if (!visits || !gates)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(struct visit) by_node = { 0 };
+	MS_AUTO_VEC(struct gates) by_component = { 0 };
+	MS_TRY(ms_vec_resize(&by_node, graph->node_count));
+	MS_TRY(ms_vec_resize(&by_component, graph->node_count));
+	struct visit *visits = by_node.items;
+	struct gates *gates = by_component.items;
 	struct components search = { graph, visits, 0, MS_NONE };
 	for (uint32_t node = 0; node < graph->node_count; node++)
 		if (!visits[node].number)

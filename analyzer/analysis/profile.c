@@ -84,9 +84,12 @@ static struct ms_error *add_families(struct builder *builder, bool unclassified)
 static struct ms_error *add_share(struct ms_stack_shares *shares, struct ms_map *index_of,
 				  uint64_t key, struct ms_stack_share share)
 {
+	MS_TRY(ms_vec_reserve(shares, shares->count + 1));
 	const uint64_t *known = ms_map_find(index_of, key);
-	if (!known)
-		return ms_map_put(index_of, key, shares->count) ?: ms_vec_push(shares, share);
+	if (!known) {
+		shares->items[shares->count] = share;
+		return ms_map_put(index_of, key, shares->count++);
+	}
 	shares->items[*known].ns += share.ns;
 	shares->items[*known].count += share.count;
 	return NULL;

@@ -16,6 +16,9 @@ enum {
 };
 
 static const char outside_name[] = "(outside any pass)";
+static const char legend[] =
+	"Times add up over threads, and all but Self include nested passes. Triggered counts the "
+	"pauses that a pass set off; Caused is the lock wait of others that it is to blame for.";
 
 static struct ms_pass_row outside_row(const struct ms_pass_profile *profile)
 {
@@ -87,9 +90,7 @@ static void print_footnotes(const struct ms_trace *trace, const struct ms_pass_p
 		 "No pass is blamed for %s of waiting whose holder is not known.",
 		 ms_duration(profile->unplaced_blame_ns).text);
 	const char *notes[] = {
-		"Times add up over threads, and all but Self include nested passes. Triggered "
-		"counts the pauses that a pass set off; Caused is the lock wait of others that it "
-		"is to blame for.",
+		legend,
 		!flat && profile->tree.count > profile->flat.count
 			? "Some passes ran in several places; --flat adds them up."
 			: NULL,
