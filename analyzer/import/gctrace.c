@@ -34,11 +34,16 @@ static bool take_stamp(struct ms_text *text, struct ms_stamp *stamp)
 	       ms_stamp_set_uptime(stamp, seconds, MS_UNIT_S);
 }
 
+static bool has_phases(struct ms_text text)
+{
+	return ms_text_has(text, " ms clock, ");
+}
+
 static bool starts_at(struct ms_text text)
 {
 	int64_t number;
 	struct ms_stamp stamp;
-	return take_cycle_number(&text, &number) && take_stamp(&text, &stamp);
+	return has_phases(text) || (take_cycle_number(&text, &number) && take_stamp(&text, &stamp));
 }
 
 /* Takes a time in ms, and the word after it. */
@@ -49,12 +54,20 @@ static bool take_time(struct ms_text *text, const char *then, int64_t *out_ns)
 	       ms_decimal_ns(number, MS_UNIT_MS, out_ns) && *out_ns <= MS_MAX_LOGGED_NS;
 }
 
+static bool is_remark(char c)
+{
+	return ms_is_letter(c) || c == ' ' || c == '(' || c == ')';
+}
+
 /* A remark in parentheses may stand between the share of CPU and its colon. */
 static bool take_phases(struct ms_text *text, int64_t phases_ns[PHASE_COUNT])
 {
 	int64_t percent;
-	return ms_take_integer(text, &percent) && ms_take_char(text, '%') &&
-	       ms_take_past(text, ": ") && take_time(text, "+", &phases_ns[SWEEP_TERMINATION]) &&
+	if (!ms_take_integer(text, &percent) || !ms_take_char(text, '%'))
+		return false;
+	if (ms_take(text, " ("))
+		ms_take_while(text, is_remark);
+	return ms_take(text, ": ") && take_time(text, "+", &phases_ns[SWEEP_TERMINATION]) &&
 	       take_time(text, "+", &phases_ns[MARKING]) &&
 	       take_time(text, " ms", &phases_ns[MARK_TERMINATION]);
 }
@@ -82,7 +95,7 @@ static struct ms_error *add_pause(struct ms_runs *runs, int64_t start_ns, int64_
 static struct ms_error *read_cycle(struct gctrace_log *log, struct ms_text *text, int64_t number)
 {
 	struct ms_runs *runs = &log->runs;
-	struct ms_record record = { .id = number };
+	struct ms_record record = { .id = number, .kind = ms_text_of("cycle") };
 	int64_t phases_ns[PHASE_COUNT], start_ns;
 	if (!take_stamp(text, &record.stamp) || !take_phases(text, phases_ns))
 		return ms_log_reject(runs->log);
@@ -109,7 +122,7 @@ static struct ms_error *read_line(void *state)
 		return NULL;
 	}
 	/* The runtime writes a line in pieces, so the program's own output can break one up. */
-	if (ms_text_has(line, " ms clock, ") || (source->unended && ms_text_starts(line, "gc ")))
+	if (has_phases(line) || (source->unended && ms_text_starts(line, "gc ")))
 		return ms_log_reject(source);
 	ms_log_pass_over(source);
 	return NULL;

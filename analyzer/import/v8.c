@@ -153,10 +153,17 @@ static bool looks_like_pause(struct ms_text text)
 	       ms_text_starts(text, "Scavenge ") || ms_text_starts(text, "Mark-");
 }
 
+/* These show a pause even without its prefix. */
+static bool has_pause_figures(struct ms_text text)
+{
+	return has_mutator_pair(text) ||
+	       (ms_take_past(&text, ") -> ") && ms_text_has(text, ") MB, "));
+}
+
 static bool starts_at(struct ms_text text)
 {
 	struct line line;
-	return take_prefix(&text, &line) && looks_like_pause(line.text);
+	return take_prefix(&text, &line) ? looks_like_pause(line.text) : has_pause_figures(text);
 }
 
 static struct ms_error *select_isolate(struct ms_runs *runs, const struct line *line)
@@ -189,25 +196,29 @@ static struct ms_error *read_record(struct v8_log *log, const struct line *line)
 	size_t size = ms_text_size(pause.label);
 	MS_TRY(ms_symbols_add_text(&runs->log->trace->symbols, pause.label.at,
 				   size < MAX_LABEL_SIZE ? size : MAX_LABEL_SIZE, &stall.label));
-	MS_TRY(ms_runs_add_record(runs, &(struct ms_record){ line->stamp, MS_UNKNOWN, 0 },
+	MS_TRY(ms_runs_add_record(runs,
+				  &(struct ms_record){ .stamp = line->stamp, .id = MS_UNKNOWN },
 				  &stall.end_ns));
 	stall.start_ns = stall.end_ns - pause.duration_ns;
 	return ms_runs_add_stall(runs, stall);
 }
 
+/* A pause that has lost its prefix, or a last line that ends inside one. */
+static bool is_remnant(const struct v8_log *log, struct ms_text text)
+{
+	int64_t pid;
+	if (!log->in_crash_report && has_pause_figures(text))
+		return true;
+	return log->runs.log->unended && ms_take_char(&text, '[') && ms_take_integer(&text, &pid);
+}
+
 static struct ms_error *read_foreign(struct v8_log *log, struct ms_text text)
 {
-	struct ms_log *source = log->runs.log;
-	struct ms_text stump = text;
-	int64_t pid;
 	if (ms_text_starts(text, "<--- ") || ms_text_starts(text, "FATAL ERROR"))
 		log->in_crash_report = ms_text_has(text, "Last few GCs");
-	else if (!log->in_crash_report && (has_mutator_pair(text) || (ms_text_has(text, ") -> ") &&
-								      ms_text_has(text, ") MB, "))))
-		return ms_log_reject(source);
-	else if (source->unended && ms_take_char(&stump, '[') && ms_take_integer(&stump, &pid))
-		return ms_log_reject(source);
-	ms_log_pass_over(source);
+	if (is_remnant(log, text))
+		return ms_log_reject(log->runs.log);
+	ms_log_pass_over(log->runs.log);
 	return NULL;
 }
 

@@ -127,6 +127,8 @@ static struct text_case cases[] = {
 	READS("a crash report repeats lines", SCAVENGE("7:0xa", 41, 1) "<--- Last few GCs --->\n"
 	      SCAVENGE("7:0xa", 41, 1), "0+1"),
 	READS("a damaged V8 line", SCAVENGE("7:0xa", 41, 1) SCAVENGE("7:0xa", 51, x), "0+1", .message = "(line 2)"),
+	READS("a first line without its prefix", "3.9 (4.0) -> 3.7 (5.0) MB, 2 / 0.00 ms\n"
+	      SCAVENGE("7:0xa", 41, 1), "0+1", .message = "(line 1)"),
 	READS("cut in a pair", SCAVENGE("7:0xa", 41, 1) "[7:0xa] 56 ms: pause=2", "0+1", .message = "cut off"),
 
 	/* gctrace. */

@@ -24,7 +24,7 @@ static bool starts_at(struct ms_text text)
 {
 	struct ms_unified_line line;
 	if (ms_unified_parse(text, &line) && line.kind &&
-	    (line.decorators.shape || line.kind != MS_UNIFIED_DAMAGED))
+	    (line.decorators.shape || line.id != MS_UNKNOWN || line.kind != MS_UNIFIED_DAMAGED))
 		return true;
 	return ms_legacy_starts_at(text);
 }
@@ -92,13 +92,19 @@ static struct ms_error *read_unified(struct jvm_log *log, struct ms_unified_line
 	return NULL;
 }
 
+/* In a legacy log, brackets are everywhere: only a clear sign is worth a closer look. */
+static bool may_be_unified(const struct jvm_log *log, struct ms_text text)
+{
+	return log->has_unified || !log->has_legacy || ms_text_first(text) == '[' ||
+	       ms_text_has(text, "GC(");
+}
+
 static struct ms_error *read_line(void *state)
 {
 	struct jvm_log *log = state;
 	struct ms_log *source = log->runs.log;
 	struct ms_unified_line line;
-	/* G1's legacy details are most of its log, and only they are indented. */
-	bool is_unified = !(log->has_legacy && ms_text_first(source->message.text) == ' ') &&
+	bool is_unified = may_be_unified(log, source->message.text) &&
 			  ms_unified_parse(source->message.text, &line);
 	if (is_stump(source) && log->has_unified && (!is_unified || line.kind <= MS_UNIFIED_DETAIL))
 		return ms_log_reject(source);

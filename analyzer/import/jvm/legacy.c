@@ -11,6 +11,8 @@ struct scan {
 	struct ms_legacy *legacy;
 	struct ms_jvm_stops *stops;
 	struct ms_text line, rest;
+	const char *opening,
+		*closing; /* the next bracket of each kind, unless `rest` has passed it */
 	bool known;
 };
 
@@ -109,6 +111,12 @@ static bool opens_record(struct ms_text text)
 	       ms_text_is(word, "cleanup");
 }
 
+static bool opens_concurrent(struct ms_text text)
+{
+	return ms_text_starts(text, "CMS-") || ms_text_starts(text, "GC concurrent-") ||
+	       ms_text_starts(text, "Concurrent ");
+}
+
 /* The words and parentheses up to the first figure or bracket. */
 static struct ms_text label_of(struct ms_text text)
 {
@@ -136,15 +144,14 @@ static bool is_banner(struct ms_text line)
 
 bool ms_legacy_starts_at(struct ms_text line)
 {
-	if (is_banner(line) || ms_text_has(line, MS_JVM_STOPPED) ||
-	    ms_text_has(line, ": Application time: ") || ms_text_has(line, " GC log file created "))
+	if (is_banner(line) || ms_text_has(line, " secs] [Times: ") ||
+	    ms_text_has(line, MS_JVM_STOPPED) || ms_text_has(line, ": Application time: ") ||
+	    ms_text_has(line, " GC log file created "))
 		return true;
 	struct ms_text rest = line, before;
 	bool timed = ms_text_has(line, " secs]");
 	while (ms_take_until(&rest, '[', &before)) {
-		bool opens = opens_record(rest);
-		if (!opens && !ms_text_starts(rest, "CMS-") &&
-		    !ms_text_starts(rest, "GC concurrent-"))
+		if (!opens_record(rest) && !opens_concurrent(rest))
 			continue;
 		struct ms_stamp stamp = stamp_before(line, before.end);
 		if (timed || ms_stamp_has_time(&stamp))
@@ -192,7 +199,8 @@ static struct ms_error *open_record(struct scan *scan)
 		MS_TRY(abandon(scan));
 	struct ms_legacy_record *record = &legacy->open[legacy->open_count++];
 	*record = (struct ms_legacy_record){
-		.stop = { .record = { record_stamp(scan, scan->rest.at - 1), MS_UNKNOWN, 0 },
+		.stop = { .record = { .stamp = record_stamp(scan, scan->rest.at - 1),
+				      .id = MS_UNKNOWN },
 			  .stamp_is_start = true },
 		.place = ms_log_place(scan->runs->log),
 	};
@@ -207,6 +215,7 @@ static struct ms_error *close_record(struct scan *scan, int64_t duration_ns)
 	struct ms_jvm_stop stop = legacy->open[--legacy->open_count].stop;
 	stop.duration_ns = duration_ns;
 	legacy->has_inner = false;
+	scan->known = true;
 	if (!ms_jvm_find_stamp(scan->runs, &stop))
 		return NULL;
 	if (!legacy->open_count)
@@ -249,38 +258,57 @@ static struct ms_error *close_bracket(struct scan *scan)
 	return NULL;
 }
 
-static inline const char *next_bracket(struct ms_text text)
+static inline const char *find_or_end(struct ms_text text, char c)
 {
-	while (text.at < text.end && *text.at != '[' && *text.at != ']')
-		text.at++;
-	return text.at;
+	return memchr(text.at, c, ms_text_size(text)) ?: text.end;
+}
+
+/* The first bracket of either kind in `scan->rest`, or its end. */
+static inline const char *next_bracket(struct scan *scan)
+{
+	if (scan->opening < scan->rest.at)
+		scan->opening = find_or_end(scan->rest, '[');
+	if (scan->closing < scan->rest.at)
+		scan->closing = find_or_end(scan->rest, ']');
+	return scan->opening < scan->closing ? scan->opening : scan->closing;
+}
+
+static struct ms_error *read_concurrent(struct scan *scan)
+{
+	struct ms_legacy *legacy = scan->legacy;
+	struct ms_stamp stamp = stamp_before(scan->line, scan->rest.at - 1);
+	if (!ms_stamp_has_time(&stamp))
+		return NULL;
+	scan->known = true;
+	legacy->shared_stamp = stamp;
+	legacy->shared_position = scan->runs->log->position;
+	return legacy->open_count ? NULL : ms_runs_add_line(scan->runs, &stamp);
+}
+
+/* "[GC stats]" with neither a stamp nor a duration is the program's own. */
+static bool is_lookalike(const struct scan *scan, const char *closing)
+{
+	int64_t duration_ns;
+	if (duration_before(scan->line, closing, &duration_ns))
+		return false;
+	struct ms_stamp stamp = stamp_before(scan->line, scan->rest.at - 1);
+	return !ms_stamp_has_time(&stamp);
 }
 
 /* `scan->rest` is just past an opening bracket. */
 static struct ms_error *open_bracket(struct scan *scan)
 {
-	struct ms_legacy *legacy = scan->legacy;
-	struct ms_text after = { next_bracket(scan->rest), scan->rest.end };
+	struct ms_text after = { next_bracket(scan), scan->rest.end };
 	bool is_leaf = ms_take_char(&after, ']');
-	struct ms_stamp stamp = stamp_before(scan->line, scan->rest.at - 1);
-	bool stamped = ms_stamp_has_time(&stamp);
-	int64_t duration_ns;
-	if (opens_record(scan->rest) &&
-	    (stamped || !is_leaf || duration_before(scan->line, after.at - 1, &duration_ns)))
+	if (opens_record(scan->rest) && !(is_leaf && is_lookalike(scan, after.at - 1)))
 		return open_record(scan);
-	if (stamped && (ms_text_starts(scan->rest, "CMS-") || ms_text_starts(scan->rest, "GC ") ||
-			ms_text_starts(scan->rest, "Concurrent "))) {
-		scan->known = true;
-		legacy->shared_stamp = stamp;
-		legacy->shared_position = scan->runs->log->position;
-		if (!legacy->open_count)
-			MS_TRY(ms_runs_add_line(scan->runs, &stamp));
-	}
+	if (opens_concurrent(scan->rest))
+		MS_TRY(read_concurrent(scan));
 	/* Heap dumps leave "[0x..." open. */
 	if (is_leaf)
 		scan->rest = after;
 	else if (ms_is_letter(ms_text_first(scan->rest)))
-		++*current_depth(legacy);
+		++*current_depth(scan->legacy);
 	return NULL;
 }
 
@@ -301,7 +329,7 @@ static struct ms_stamp stamp_after_pause(const struct scan *scan)
 static struct ms_error *read_stopped_time(struct scan *scan, struct ms_text text)
 {
 	struct ms_stamp stamp = record_stamp(scan, text.at - strlen(MS_JVM_STOPPED));
-	struct ms_jvm_stop stop = { .record = { stamp, MS_UNKNOWN, 0 } };
+	struct ms_jvm_stop stop = { .record = { .stamp = stamp, .id = MS_UNKNOWN } };
 	scan->known = true;
 	MS_TRY(abandon(scan));
 	if (!ms_jvm_take_stopped_time(&text, &stop.duration_ns))
@@ -336,7 +364,8 @@ static struct ms_error *read_plain(struct scan *scan)
 	struct ms_text text = scan->line;
 	if (ms_take_past(&text, MS_JVM_STOPPED))
 		return read_stopped_time(scan, text);
-	bool knew = scan->known;
+	if (scan->known)
+		return NULL;
 	scan->known = true;
 	if (ms_take_past(&text, "Application time: ")) {
 		struct ms_stamp stamp =
@@ -354,7 +383,7 @@ static struct ms_error *read_plain(struct scan *scan)
 	if (ms_text_has(text, " GC log file created "))
 		scan->legacy->is_rotating = true;
 	else
-		scan->known = knew;
+		scan->known = false;
 	return NULL;
 }
 
@@ -362,10 +391,13 @@ struct ms_error *ms_legacy_read(struct ms_runs *runs, struct ms_legacy *legacy,
 				struct ms_jvm_stops *stops, bool *known)
 {
 	struct ms_text line = runs->log->message.text;
-	struct scan scan = { runs, legacy, stops, line, line, legacy->open_count > 0 };
-	while ((scan.rest.at = next_bracket(scan.rest)) < line.end)
+	struct scan scan = {
+		runs, legacy, stops, line, line, find_or_end(line, '['), find_or_end(line, ']'),
+		false
+	};
+	while ((scan.rest.at = next_bracket(&scan)) < line.end)
 		MS_TRY(*scan.rest.at++ == '[' ? open_bracket(&scan) : close_bracket(&scan));
 	MS_TRY(read_plain(&scan));
-	*known = scan.known;
+	*known = scan.known || legacy->open_count;
 	return NULL;
 }

@@ -227,7 +227,7 @@ static struct ms_error *read_banner(struct ms_runs *runs, const struct ms_unifie
 /* A young collection that turns into a full one is printed after it, with the same heap figures and
  * a lower number. Failing the figures, the overlap must be more than rounding could make. */
 static bool contains_last_pause(const struct ms_unified *unified, const struct ms_jvm_stop *stop,
-				uint64_t heap, int64_t inner_ns)
+				const struct ms_heap_figures *heap, int64_t inner_ns)
 {
 	const struct ms_stamp *inner = &unified->pause_stamp, *outer = &stop->record.stamp;
 	bool by_uptime = inner->uptime_ns != MS_NO_TIME && outer->uptime_ns != MS_NO_TIME;
@@ -240,7 +240,8 @@ static bool contains_last_pause(const struct ms_unified *unified, const struct m
 	if (later_ns < 0 || inner_ns > stop->duration_ns ||
 	    later_ns + inner_ns > stop->duration_ns + rounding_ns)
 		return false;
-	return inner_ns > 2 * rounding_ns || (heap && heap == unified->pause_heap);
+	return inner_ns > 2 * rounding_ns ||
+	       (heap->text[0] && memcmp(heap, &unified->pause_heap, sizeof *heap) == 0);
 }
 
 static bool repeats_last_pause(const struct ms_runs *runs, const struct ms_unified *unified,
@@ -258,11 +259,11 @@ static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unif
 				   const struct ms_unified_line *line)
 {
 	__auto_type stalls = &runs->log->trace->stalls;
-	size_t heap_size = ms_text_size(line->heap),
-	       name_size = strcspn(ms_trace_string(runs->log->trace, stop.label), "(");
-	uint64_t heap = heap_size ? ms_hash_bytes(line->heap.at, heap_size) : 0;
-	/* The causes in parentheses may differ between two runs' first collections. */
-	stop.record.kind = (uint32_t)ms_hash_bytes(line->label.at, name_size);
+	struct ms_heap_figures heap = { 0 };
+	size_t heap_size = ms_text_size(line->heap);
+	memcpy(heap.text, line->heap.at,
+	       heap_size < sizeof heap.text ? heap_size : sizeof heap.text);
+	stop.record.kind = line->label;
 	bool nests = false;
 	if (unified->has_pause) {
 		const struct ms_stall *last = &stalls->items[unified->pause_index];
@@ -270,7 +271,7 @@ static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unif
 			return NULL;
 		int64_t last_ns = last->end_ns - last->start_ns;
 		nests = last->process == ms_runs_current(runs)->tag &&
-			contains_last_pause(unified, &stop, heap, last_ns);
+			contains_last_pause(unified, &stop, &heap, last_ns);
 		if (nests && stops->total_ns >= last_ns)
 			stops->total_ns -= last_ns;
 	}
@@ -290,7 +291,7 @@ static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unif
 static struct ms_error *read_stop(struct ms_runs *runs, struct ms_unified *unified,
 				  struct ms_jvm_stops *stops, const struct ms_unified_line *line)
 {
-	struct ms_jvm_stop stop = { .record = { line->decorators.stamp, MS_UNKNOWN, 0 },
+	struct ms_jvm_stop stop = { .record = { .stamp = line->decorators.stamp, .id = MS_UNKNOWN },
 				    .duration_ns = line->duration_ns };
 	if (!ms_jvm_find_stamp(runs, &stop))
 		return NULL;

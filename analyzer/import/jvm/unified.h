@@ -5,6 +5,11 @@
 #include "import/jvm/decorators.h"
 #include "import/jvm/stops.h"
 
+/* Like " 74M->10M(92M)", padded with NULs. */
+struct ms_heap_figures {
+	char text[32];
+};
+
 /* What is remembered of one JVM. A zeroed one is ready for use. */
 struct ms_unified {
 	uint64_t shape; /* of its decorators */
@@ -12,7 +17,8 @@ struct ms_unified {
 	/* Its last pause, which the next may turn out to contain, or to repeat. */
 	size_t pause_index;
 	int64_t pause_id;
-	uint64_t pause_position, pause_heap;
+	uint64_t pause_position;
+	struct ms_heap_figures pause_heap;
 	struct ms_stamp pause_stamp;
 };
 

@@ -250,9 +250,17 @@ struct ms_error *ms_runs_announce(struct ms_runs *runs, const struct ms_stamp *s
 	return NULL;
 }
 
+/* The causes in parentheses may differ between two runs' first pauses. */
+static uint32_t kind_of(const struct ms_record *record)
+{
+	struct ms_text rest = record->kind, name = rest;
+	ms_take_until(&rest, '(', &name);
+	return (uint32_t)ms_hash_bytes(name.at, ms_text_size(name));
+}
+
 static bool is_first_id(const struct ms_stretch *stretch, const struct ms_record *record)
 {
-	return record->id == stretch->ids.low && record->kind == stretch->lowest_id_kind;
+	return record->id == stretch->ids.low && kind_of(record) == stretch->lowest_id_kind;
 }
 
 /* Starts a new stretch if the record steps back, in time or to the first number. */
@@ -295,7 +303,7 @@ struct ms_error *ms_runs_add_record(struct ms_runs *runs, const struct ms_record
 		runs->step_ns = record->stamp.step_ns;
 	if (record->id != MS_UNKNOWN) {
 		if (record->id < latest->ids.low)
-			latest->lowest_id_kind = record->kind;
+			latest->lowest_id_kind = kind_of(record);
 		ms_range_cover(&latest->ids, record->id);
 	}
 	if (!is_empty(&writer->run)) {

@@ -46,8 +46,9 @@ struct ms_runs {
 /* A line that gives stalls. */
 struct ms_record {
 	struct ms_stamp stamp;
-	int64_t id;    /* the collection's number, or MS_UNKNOWN */
-	uint32_t kind; /* tells apart the records that share a number */
+	int64_t id; /* the collection's number, or MS_UNKNOWN */
+	struct ms_text
+		kind; /* up to any parenthesis, tells apart the records that share a number */
 };
 
 /* The calls that follow are about this writer. */

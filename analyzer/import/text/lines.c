@@ -72,13 +72,17 @@ static struct ms_error *extend_utf16(struct ms_lines *lines, size_t more)
 /* Makes `unread` longer, unless the input has ended. */
 static struct ms_error *extend(struct ms_lines *lines, size_t more)
 {
-	return lines->is_utf16 ? extend_utf16(lines, more) : extend_plain(lines, more);
+	MS_TRY(lines->is_utf16 ? extend_utf16(lines, more) : extend_plain(lines, more));
+	/* Some spreadsheets still end lines with a lone CR, but so does a progress bar. */
+	if (lines->newline == '\r' && ms_text_has(lines->unread, "\n"))
+		lines->newline = '\n';
+	return NULL;
 }
 
 struct ms_error *ms_lines_open(struct ms_lines *lines, struct ms_input *input)
 {
 	struct ms_text none = ms_text_of("");
-	*lines = (struct ms_lines){ .line = none, .input = input, .unread = none };
+	*lines = (struct ms_lines){ .line = none, .input = input, .unread = none, .newline = '\r' };
 	struct ms_reader head;
 	MS_TRY(ms_input_peek(input, HEAD_SIZE, &head));
 	const char *encoding = utf16_name(&head);
@@ -88,11 +92,7 @@ struct ms_error *ms_lines_open(struct ms_lines *lines, struct ms_input *input)
 			return ms_error_os("cannot convert from %s", encoding);
 		lines->is_utf16 = true;
 	}
-	MS_TRY(extend(lines, HEAD_SIZE));
-	/* Some spreadsheets still end lines with a lone CR. */
-	bool lone_cr = !ms_text_has(lines->unread, "\n") && ms_text_has(lines->unread, "\r");
-	lines->newline = lone_cr ? '\r' : '\n';
-	return NULL;
+	return extend(lines, HEAD_SIZE);
 }
 
 bool ms_lines_look_binary(const struct ms_lines *lines)

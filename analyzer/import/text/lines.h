@@ -23,7 +23,7 @@ struct ms_lines {
 	struct ms_input *input;
 	struct ms_text unread;
 	size_t shown; /* bytes of the input that `unread` was taken from, and not yet skipped */
-	char newline;
+	char newline; /* CR until an LF has been seen */
 	bool is_utf16;
 	iconv_t from_utf16;
 	MS_VEC(char) converted;
