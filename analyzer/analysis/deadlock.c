@@ -142,9 +142,9 @@ struct ms_error *ms_hang_find(const struct ms_trace *trace, struct ms_hang *out)
 {
 	*out = (struct ms_hang){ 0 };
 	MS_AUTO_VEC(struct thread_state) threads = { 0 };
-	MS_TRY(ms_vec_resize(&threads, trace->threads.count + 1));
-	ms_vec_each (thread, &threads)
-		*thread = (struct thread_state){ MS_NONE, MS_NONE, MS_NONE };
+	MS_TRY(ms_vec_resize(&threads, trace->threads.count));
+	for (size_t i = 0; i < threads.count; i++)
+		threads.items[i] = (struct thread_state){ MS_NONE, MS_NONE, MS_NONE };
 	struct finder finder = { trace, out, threads.items };
 	MS_TRY(gather_waits(&finder));
 	MS_TRY(gather_idles(&finder));
