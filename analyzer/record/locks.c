@@ -38,7 +38,8 @@ struct ms_error *ms_lock_define(struct ms_session *session, struct ms_live_proce
 	uint32_t index;
 	MS_TRY(ms_lock_of_family(process, event->number, &index));
 	struct ms_live_lock *lock = &process->locks.items[index];
-	/* Streams are read one after another, so a renaming may come before the first definition. */
+	/* Streams are read one after another, so a renaming may come before the first definition.
+	 */
 	bool is_named = ((const struct ms_family_origin *)event->words)->name[0];
 	if (lock->has_given_name && !is_named)
 		return NULL;
@@ -221,6 +222,11 @@ struct ms_error *ms_locks_write_counts(struct ms_session *session, struct ms_liv
 			continue;
 		struct ms_count_row row = { .acquisitions = lock->acquisitions,
 					    .instances = lock->instances };
+		/* A lock that the parent had used was counted there, and is at least one here. */
+		if (process->forked && !lock->has_instances && !row.instances &&
+		    (!other || i != *other))
+			row.instances = 1;
+		lock->has_instances = true;
 		lock->acquisitions = lock->instances = 0;
 		MS_TRY(ms_lock_write(session, process, i, &row.lock));
 		MS_TRY(ms_writer_add(&session->writer, MS_TABLE_COUNTS, &row));

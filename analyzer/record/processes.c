@@ -170,6 +170,7 @@ static struct ms_error *describe(struct ms_session *session, struct ms_live_proc
 		if (other->reachable && other->pid == process->pid && other != process)
 			(other->number < process->number ? other : process)->replaced = true;
 	}
+	process->forked = event->detail;
 	process->gc_hooked |= event->words[0] != 0;
 	process->passes_settled |= event->detail != 0; /* a fork has its parent's MLIR */
 	const uint64_t *latest_ns = ms_map_find(&session->image_starts, (uint32_t)process->pid);

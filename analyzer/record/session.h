@@ -38,7 +38,7 @@ struct ms_live_lock {
 	char *name;
 	enum ms_lock_kind kind;
 	uint32_t flags;
-	bool counted, has_given_name;
+	bool counted, has_given_name, has_instances;
 	int64_t acquisitions, instances; /* not yet written */
 };
 
@@ -49,7 +49,7 @@ struct ms_live_process {
 	char *command;
 	bool reachable; /* its pids mean the same here */
 	bool replaced;	/* by exec */
-	bool gc_hooked, counts_waiting;
+	bool forked, gc_hooked, counts_waiting;
 	bool has_mlir, passes_settled; /* the second: one began, or a hook has said why not */
 	unsigned missed;	       /* ms_observed bits */
 	int64_t start_ns, seen_ns;     /* the second: the last time it is known to have lived */

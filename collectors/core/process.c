@@ -106,10 +106,8 @@ static void join(void)
 	ms_process.number = ++ms_process.arena->process_count;
 	ms_process.pid = getpid();
 	ms_process.unforked->joined = true;
-	if (forked) {
-		ms_thread_leave_parent();
+	if (forked)
 		ms_parts_forked();
-	}
 	if (ms_thread_attach())
 		announce(forked);
 }
@@ -147,11 +145,13 @@ bool ms_process_records(void)
 		start();
 	if (!ms_process.arena)
 		return false;
-	if (MS_UNLIKELY(ms_life_ended(&ms_process.arena->recorder_life)))
-		return false;
-	if (MS_UNLIKELY(!ms_process.unforked->joined))
-		join();
-	return true;
+	bool recorder_lives = !ms_life_ended(&ms_process.arena->recorder_life);
+	if (MS_UNLIKELY(!ms_process.unforked->joined)) {
+		ms_thread_leave_parent();
+		if (recorder_lives)
+			join();
+	}
+	return recorder_lives;
 }
 
 __attribute__((constructor)) static void load(void)
