@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/sort.h"
+#include "record/patterns.h"
 
 /* libdw's own look-ups are linear in the symbols, and need .debug_aranges, which clang omits. */
 
@@ -270,6 +271,26 @@ static struct ms_error *add_inlined(Dwarf_Die scope, uint64_t address,
 	return NULL;
 }
 
+static int stop_at_name(Dwarf_Die *function, void *wanted)
+{
+	const char *name = dwarf_diename(function);
+	return name && strcmp(name, wanted) == 0 ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+/* One that is always inlined has no symbol, but is in the unit's debug information. */
+static struct ms_error *find_counterpart(struct ms_module *module, Dwarf_Die *unit,
+					 struct ms_source_frame *frame)
+{
+	char name[128];
+	if (!frame->function || strncmp(frame->function, "_Z", 2) == 0 ||
+	    !ms_counterpart_name(frame->function, name, sizeof name))
+		return NULL;
+	MS_TRY(ms_module_defines(module, name, &frame->has_counterpart));
+	frame->has_counterpart =
+		frame->has_counterpart || (unit && dwarf_getfuncs(unit, stop_at_name, name, 0) > 0);
+	return NULL;
+}
+
 struct ms_error *ms_module_frames(struct ms_module *module, uint64_t address,
 				  struct ms_source_frames *frames)
 {
@@ -291,6 +312,8 @@ struct ms_error *ms_module_frames(struct ms_module *module, uint64_t address,
 	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
 	if (line && dwarf_lineno(line, &last->line) == 0)
 		last->file = dwarf_linesrc(line, NULL, NULL);
+	ms_vec_each (frame, &frames->list)
+		MS_TRY(find_counterpart(module, unit, frame));
 	for (; first < last; first++, last--) {
 		struct ms_source_frame swapped = *first;
 		*first = *last;

@@ -12,6 +12,7 @@ struct ms_module;
 struct ms_source_frame {
 	const char *function, *file; /* either may be NULL */
 	int line;
+	bool has_counterpart; /* see ms_counterpart_name */
 };
 
 struct ms_source_frames {

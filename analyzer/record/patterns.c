@@ -1,7 +1,8 @@
 #include "record/patterns.h"
 
 #include <fnmatch.h>
-#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -64,6 +65,9 @@ static const struct {
 
 	/* Lock classes and functions as libraries commonly name them. */
 	{ MS_ROLE_WRAPPER, "*[mM]utex::*" },
+	{ MS_ROLE_WRAPPER, "*::[lL]ock" },
+	{ MS_ROLE_WRAPPER, "*::[uU]nlock" },
+	{ MS_ROLE_WRAPPER, "*::*lock_shared" },
 	{ MS_ROLE_WRAPPER, "*MutexImpl::*" },
 	{ MS_ROLE_WRAPPER, "*MutexLock::*" },
 	{ MS_ROLE_WRAPPER, "*MutexLocker::*" },
@@ -120,4 +124,24 @@ enum ms_frame_role ms_frame_role(const char *function, const char *file)
 		if (fnmatch(library_files[i], file, 0) == 0)
 			return MS_ROLE_WRAPPER;
 	return MS_ROLE_NONE;
+}
+
+bool ms_counterpart_name(const char *function, char *to, size_t size)
+{
+	static const char *const swaps[][2] = {
+		{ "unlock", "lock" },
+		{ "Unlock", "Lock" },
+		{ "lock", "unlock" },
+		{ "Lock", "Unlock" },
+	};
+	for (size_t i = 0; i < MS_COUNT_OF(swaps); i++) {
+		const char *word = NULL;
+		for (const char *at = function; (at = strstr(at, swaps[i][0])); at++)
+			word = at;
+		if (word)
+			return (size_t)snprintf(to, size, "%.*s%s%s", (int)(word - function),
+						function, swaps[i][1],
+						word + strlen(swaps[i][0])) < size;
+	}
+	return false;
 }

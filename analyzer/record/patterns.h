@@ -2,6 +2,9 @@
 #ifndef MS_RECORD_PATTERNS_H
 #define MS_RECORD_PATTERNS_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 /* Of the roles in the plumbing at the top of a stack, the greatest decides. */
 enum ms_frame_role {
 	MS_ROLE_NONE,	     /* the program's own code */
@@ -13,5 +16,9 @@ enum ms_frame_role {
 
 /* `file` may be NULL. */
 enum ms_frame_role ms_frame_role(const char *function, const char *file);
+
+/* The name that would undo this function, or that it would undo: table_lock for table_unlock. A
+ * program that has both has a pair of wrappers, which one such name alone does not show. */
+bool ms_counterpart_name(const char *function, char *to, size_t size);
 
 #endif

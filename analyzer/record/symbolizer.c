@@ -76,6 +76,8 @@ static struct ms_error *add_frame(struct ms_symbolizer *symbolizer,
 	if (source->function) {
 		MS_TRY(add_name(symbolizer, source->function, &frame.function));
 		role = ms_frame_role(ms_string(symbols, frame.function), source->file);
+		if (role == MS_ROLE_NONE && source->has_counterpart)
+			role = MS_ROLE_WRAPPER;
 		frame.flags |= role == MS_ROLE_NONE ? 0 : MS_FRAME_WRAPPER;
 	} else {
 		char text[320];

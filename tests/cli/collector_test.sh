@@ -82,7 +82,8 @@ test_the_api_needs_no_link_flag_and_no_pie() {
 test_locks_are_named_by_symbol_initialiser_or_api() {
 	record_target kinds names
 	expect_json locks.json '[.locks[] | [.name, .instances, .acquisitions]] | sort ==
-		[["make_cache", 3, 15], ["make_queue", 1, 7], ["named late", 1, 3], ["shards", 16, 32]]'
+		[["make_cache", 3, 15], ["make_queue", 1, 7], ["named late", 1, 3], ["shards", 16, 32],
+		["works_under_lock", 1, 1]]'
 }
 
 test_cxx_names_are_readable_and_look_past_wrappers() {

@@ -202,13 +202,31 @@ NAMED static void make_queue(pthread_mutex_t *mutex)
 	CHECK(pthread_mutex_init(mutex, NULL) == 0);
 }
 
+static void cache_lock(pthread_mutex_t *mutex)
+{
+	CHECK(pthread_mutex_lock(mutex) == 0);
+}
+
+NAMED static void cache_unlock(pthread_mutex_t *mutex)
+{
+	CHECK(pthread_mutex_unlock(mutex) == 0);
+}
+
+/* It has no counterpart, so it is no wrapper. */
+NAMED static void works_under_lock(pthread_mutex_t *mutex)
+{
+	cache_lock(mutex);
+	cache_unlock(mutex);
+}
+
 static pthread_mutex_t shards[16];
 
 static void names(void)
 {
 	for (int i = 0; i < 16; i++)
 		use(&shards[i], 2);
-	pthread_mutex_t reused, late;
+	pthread_mutex_t reused, late, wrapped = PTHREAD_MUTEX_INITIALIZER;
+	works_under_lock(&wrapped);
 	for (int i = 0; i < 3; i++) {
 		make_cache(&reused);
 		use(&reused, 5);
