@@ -4,8 +4,7 @@
 
 #include <stdio.h>
 
-#include "import/import.h"
-#include "unit/support.h"
+#include "unit/imports.h"
 
 struct text_case {
 	const char *name, *input;
@@ -15,13 +14,6 @@ struct text_case {
 	const char *message; /* part of the error, or of the only warning; NULL for none */
 	const char *label;   /* of the first stall; NULL for any */
 };
-
-static inline struct ms_error *import_bytes(const void *data, size_t size, struct ms_trace *trace)
-{
-	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
-	assert_ok(ms_input_open_memory(data, size, &input));
-	return ms_import_input(input, MS_SEES_ALL, trace);
-}
 
 static inline char *describe_stalls(const struct ms_trace *trace)
 {

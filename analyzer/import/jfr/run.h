@@ -1,6 +1,6 @@
 /* run.h: the events of one JVM over an unbroken stretch of time, as one process of the model.
  * .one-clock: times come from the JVM's ticks and its first chunk, so setting the system's clock
- *             moves nothing.
+ *             moves no event.
  * .contained: a safepoint is one stall that contains its GC pauses, as in a JVM's log. The order of
  *             causes then counts each instant once.
  */
