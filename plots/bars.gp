@@ -31,7 +31,7 @@ array Bar_y[bars]
 array Caption_x[parts]
 array Caption_y[parts]
 bar_height = either(18, 1)
-y = 0
+y = either(6, 0)
 do for [b = 1:bars] {
 	Bar_y[b] = y + line
 	y = Bar_y[b] + bar_height + either(2, 0)

@@ -37,8 +37,8 @@ pens = "*#$%@&=."
 pen(n) = (n - 1) % 7 + 1
 
 # Screen coordinates, from the top left corner.
-X(x) = either(real(x) / width, (x + 0.5) / (width - 1))
-Y(y) = either(1 - real(y) / height, 1 - (floor(y) - 0.5) / (height - 1))
+X(x) = either(real(x) / width, real(floor(x)) / (width - 1))
+Y(y) = either(1 - real(y) / height, 1 - real(floor(y)) / (height - 1))
 
 # gnuplot cannot measure text. This errs on the wide side, for the widest of the usual fonts.
 glyph_ems(c) = strstrt(" .,:;'|!iIjl", c) ? 0.33 : strstrt("-/()[]ftr", c) ? 0.42 : \
@@ -79,5 +79,6 @@ array Legend_colour[32]
 array Legend_dash[32]
 array Legend_pen[32]
 legends = 0
+legend_break = 0 # the entry that begins a second row
 legend(text, colour, dash, pen) = (legends = legends + 1, Legend[legends] = text, \
 	Legend_colour[legends] = colour, Legend_dash[legends] = dash, Legend_pen[legends] = pen)

@@ -11,8 +11,8 @@ legends = 0
 stats table("bins") using (column("share") > 0 ? column("share") : NaN) nooutput
 decades = min(max(ceil(0.3 - log10(STATS_min)), 2), 7)
 least = 10.0 ** -decades
-panel_height = either(curves > 2 ? 150 : curves > 1 ? 220 : 340, curves > 1 ? 12 : 18)
-body_height = curves * panel_height + either(40, 2)
+panel_height = either(curves > 2 ? 190 : curves > 1 ? 240 : 340, curves > 1 ? 12 : 18)
+body_height = curves * panel_height + either(28, 1)
 load "frame.gp"
 
 eval axes
@@ -31,7 +31,7 @@ panel_right = width - either(pad + 12, 4)
 window = duration(number("window_ns"))
 do for [n = 1:curves] {
 	panel_top = top + (n - 1) * panel_height + either(50, 2)
-	panel_bottom = top + n * panel_height - either(26, 3)
+	panel_bottom = top + n * panel_height - either(36, 3)
 	eval margins
 	set label (overlaid ? Label[n].": " : "").Causes[n] \
 		at screen X(pad), Y(panel_top - either(40, 2)) font bold(font_size) textcolor rgb ink
@@ -45,8 +45,7 @@ do for [n = 1:curves] {
 	share(n) = of(n, "share") > 0 ? max(of(n, "share"), 1.3 * least) : NaN
 	middle(n) = (of(n, "from") + of(n, "to")) / 2
 	if (is_text) {
-		plot table("bins") using (middle(n)):(least):(0):(share(n) - least) \
-			with vectors nohead linetype curve_pen(n)
+		plot table("bins") using (middle(n)):(share(n)) with impulses linetype 2
 	} else {
 		plot table("bins") using (middle(n)):(share(n)):(column("from") + 0.001): \
 			(column("to") - 0.001):(least):(share(n)) with boxxyerror fillcolor rgb Colour[n]

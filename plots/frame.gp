@@ -27,8 +27,8 @@ at_x = pad
 at_y = either(pad + title_size + 8, 1) + lines_of("subtitle") * line + either(8, 1)
 do for [n = 1:legends] {
 	needed = either(Legend_dash[n] > 0 ? 32 : 18, 2) + span(Legend[n], font_size)
-	first_strip = n > 1 && Legend_dash[n] < 0 && Legend_dash[n - 1] >= 0
-	if (at_x > pad && (first_strip || at_x + needed > width - pad)) {
+	new_row = n == legend_break
+	if (at_x > pad && (new_row || at_x + needed > width - pad)) {
 		at_x = pad
 		at_y = at_y + line
 	}
@@ -107,7 +107,7 @@ flush = "plot [0:1] [0:1] -1; ".forget
 eval flush
 
 # The usual axes: a line at the foot, labels without marks, and a faint grid.
-axes = "set border either(1, 3) linecolor rgb quiet_ink; ". \
+axes = "set border either(1, 3) back linecolor rgb quiet_ink; ". \
 	"set tics nomirror out scale either(0.5, 0), either(0.25, 0) textcolor rgb quiet_ink; ". \
 	"set xtics nomirror; set ytics nomirror scale 0; ". \
 	"if (!is_text) { set grid xtics ytics back linetype 1 linecolor rgb rule linewidth 1 }"

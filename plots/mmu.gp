@@ -15,6 +15,7 @@ crowd = overlaid ? number("inputs") : curves
 show_bmu = !is_text
 show_p1 = !is_text && crowd <= 4
 show_p10 = !is_text && crowd <= 2
+if (overlaid) { legend_break = legends + 1 }
 sample = curves == 1 ? Colour[1] : quiet_ink
 if (!is_text) { added = legend("MMU", sample, 1, 1) }
 if (show_bmu) { added = legend("BMU", sample, 2, 1) }

@@ -57,10 +57,6 @@ do for [p = 1:panels] {
 		Taken[n] = -1000
 		if (Panel[n] == p) {
 			heading = names_causes ? "length of ".Causes[n] : heading
-			# The longest pause holds from its own percentile on.
-			set arrow from Mark_x[n], y_of(Mark_y[n]) to 2 * Mark_x[n], y_of(Mark_y[n]) \
-				nohead front linetype curve_pen(n) linecolor rgb Colour[n] \
-				linewidth curve_width
 			# Words stand above the end of their curve, unless others are there.
 			y = panel_bottom - up(Mark_y[n]) * (panel_bottom - panel_top) - either(13, 1)
 			while ((sum [m = 1:n] (abs(Taken[m] - y) < either(15, 1))) > 0) { y = y - 1 }
@@ -74,9 +70,13 @@ do for [p = 1:panels] {
 	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
 	set label "percentile" at screen X((panel_left + panel_right) / 2), \
 		Y(panel_bottom + either(38, 2)) center textcolor rgb ink
+	# The longest pause holds from its own percentile on.
+	tail(n) = Panel[n] == p ? Mark_x[n] * (1 + column(0)) : NaN
 	plot for [n = curves:1:-1] table("lengths") \
 		using (100 / (100 - shown(n, "percent_shorter"))):(y_of(column("length_ns"))) \
-		with steps linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width
+		with steps linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width, \
+		for [n = curves:1:-1] "+" every ::0::1 using (tail(n)):(y_of(Mark_y[n])) \
+		with lines linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width
 	eval forget
 }
 unset multiplot

@@ -23,6 +23,7 @@ do for [c = 1:|Cause|] {
 	if (Lost[c] || has_layer(c)) { added = legend(Cause_text[c], Cause_colour[c], 0, Cause_pen[c]) }
 }
 added = legend("running", running_colour, 0, strstrt(pens, "."))
+legend_break = legends + 1
 do for [p = 1:|Pass_colour|] {
 	if (has_layer(first_pass + p - 1) && !is_text) {
 		added = legend(p <= count("pass") ? "pass ".nth("pass", p) : "other passes", \
@@ -42,7 +43,7 @@ panel_right = width - either(pad + 12, 4)
 use_height = either(190, 12)
 stall_height = longest > 0 ? either(110, 7) : 0
 lane_height = either(26, 2)
-body_height = use_height + stall_height + lanes * lane_height + either(50, 3)
+body_height = use_height + stall_height + lanes * lane_height + either(50, 4)
 load "frame.gp"
 
 # Ticks keep one unit, and as many digits as tell them apart.
@@ -60,7 +61,7 @@ eval ticks(0)
 set xtics scale 0
 lost_by(c) = sum [k = 1:c] column(Cause[k])
 # A loss too small to see still takes a pixel.
-edge(c) = lost_by(c) > 0 ? 1 - max(lost_by(c), either(0.007, 0)) : 1
+edge(c) = lost_by(c) > 0 ? 1 - max(lost_by(c), 0.007) : 1
 
 panel_top = top + either(44, 2)
 panel_bottom = top + use_height
@@ -87,9 +88,12 @@ do for [n = 1:count("worst_start_ns")] {
 		font bold(note_size) textcolor rgb ink
 }
 if (is_text) {
-	plot for [c = |Cause|:1:-1] table("columns") \
-		using "time_ns":(1):(0):(column(Cause[c]) > 0 ? edge(c) - 1 : NaN) \
-		with vectors nohead linetype Cause_pen[c], -1
+	# Impulses stand on zero, so the axis counts what was lost, downward.
+	set yrange [1:0]
+	set ytics ("0%%" 1, "50%%" 0.5, "100%%" 0)
+	plot -1, for [c = |Cause|:1:-1] table("columns") \
+		using "time_ns":(column(Cause[c]) > 0 ? lost_by(c) : NaN) \
+		with impulses linetype Cause_pen[c]
 } else {
 	plot table("columns") using "time_ns":"observed" \
 			with filledcurves y1=0 fillcolor rgb running_colour, \
@@ -119,7 +123,7 @@ eval margins
 eval ticks(1)
 set xtics scale either(0.5, 0)
 unset ytics
-set border 1
+set border either(1, 0)
 set yrange [panel_bottom - panel_top:0]
 do for [n = 1:lanes] {
 	y = panel_top + (n - 1) * lane_height
@@ -137,7 +141,7 @@ layer_colour(layer) = layer == 0 ? running_colour : layer < first_pass ? Cause_c
 	Pass_colour[layer - first_pass + 1]
 array Order[14] = [0, 6, 5, 4, 3, 2, 1, 7, 8, 9, 10, 11, 12, 13]
 if (is_text) {
-	text_y(layer) = column("share") > 0 ? in_layer(layer, 1) : NaN
+	text_y(layer) = column("share") >= 0.25 ? in_layer(layer, 1) : NaN
 	plot -1, for [n = 1:first_pass] table("lanes") using "time_ns":(text_y(Order[n])) \
 		with lines linetype (Order[n] ? Cause_pen[Order[n]] : 0)
 } else {

@@ -1,10 +1,12 @@
 #include "analysis/curve.h"
 
+#include <math.h>
+
 #include "base/duration.h"
 #include "base/sort.h"
 
 #define CURVE_POINTS 160
-#define QUANTILE_POINTS 48
+#define MANY_STALLS 100000
 
 size_t ms_default_cause_sets(const struct ms_trace *trace, unsigned sets[MS_MAX_CAUSE_SETS])
 {
@@ -24,15 +26,54 @@ int64_t ms_default_window_ns(const struct ms_trace *trace)
 	return window_ns;
 }
 
+size_t ms_round_windows(const struct ms_trace *trace, int64_t windows_ns[MS_MAX_ROUND_WINDOWS])
+{
+	static const int64_t factors[] = { 1, 2, 5 };
+	int64_t ends_ns[2];
+	if (!ms_window_grid(trace, MS_COUNT_OF(ends_ns), ends_ns))
+		return 0;
+	double decades = log10((double)trace->duration_ns / (double)ends_ns[0]);
+	size_t count = 0;
+	int64_t decade_ns = ends_ns[0];
+	for (int decade = 0; decade <= decades; decade++) {
+		decade_ns *= decade ? 10 : 1;
+		/* Where there is no room for all, the shortest lengths give up their steps. */
+		bool has_room = (double)count + 3 * (decades - decade) + 3 <= MS_MAX_ROUND_WINDOWS;
+		for (size_t i = 0; i < (has_room ? MS_COUNT_OF(factors) : 1); i++)
+			if (decade_ns <= (trace->duration_ns - 1) / factors[i] &&
+			    count + 1 < MS_MAX_ROUND_WINDOWS)
+				windows_ns[count++] = decade_ns * factors[i];
+	}
+	windows_ns[count] = trace->duration_ns;
+	return count + 1;
+}
+
+int64_t ms_longest_pause_ns(const struct ms_pauses *pauses, unsigned causes)
+{
+	int64_t longest_ns = 0;
+	for (enum ms_cause cause = 0; ms_cause_stops_process(cause); cause++)
+		if (causes & MS_CAUSE_BIT(cause) && pauses->by_cause[cause].max_ns > longest_ns)
+			longest_ns = pauses->by_cause[cause].max_ns;
+	return longest_ns;
+}
+
+unsigned ms_causes_that_occur(const struct ms_trace *trace)
+{
+	unsigned causes = trace->waits.count ? MS_CAUSE_BIT(MS_CAUSE_LOCK) : 0;
+	ms_vec_each (stall, &trace->stalls)
+		causes |= MS_CAUSE_BIT(stall->cause);
+	return causes;
+}
+
 struct length {
 	int64_t ns;
 };
 
-static struct ms_error *add_points(const struct ms_trace *trace,
-				   const struct ms_utilization *utilization,
-				   const int64_t *extra_ns, size_t extra_count,
-				   struct ms_curve *out)
+struct ms_error *ms_curve_build(const struct ms_trace *trace,
+				const struct ms_utilization *utilization, const int64_t *extra_ns,
+				size_t extra_count, struct ms_curve *out)
 {
+	*out = (struct ms_curve){ 0 };
 	int64_t grid_ns[CURVE_POINTS];
 	size_t grid_count = ms_window_grid(trace, CURVE_POINTS, grid_ns);
 	MS_AUTO_VEC(struct length) lengths = { 0 };
@@ -61,11 +102,13 @@ static struct ms_error *add_points(const struct ms_trace *trace,
 	return NULL;
 }
 
-static struct ms_error *add_quantiles(const struct ms_utilization *utilization,
-				      struct ms_curve *curve)
+struct ms_error *ms_curve_add_quantiles(const struct ms_trace *trace,
+					const struct ms_utilization *utilization,
+					struct ms_curve *curve)
 {
 	size_t count = curve->points.count;
-	size_t stride = count / QUANTILE_POINTS + 1;
+	bool is_large = trace->stalls.count + trace->waits.count > MANY_STALLS;
+	size_t stride = is_large ? 8 : 2;
 	for (size_t i = 0; i < count; i++) {
 		int64_t window_ns = curve->points.items[i].window_ns;
 		if (i % stride && i + 1 < count && window_ns > curve->from_ns)
@@ -77,15 +120,6 @@ static struct ms_error *add_quantiles(const struct ms_utilization *utilization,
 				   (struct ms_quantile_point){ window_ns, at[0], at[1] }));
 	}
 	return NULL;
-}
-
-struct ms_error *ms_curve_build(const struct ms_trace *trace,
-				const struct ms_utilization *utilization, const int64_t *extra_ns,
-				size_t extra_count, struct ms_curve *out)
-{
-	*out = (struct ms_curve){ 0 };
-	MS_TRY(add_points(trace, utilization, extra_ns, extra_count, out));
-	return add_quantiles(utilization, out);
 }
 
 void ms_curve_free(struct ms_curve *curve)

@@ -2,6 +2,7 @@
 #ifndef MS_ANALYSIS_CURVE_H
 #define MS_ANALYSIS_CURVE_H
 
+#include "analysis/pauses.h"
 #include "analysis/windows.h"
 
 #define MS_MAX_CAUSE_SETS 2
@@ -12,6 +13,18 @@ size_t ms_default_cause_sets(const struct ms_trace *trace, unsigned sets[MS_MAX_
 
 /* 10 ms, or the power of ten that fits ten times into a shorter trace. */
 int64_t ms_default_window_ns(const struct ms_trace *trace);
+
+#define MS_MAX_ROUND_WINDOWS 24
+
+/* Rising lengths such as 1, 2, 5 and 10 ms, over the range of a curve, and then the whole trace.
+ * Returns how many. */
+size_t ms_round_windows(const struct ms_trace *trace, int64_t windows_ns[MS_MAX_ROUND_WINDOWS]);
+
+/* Of the included causes that stop the process; 0 if there is none. */
+int64_t ms_longest_pause_ns(const struct ms_pauses *pauses, unsigned causes);
+
+/* The causes of which the trace has any stall. Sets that agree on these have the same curve. */
+unsigned ms_causes_that_occur(const struct ms_trace *trace);
 
 struct ms_curve_point {
 	int64_t window_ns;
@@ -35,6 +48,10 @@ struct ms_curve {
 struct ms_error *ms_curve_build(const struct ms_trace *trace,
 				const struct ms_utilization *utilization, const int64_t *extra_ns,
 				size_t extra_count, struct ms_curve *out);
+/* Adds `quantiles`, at some of the curve's points. */
+struct ms_error *ms_curve_add_quantiles(const struct ms_trace *trace,
+					const struct ms_utilization *utilization,
+					struct ms_curve *curve);
 void ms_curve_free(struct ms_curve *curve);
 
 #endif

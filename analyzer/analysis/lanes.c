@@ -58,6 +58,11 @@ void ms_lanes_index_free(struct ms_lanes_index **index)
 	*index = NULL;
 }
 
+const uint32_t *ms_lanes_pass_names(const struct ms_lanes_index *index)
+{
+	return index->pass_names;
+}
+
 /* What a lane may show. Those of the processes come first, and then those of the threads. */
 struct candidate {
 	int64_t stalled_ns;
@@ -423,7 +428,6 @@ struct ms_error *ms_lanes_build(const struct ms_lanes_index *index,
 {
 	const struct ms_trace *trace = index->trace;
 	*out = (struct ms_lanes){ 0 };
-	memcpy(out->pass_names, index->pass_names, sizeof out->pass_names);
 	MS_CLEANUP(free_builder)
 	struct builder b = { .index = index, .trace = trace, .request = *request, .out = out };
 	MS_TRY(cut_columns(&b));
@@ -439,6 +443,16 @@ struct ms_error *ms_lanes_build(const struct ms_lanes_index *index,
 			.has_passes = true;
 	MS_TRY(choose_lanes(&b));
 	return fill_lanes(&b);
+}
+
+int ms_lane_level(const struct ms_lane_cell *cell, int layer)
+{
+	if (layer >= MS_FIRST_PASS_LAYER)
+		return cell->pass == layer - MS_FIRST_PASS_LAYER + 1 ? MS_LANE_LEVELS : 0;
+	if (layer == MS_ACTIVE_LAYER)
+		return cell->active;
+	const uint8_t *stacked = &cell->stalled[layer - MS_FIRST_CAUSE_LAYER];
+	return stacked > cell->stalled && *stacked == stacked[-1] ? 0 : *stacked;
 }
 
 void ms_lanes_free(struct ms_lanes *lanes)

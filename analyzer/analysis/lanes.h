@@ -25,8 +25,19 @@ struct ms_time_column {
 struct ms_lane_cell {
 	uint8_t active;			 /* the level of the time alive and not idle */
 	uint8_t stalled[MS_CAUSE_COUNT]; /* stacked: that of each cause and those before it */
-	uint8_t pass; /* what filled most of it: 0 for no pass, or 1 + an index in `pass_names` */
+	uint8_t pass; /* what filled most of it: 0 for no pass, or 1 + the rank of its name */
 };
+
+/* What is painted in a lane: activity, each cause, and each kind of pass. */
+enum {
+	MS_ACTIVE_LAYER,
+	MS_FIRST_CAUSE_LAYER,
+	MS_FIRST_PASS_LAYER = MS_FIRST_CAUSE_LAYER + MS_CAUSE_COUNT,
+	MS_LAYER_COUNT = MS_FIRST_PASS_LAYER + MS_NAMED_PASSES + 1
+};
+
+/* 0 for a cause that adds nothing to those before it. */
+int ms_lane_level(const struct ms_lane_cell *cell, int layer);
 
 struct ms_lane {
 	uint32_t process, thread;   /* `thread` is MS_NONE for the stalls that stop the process */
@@ -37,8 +48,7 @@ struct ms_lanes {
 	MS_VEC(struct ms_time_column) columns;
 	MS_VEC(struct ms_lane) lanes; /* in the trace's order, processes first */
 	MS_VEC(struct ms_lane_cell) cells;
-	size_t left_out;		      /* lanes that there was no room for */
-	uint32_t pass_names[MS_NAMED_PASSES]; /* the same for every stretch of a trace */
+	size_t left_out; /* lanes that there was no room for */
 };
 
 struct ms_lanes_request {
@@ -53,6 +63,8 @@ struct ms_lanes_index;
 
 struct ms_error *ms_lanes_index_build(const struct ms_trace *trace, struct ms_lanes_index **out);
 void ms_lanes_index_free(struct ms_lanes_index **index);
+/* MS_NAMED_PASSES names, by their own time in the whole trace; 0 past the last. */
+const uint32_t *ms_lanes_pass_names(const struct ms_lanes_index *index);
 
 /* `utilization` is of whole processes. The caller frees `out`, even after an error. */
 struct ms_error *ms_lanes_build(const struct ms_lanes_index *index,

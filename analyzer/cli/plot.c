@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "output/file.h"
 #include "output/gnuplot.h"
+#include "output/labels.h"
 #include "output/plot/plot.h"
 
 #define FORMAT_UNSET (-1)
@@ -21,7 +22,7 @@ static const struct ms_option options[] = {
 	MS_OPTION("kind", "KIND", ms_option_choice, struct options, kind,
 		  "what to draw (default: mmu)", .choices = ms_plot_kind_names),
 	MS_OPTION("window", "DUR", ms_option_duration, struct options, plot.window_ns,
-		  "the window of distribution and timeline (default: 10ms); mmu marks it"),
+		  "the window of distribution and timeline; mmu marks it"),
 	MS_OPTION("include", "CAUSES", ms_option_causes, struct options, plot.causes,
 		  "count these causes, such as gc,lock"),
 	MS_OPTION("per-thread", NULL, ms_option_switch, struct options, plot.per_thread,
@@ -87,7 +88,7 @@ static const char *label_of(const struct ms_invocation *invocation, size_t index
 	ms_vec_each (other, &invocation->inputs.list)
 		if (*other != path && strcmp(basename(*other), basename(path)) == 0)
 			return path;
-	return strcmp(path, "-") == 0 ? "standard input" : *basename(path) ? basename(path) : path;
+	return ms_input_label(path);
 }
 
 static struct ms_error *add_input(const struct ms_invocation *invocation, size_t index,
@@ -124,7 +125,7 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	MS_TRY(ms_gnuplot_draw(&plot.figure, format, output.stream));
 	MS_TRY(ms_output_commit(&output));
 	if (chosen->output)
-		ms_vec_each (absence, &plot.absences)
+		ms_vec_each (absence, &plot.absences.list)
 			ms_warn("%s", *absence);
 	return NULL;
 }

@@ -6,12 +6,18 @@
 
 #include "base/duration.h"
 #include "cli/command.h"
+#include "output/file.h"
+#include "output/html/html.h"
+#include "output/labels.h"
 
 struct options {
 	int64_t threads;
+	const char *html;
 };
 
 static const struct ms_option options[] = {
+	MS_OPTION("html", "FILE", ms_option_text, struct options, html,
+		  "also write an interactive report, as one self-contained file"),
 	MS_OPTION("threads", "N", ms_option_positive, struct options, threads,
 		  "how many threads ran, if the input does not say"),
 	{ 0 },
@@ -61,6 +67,19 @@ static struct ms_error *print(const struct ms_invocation *invocation,
 	return ms_report_print(summary, findings, input.list.items[0], stdout);
 }
 
+static struct ms_error *write_html(const struct ms_invocation *invocation,
+				   const struct ms_summary *summary,
+				   const struct ms_findings *findings)
+{
+	const struct options *chosen = invocation->options;
+	struct ms_html_report report = { ms_input_label(invocation->inputs.list.items[0]), summary,
+					 findings, (uint32_t)chosen->threads };
+	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
+	MS_TRY(ms_output_open(&output, chosen->html));
+	MS_TRY(ms_html_print(&report, output.stream));
+	return ms_output_commit(&output);
+}
+
 static struct ms_error *run(struct ms_invocation *invocation)
 {
 	const struct options *chosen = invocation->options;
@@ -71,13 +90,16 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	MS_TRY(ms_summary_build(&trace, (uint32_t)chosen->threads, &summary));
 	MS_CLEANUP(ms_findings_free) struct ms_findings findings;
 	MS_TRY(ms_findings_build(&summary, &findings));
-	return print(invocation, &summary, &findings);
+	if (chosen->html)
+		MS_TRY(write_html(invocation, &summary, &findings));
+	bool stdout_is_taken = chosen->html && strcmp(chosen->html, "-") == 0;
+	return stdout_is_taken ? NULL : print(invocation, &summary, &findings);
 }
 
 const struct ms_command ms_command_report = {
 	.name = "report",
 	.summary = "say on one screen when the program stalled, and whose fault it was",
-	.usage = "INPUT",
+	.usage = "INPUT [--html FILE]",
 	.description = "Start here. It shows the pauses, the minimum mutator utilization (MMU) "
 		       "with its worst "
 		       "window, the locks and the lines of code to blame, the top passes, any "

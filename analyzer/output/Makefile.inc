@@ -27,3 +27,5 @@ libanalyzer_a_SOURCES += %D%/mmu.c %D%/mmu.h
 libanalyzer_a_SOURCES += %D%/sentences.c %D%/sentences.h
 libanalyzer_a_SOURCES += %D%/windows.c %D%/windows.h
 libanalyzer_a_SOURCES += %D%/report.h %D%/report_json.c %D%/report_text.c
+libanalyzer_a_SOURCES += %D%/html/html.c %D%/html/html.h
+libanalyzer_a_SOURCES += %D%/html/data.h %D%/html/names.c %D%/html/profiles.c %D%/html/views.c

@@ -3,39 +3,60 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NAME_COLUMNS 64
+#include "analysis/curve.h"
+#include "output/windows.h"
 
-static bool has_safepoints(const struct ms_trace *trace)
-{
-	ms_vec_each (stall, &trace->stalls)
-		if (stall->cause == MS_CAUSE_SAFEPOINT)
-			return true;
-	return false;
-}
+#define NAME_COLUMNS 64
 
 struct ms_short_text ms_causes_label(const struct ms_trace *trace, unsigned causes)
 {
-	static const char *const plurals[MS_CAUSE_COUNT] = { "GC pauses",     "safepoints",
-							     "GC assists",    "sweeping",
-							     "background GC", "locks" };
 	const char *words[MS_CAUSE_COUNT];
 	size_t count = 0;
 	if (causes == MS_CAUSES_ALL &&
-	    trace->observed & ~MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT) & causes && !has_safepoints(trace))
+	    trace->observed & ~MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT) & causes &&
+	    !(ms_causes_that_occur(trace) & MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT)))
 		causes &= ~MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT);
 	if ((causes & MS_CAUSES_GC) == MS_CAUSES_GC && trace->observed & MS_CAUSES_GC) {
 		words[count++] = "GC";
 		causes &= ~MS_CAUSES_GC;
 	}
-	for (size_t cause = 0; cause < MS_CAUSE_COUNT; cause++)
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
 		if (causes & trace->observed & MS_CAUSE_BIT(cause))
-			words[count++] = plurals[cause];
+			words[count++] = cause == MS_CAUSE_LOCK ? "locks" : ms_cause_phrase(cause);
 
 	struct ms_short_text label = { "" };
 	char *at = label.text;
 	for (size_t i = 0; i < count; i++)
-		at = stpcpy(stpcpy(at, !i ? "" : i + 1 < count ? ", " : " and "), words[i]);
+		at = stpcpy(stpcpy(at, ms_joint(i, count)), words[i]);
 	return label;
+}
+
+struct ms_short_text ms_curve_label(const struct ms_trace *trace, unsigned causes)
+{
+	return causes == MS_CAUSES_GC ? (struct ms_short_text){ "GC alone" }
+				      : ms_causes_label(trace, causes);
+}
+
+enum ms_cause ms_curve_cause(unsigned causes)
+{
+	return causes & MS_CAUSE_BIT(MS_CAUSE_LOCK) ? MS_CAUSE_LOCK
+						    : (enum ms_cause)__builtin_ctz(causes);
+}
+
+struct ms_duration_text ms_typeset_duration(int64_t ns)
+{
+	struct ms_duration_text duration = ms_duration(ns);
+	char *unit = strstr(duration.text, "us");
+	if (unit)
+		memcpy(unit, "µs", sizeof "µs");
+	return duration;
+}
+
+const char *ms_input_label(const char *path)
+{
+	if (strcmp(path, "-") == 0)
+		return "standard input";
+	return *basename(path) ? basename(path) : path;
 }
 
 /* Whether a name such as "P3" or "goroutine 7" already says the number. */

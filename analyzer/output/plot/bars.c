@@ -4,8 +4,8 @@
 
 #include "analysis/passes.h"
 #include "analysis/profile.h"
-#include "base/duration.h"
 #include "base/sort.h"
+#include "output/labels.h"
 #include "output/number.h"
 #include "output/plot/parts.h"
 #include "output/stack.h"
@@ -45,7 +45,7 @@ static struct ms_error *note_rest(struct ms_plot *plot, size_t count, const char
 	if (!count)
 		return NULL;
 	return ms_plot_note(plot, "Left out: %s more %s, with %s in all.",
-			    ms_count((int64_t)count).text, noun, ms_duration(ns).text);
+			    ms_count((int64_t)count).text, noun, ms_typeset_duration(ns).text);
 }
 
 static struct ms_error *add_holders(struct ms_plot *plot, const struct ms_lock_row *row)
@@ -81,7 +81,8 @@ static struct ms_error *add_lock(struct ms_plot *plot, const struct ms_lock_row 
 		snprintf(detail, sizeof detail, "%s wait%s%s%s",
 			 ms_count(figures->contentions).text, ms_plural(figures->contentions),
 			 figures->max_wait_ns > 0 ? ", longest " : "",
-			 figures->max_wait_ns > 0 ? ms_duration(figures->max_wait_ns).text : "");
+			 figures->max_wait_ns > 0 ? ms_typeset_duration(figures->max_wait_ns).text
+						  : "");
 	MS_TRY(add_bar(plot, row->name, figures->wait_ns, detail));
 	return add_holders(plot, row);
 }
@@ -131,7 +132,7 @@ static struct ms_error *add_pass(struct ms_plot *plot, const struct ms_pass_row 
 	char detail[128];
 	snprintf(detail, sizeof detail, "%s run%s%s%s", ms_count(row->runs).text,
 		 ms_plural(row->runs), self->lock_blame_ns > 0 ? ", made others wait " : "",
-		 self->lock_blame_ns > 0 ? ms_duration(self->lock_blame_ns).text : "");
+		 self->lock_blame_ns > 0 ? ms_typeset_duration(self->lock_blame_ns).text : "");
 	MS_TRY(add_bar(plot, row->name, self->time_ns, detail));
 	int64_t gc_ns = self->gc_ns > 0 ? self->gc_ns : 0;
 	int64_t wait_ns = self->lock_wait_ns > 0 ? self->lock_wait_ns - self->wait_during_gc_ns : 0;

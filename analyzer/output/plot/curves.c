@@ -2,22 +2,11 @@
 #include <inttypes.h>
 
 #include "analysis/pauses.h"
-#include "base/duration.h"
 #include "output/labels.h"
 #include "output/number.h"
 #include "output/plot/parts.h"
 
 #define BINS 50
-
-/* Of the included causes that stop the process; 0 if there is none. */
-static int64_t longest_pause_ns(const struct ms_pauses *pauses, unsigned causes)
-{
-	int64_t longest_ns = 0;
-	for (enum ms_cause cause = 0; ms_cause_stops_process(cause); cause++)
-		if (causes & MS_CAUSE_BIT(cause) && pauses->by_cause[cause].max_ns > longest_ns)
-			longest_ns = pauses->by_cause[cause].max_ns;
-	return longest_ns;
-}
 
 static struct ms_error *print_curve(struct ms_plot *plot, const struct ms_curve *curve)
 {
@@ -33,28 +22,19 @@ static struct ms_error *print_curve(struct ms_plot *plot, const struct ms_curve 
 	return NULL;
 }
 
-static struct ms_error *add_mmu_curve(struct ms_plot *plot, unsigned causes, int64_t longest_ns,
-				      bool marked)
+static struct ms_error *measure_curve(struct ms_plot *plot, unsigned causes, int64_t longest_ns,
+				      struct ms_curve *curve)
 {
 	int64_t extra_ns[16] = { longest_ns, plot->options.window_ns };
 	size_t extra_count = 2;
 	/* Another input may make the axis begin earlier. */
 	for (int64_t ns = 1; plot->inputs > 1 && ns <= MS_SECOND; ns *= 10)
 		extra_ns[extra_count++] = ns;
-
 	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
 	MS_TRY(ms_plot_utilization(plot, causes, &utilization));
-	MS_CLEANUP(ms_curve_free) struct ms_curve curve = { 0 };
-	MS_TRY(ms_curve_build(plot->trace, utilization, extra_ns, extra_count, &curve));
-	struct ms_plot_series series = { .causes = causes,
-					 .panel = causes,
-					 .from_ns = curve.from_ns,
-					 .mark_x = (double)longest_ns };
-	if (marked)
-		snprintf(series.mark, sizeof series.mark, "longest pause %s",
-			 ms_duration(longest_ns).text);
-	MS_TRY(ms_plot_series(plot, &series));
-	return print_curve(plot, &curve);
+	ms_curve_free(curve);
+	MS_TRY(ms_curve_build(plot->trace, utilization, extra_ns, extra_count, curve));
+	return ms_curve_add_quantiles(plot->trace, utilization, curve);
 }
 
 static struct ms_error *add_mmu(struct ms_plot *plot)
@@ -64,11 +44,25 @@ static struct ms_error *add_mmu(struct ms_plot *plot)
 	MS_TRY(ms_plot_cause_sets(plot, sets, &count));
 	MS_CLEANUP(ms_pauses_free) struct ms_pauses pauses = { 0 };
 	MS_TRY(ms_pauses_build(plot->trace, &pauses));
+	MS_CLEANUP(ms_curve_free) struct ms_curve curve = { 0 };
 	int64_t marked_ns = 0;
 	for (size_t i = 0; i < count; i++) {
-		int64_t longest_ns = longest_pause_ns(&pauses, sets[i]);
-		MS_TRY(add_mmu_curve(plot, sets[i], longest_ns, longest_ns != marked_ns));
+		int64_t longest_ns = ms_longest_pause_ns(&pauses, sets[i]);
+		if (!i || (sets[i] ^ sets[i - 1]) & ms_causes_that_occur(plot->trace))
+			MS_TRY(measure_curve(plot, sets[i], longest_ns, &curve));
+		else
+			MS_TRY(ms_plot_note(plot, "No wait for a lock was recorded, so the curves "
+						  "with and without locks are the same."));
+		struct ms_plot_series series = { .causes = sets[i],
+						 .panel = sets[i],
+						 .from_ns = curve.from_ns,
+						 .mark_x = (double)longest_ns };
+		if (longest_ns != marked_ns)
+			snprintf(series.mark, sizeof series.mark, "longest pause %s",
+				 ms_typeset_duration(longest_ns).text);
 		marked_ns = longest_ns;
+		MS_TRY(ms_plot_series(plot, &series));
+		MS_TRY(print_curve(plot, &curve));
 	}
 	return NULL;
 }
@@ -126,8 +120,8 @@ static struct ms_error *add_distribution(struct ms_plot *plot)
 	plot->options.window_ns = window_ns;
 	if (window_ns > plot->trace->duration_ns)
 		return ms_plot_absent(plot, "No window of %s fits in %s; give a shorter --window.",
-				      ms_duration(window_ns).text,
-				      ms_duration(plot->trace->duration_ns).text);
+				      ms_typeset_duration(window_ns).text,
+				      ms_typeset_duration(plot->trace->duration_ns).text);
 	for (size_t i = 0; i < count; i++)
 		MS_TRY(add_distribution_curve(plot, sets[i]));
 	return NULL;
@@ -151,10 +145,10 @@ static struct ms_error *add_percentiles(struct ms_plot *plot, enum ms_cause caus
 					 .mark_x = (double)stats->count,
 					 .mark_y = (double)stats->max_ns };
 	snprintf(series.mark, sizeof series.mark, "%s, the longest of %s",
-		 ms_duration(stats->max_ns).text, ms_count(stats->count).text);
+		 ms_typeset_duration(stats->max_ns).text, ms_count(stats->count).text);
 	if (stats->count == 1)
 		snprintf(series.mark, sizeof series.mark, "%s, the only one",
-			 ms_duration(stats->max_ns).text);
+			 ms_typeset_duration(stats->max_ns).text);
 	MS_TRY(ms_plot_series(plot, &series));
 
 	/* Each of the longest, and ever fewer of the others: evenly, on the script's axis. */

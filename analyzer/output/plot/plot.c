@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
+#include <string.h>
 
-#include "base/duration.h"
 #include "output/labels.h"
 #include "output/number.h"
 #include "output/plot/parts.h"
@@ -14,40 +14,64 @@ const struct ms_plot_kind *const ms_plot_kinds[] = { &ms_plot_mmu,	&ms_plot_dist
 
 #define MAX_WARNINGS 3
 
-/* Where there are several inputs, a sentence begins with the label of its own. NULL for no memory.
- */
-MS_PRINTF(2, 0) static char *sentence(const struct ms_plot *plot, const char *format, va_list args)
+/* A sentence that several inputs share is kept once. */
+MS_PRINTF(3, 0)
+static struct ms_error *remark(struct ms_plot *plot, bool is_absence, const char *format,
+			       va_list args)
 {
-	char *text, *labelled;
-	if (vasprintf(&text, format, args) < 0)
-		return NULL;
-	if (plot->inputs == 1)
-		return text;
-	int size = asprintf(&labelled, "%s: %s", plot->label, text);
-	free(text);
-	return size < 0 ? NULL : labelled;
+	MS_TRY(ms_vec_reserve(&plot->remarks, plot->remarks.count + 1));
+	struct ms_plot_remark added = { .inputs = 1U << (plot->input - 1),
+					.is_absence = is_absence };
+	if (vasprintf(&added.text, format, args) < 0)
+		return &ms_out_of_memory;
+	ms_vec_each (known, &plot->remarks) {
+		if (strcmp(known->text, added.text) == 0) {
+			known->inputs |= added.inputs;
+			free(added.text);
+			return NULL;
+		}
+	}
+	plot->remarks.items[plot->remarks.count++] = added;
+	return NULL;
 }
 
 struct ms_error *ms_plot_note(struct ms_plot *plot, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	MS_AUTO_FREE char *text = sentence(plot, format, args);
+	struct ms_error *err = remark(plot, false, format, args);
 	va_end(args);
-	return text ? ms_figure_fact(&plot->figure, "note", "%s", text) : &ms_out_of_memory;
+	return err;
 }
 
 struct ms_error *ms_plot_absent(struct ms_plot *plot, const char *format, ...)
 {
-	MS_TRY(ms_vec_reserve(&plot->absences, plot->absences.count + 1));
 	va_list args;
 	va_start(args, format);
-	char *text = sentence(plot, format, args);
+	struct ms_error *err = remark(plot, true, format, args);
 	va_end(args);
-	if (!text)
-		return &ms_out_of_memory;
-	plot->absences.items[plot->absences.count++] = text;
-	return ms_figure_fact(&plot->figure, "message", "%s", text);
+	return err;
+}
+
+/* A remark begins with the labels of its inputs, unless it holds for all. */
+static struct ms_error *print_remark(struct ms_plot *plot, const struct ms_plot_remark *remark)
+{
+	MS_CLEANUP(ms_sentences_free) struct ms_sentences words = { 0 };
+	ms_say(&words, "%s", "");
+	size_t count = (size_t)__builtin_popcount(remark->inputs);
+	for (size_t input = 0, said = 0; count < plot->inputs && said < count; input++) {
+		if (!(remark->inputs & 1U << input))
+			continue;
+		ms_say_more(&words, "%s%s", ms_joint(said, count), plot->labels[input].text);
+		ms_say_more(&words, "%s", ++said == count ? ": " : "");
+	}
+	ms_say_more(&words, "%s", remark->text);
+	MS_TRY(ms_sentences_error(&words));
+	if (remark->is_absence)
+		ms_say_once(&plot->absences, words.list.items[0]);
+	MS_TRY(ms_sentences_error(&plot->absences));
+	return ms_figure_fact(&plot->figure, remark->is_absence ? "message" : "note", "%s",
+			      words.list.items[0]);
 }
 
 /* Every collector has pauses, but few have each of the other kinds of GC work. */
@@ -59,7 +83,7 @@ static struct ms_error *note_gaps(struct ms_plot *plot, unsigned asked)
 		MS_TRY(ms_plot_note(plot, "GC is not counted. %s",
 				    ms_trace_gap(trace, missing & MS_CAUSES_GC)));
 	else if (missing & MS_CAUSES_GC)
-		MS_TRY(ms_plot_note(plot, "Of the work of GC, this input shows only %s.",
+		MS_TRY(ms_plot_note(plot, "Of the work of GC, only this was observed: %s.",
 				    ms_causes_label(trace, trace->observed & MS_CAUSES_GC).text));
 	if (missing & MS_CAUSE_BIT(MS_CAUSE_LOCK))
 		MS_TRY(ms_plot_note(plot, "Lock waits are not counted. %s",
@@ -93,18 +117,16 @@ struct ms_error *ms_plot_utilization(struct ms_plot *plot, unsigned causes,
 		.threads = (uint32_t)options->threads,
 	};
 	MS_TRY(ms_utilization_build(plot->trace, &wanted, out));
+	if (plot->trace->resolution_ns >= MS_MS)
+		MS_TRY(ms_plot_note(plot,
+				    "Timestamps are only good to %s, so windows under ten times "
+				    "that are approximate.",
+				    ms_typeset_duration(plot->trace->resolution_ns).text));
 	uint32_t threads = ms_utilization_assumed_threads(*out);
 	if (!threads)
 		return NULL;
 	return ms_plot_note(plot, "Counting %s assumes %u thread%s, active throughout (--threads).",
 			    ms_causes_label(plot->trace, causes).text, threads, ms_plural(threads));
-}
-
-/* Lock waits lend their colour to a curve that has them; otherwise the first cause does. */
-static enum ms_cause cause_of_colour(unsigned causes)
-{
-	return causes & MS_CAUSE_BIT(MS_CAUSE_LOCK) ? MS_CAUSE_LOCK
-						    : (enum ms_cause)__builtin_ctz(causes);
 }
 
 struct ms_error *ms_plot_series(struct ms_plot *plot, const struct ms_plot_series *series)
@@ -114,12 +136,12 @@ struct ms_error *ms_plot_series(struct ms_plot *plot, const struct ms_plot_serie
 		&plot->figure, "series",
 		"series\tinput\tpanel\tcause\tcauses\tlabel\tfrom_ns\tmark_x\tmark_y\tmark",
 		&rows));
-	struct ms_short_text causes = ms_causes_label(plot->trace, series->causes);
-	const char *label = series->causes == MS_CAUSES_GC ? "GC alone" : causes.text;
+	struct ms_short_text causes = ms_curve_label(plot->trace, series->causes);
 	fprintf(rows, "%zu\t%zu\t%u\t%s\t%s\t%s\t%" PRId64 "\t%.17g\t%.17g\t%s\n", ++plot->series,
 		plot->input, series->panel,
-		ms_cause_name(cause_of_colour(series->causes & plot->trace->observed)),
-		ms_field(label).text, ms_field(plot->inputs > 1 ? plot->label : label).text,
+		ms_cause_name(ms_curve_cause(series->causes & plot->trace->observed)),
+		ms_field(causes.text).text,
+		ms_field(plot->inputs > 1 ? plot->labels[plot->input - 1].text : causes.text).text,
 		series->from_ns, series->mark_x, series->mark_y, ms_field(series->mark).text);
 	plot->figure.has_marks = true;
 	return NULL;
@@ -132,28 +154,27 @@ static struct ms_error *describe_input(struct ms_plot *plot)
 	char length[96] = "";
 	if (trace->narrowing.origin_ns)
 		snprintf(length, sizeof length, " · %s from %s",
-			 ms_duration(trace->duration_ns).text,
-			 ms_duration(trace->narrowing.origin_ns).text);
+			 ms_typeset_duration(trace->duration_ns).text,
+			 ms_typeset_duration(trace->narrowing.origin_ns).text);
 	else if (trace->observed & MS_SEES_TIME)
-		snprintf(length, sizeof length, " · %s", ms_duration(trace->duration_ns).text);
-	return ms_figure_fact(&plot->figure, "subtitle", "%s%s%s%s", plot->label,
-			      *about ? " · " : "", ms_text_fit(about, MS_PLOT_NAME_COLUMNS).text,
-			      length);
+		snprintf(length, sizeof length, " · %s",
+			 ms_typeset_duration(trace->duration_ns).text);
+	return ms_figure_fact(&plot->figure, "subtitle", "%s%s%s%s",
+			      plot->labels[plot->input - 1].text, *about ? " · " : "",
+			      ms_text_fit(about, MS_PLOT_NAME_COLUMNS).text, length);
 }
 
 struct ms_error *ms_plot_add(struct ms_plot *plot, const struct ms_trace *trace, const char *label)
 {
-	struct ms_short_text fitted = ms_text_fit(label, MS_PLOT_NAME_COLUMNS);
 	plot->figure.kind = plot->kind->name;
 	plot->trace = trace;
-	plot->label = fitted.text;
-	plot->input++;
-	struct ms_error *err = describe_input(plot) ?: plot->kind->add(plot);
-	for (size_t i = 0; i < trace->warnings.count && i < MAX_WARNINGS && !err; i++)
-		err = ms_plot_note(plot, "%s", ms_trace_string(trace, trace->warnings.items[i]));
-	plot->trace = NULL;
-	plot->label = NULL;
-	return err;
+	plot->labels[plot->input++] = ms_text_fit(label, MS_PLOT_NAME_COLUMNS);
+	if (plot->inputs == 1)
+		MS_TRY(describe_input(plot));
+	MS_TRY(plot->kind->add(plot));
+	for (size_t i = 0; i < trace->warnings.count && i < MAX_WARNINGS; i++)
+		MS_TRY(ms_plot_note(plot, "%s", ms_trace_string(trace, trace->warnings.items[i])));
+	return NULL;
 }
 
 struct ms_error *ms_plot_finish(struct ms_plot *plot)
@@ -174,6 +195,8 @@ struct ms_error *ms_plot_finish(struct ms_plot *plot)
 	if (options->filter.pid != MS_UNKNOWN)
 		MS_TRY(ms_figure_fact(figure, "subtitle", "Only process %" PRId64,
 				      options->filter.pid));
+	ms_vec_each (remark, &plot->remarks)
+		MS_TRY(print_remark(plot, remark));
 	if (figure->has_marks && plot->kind->explain)
 		MS_TRY(plot->kind->explain(plot));
 	return ms_figure_finish(figure);
@@ -182,7 +205,8 @@ struct ms_error *ms_plot_finish(struct ms_plot *plot)
 void ms_plot_free(struct ms_plot *plot)
 {
 	ms_figure_free(&plot->figure);
-	ms_vec_each (absence, &plot->absences)
-		free(*absence);
-	ms_vec_free(&plot->absences);
+	ms_vec_each (remark, &plot->remarks)
+		free(remark->text);
+	ms_vec_free(&plot->remarks);
+	ms_sentences_free(&plot->absences);
 }

@@ -7,6 +7,8 @@
 
 #include "analysis/filter.h"
 #include "output/figure.h"
+#include "output/sentences.h"
+#include "output/text.h"
 
 #define MS_PLOT_MAX_INPUTS 8 /* as many as style.gp has colours */
 
@@ -27,17 +29,24 @@ struct ms_plot_options {
 	struct ms_filter filter;
 };
 
+struct ms_plot_remark {
+	char *text;
+	unsigned inputs; /* a bit for each that it is about */
+	bool is_absence;
+};
+
 /* Start with { .kind, .options, .inputs }, under MS_CLEANUP(ms_plot_free). It must not move. */
 struct ms_plot {
 	const struct ms_plot_kind *kind;
 	struct ms_plot_options options;
 	size_t inputs;
 	struct ms_figure figure;
-	MS_VEC(char *) absences; /* a sentence for each input that gave nothing to draw */
+	struct ms_short_text labels[MS_PLOT_MAX_INPUTS];
+	MS_VEC(struct ms_plot_remark) remarks;
+	struct ms_sentences absences; /* once finished: why inputs gave nothing to draw */
 
 	/* The input that is being added. */
 	const struct ms_trace *trace;
-	const char *label;
 	size_t input, series; /* both count from 1 */
 };
 

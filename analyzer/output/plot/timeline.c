@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/lanes.h"
-#include "base/duration.h"
 #include "output/labels.h"
 #include "output/number.h"
 #include "output/plot/parts.h"
@@ -36,23 +35,6 @@ static struct ms_error *print_columns(struct ms_plot *plot, const struct ms_lane
 	return NULL;
 }
 
-/* Layers are numbered as timeline.gp describes. */
-enum {
-	FIRST_CAUSE_LAYER = 1,
-	FIRST_PASS_LAYER = FIRST_CAUSE_LAYER + MS_CAUSE_COUNT,
-	LAYER_COUNT = FIRST_PASS_LAYER + MS_NAMED_PASSES + 1
-};
-
-static int level_in_layer(const struct ms_lane_cell *cell, int layer)
-{
-	if (layer >= FIRST_PASS_LAYER)
-		return cell->pass == layer - FIRST_PASS_LAYER + 1 ? MS_LANE_LEVELS : 0;
-	if (layer < FIRST_CAUSE_LAYER)
-		return cell->active;
-	const uint8_t *stacked = &cell->stalled[layer - FIRST_CAUSE_LAYER];
-	return stacked > cell->stalled && *stacked == stacked[-1] ? 0 : *stacked;
-}
-
 /* One polygon, with corners only where the level changes. Returns whether it has any. */
 static bool print_outline(FILE *rows, const struct ms_trace *trace, const struct ms_lanes *lanes,
 			  size_t lane, int layer)
@@ -62,7 +44,7 @@ static bool print_outline(FILE *rows, const struct ms_trace *trace, const struct
 	int level = 0;
 	for (size_t at = 0; at <= count; at++) {
 		int next =
-			at < count ? level_in_layer(&lanes->lanes.items[lane].cells[at], layer) : 0;
+			at < count ? ms_lane_level(&lanes->lanes.items[lane].cells[at], layer) : 0;
 		if (next == level)
 			continue;
 		int64_t time_ns = at ? lanes->columns.items[at - 1].end_ns : 0;
@@ -78,7 +60,8 @@ static bool print_outline(FILE *rows, const struct ms_trace *trace, const struct
 	return any;
 }
 
-static struct ms_error *print_lanes(struct ms_plot *plot, const struct ms_lanes *lanes)
+static struct ms_error *print_lanes(struct ms_plot *plot, const struct ms_lanes *lanes,
+				    const uint32_t *pass_names)
 {
 	struct ms_figure *figure = &plot->figure;
 	FILE *rows;
@@ -89,16 +72,15 @@ static struct ms_error *print_lanes(struct ms_plot *plot, const struct ms_lanes 
 		MS_TRY(ms_figure_fact(
 			figure, "lane", "%s",
 			ms_lane_label(plot->trace, lane->process, lane->thread).text));
-		for (int layer = 0; layer < LAYER_COUNT; layer++)
+		for (int layer = 0; layer < MS_LAYER_COUNT; layer++)
 			layers |= (unsigned)print_outline(rows, plot->trace, lanes, i, layer)
 				  << layer;
 	}
 	MS_TRY(ms_figure_fact(figure, "layers", "%u", layers));
-	for (size_t rank = 0; rank < MS_NAMED_PASSES && lanes->pass_names[rank]; rank++)
+	for (size_t rank = 0; rank < MS_NAMED_PASSES && pass_names[rank]; rank++)
 		MS_TRY(ms_figure_fact(
 			figure, "pass", "%s",
-			ms_name_fit(ms_trace_string(plot->trace, lanes->pass_names[rank]), 60)
-				.text));
+			ms_name_fit(ms_trace_string(plot->trace, pass_names[rank]), 60).text));
 	if (!lanes->left_out)
 		return NULL;
 	return ms_plot_note(plot, "Left out: %s lane%s with less stalled time.",
@@ -112,23 +94,30 @@ static struct ms_error *print_worst(struct ms_plot *plot, const struct ms_utiliz
 	int64_t window_ns = plot->options.window_ns ?: ms_default_window_ns(trace);
 	if (window_ns > trace->duration_ns)
 		return ms_plot_note(plot, "No window of %s fits in this input.",
-				    ms_duration(window_ns).text);
+				    ms_typeset_duration(window_ns).text);
 	struct ms_window worst[WORST_WINDOWS];
 	size_t count;
 	MS_TRY(ms_worst_windows(utilization, window_ns, WORST_WINDOWS, worst, &count));
+	/* Windows that are lost entirely all tie, so the earliest would win over the longest stall.
+	 */
+	while (!plot->options.window_ns && count && worst->utilization == 0 &&
+	       window_ns <= trace->duration_ns / 10) {
+		window_ns *= 10;
+		MS_TRY(ms_worst_windows(utilization, window_ns, WORST_WINDOWS, worst, &count));
+	}
 	char list[WORST_WINDOWS * 96] = "";
 	for (size_t i = 0, used = 0; i < count; i++) {
 		int64_t start_ns = ms_trace_shown_ns(trace, worst[i].start_ns);
 		MS_TRY(ms_figure_fact(&plot->figure, "worst_start_ns", "%" PRId64, start_ns));
 		used += (size_t)snprintf(
 			list + used, sizeof list - used, "%s(%zu) %s at %s", i ? ", " : "", i + 1,
-			ms_percent(worst[i].utilization).text, ms_duration(start_ns).text);
+			ms_percent(worst[i].utilization).text, ms_typeset_duration(start_ns).text);
 	}
 	plot->options.window_ns = window_ns;
 	if (!count)
 		return NULL;
 	return ms_plot_note(plot, "Utilization in the worst window%s of %s: %s.",
-			    ms_plural((int64_t)count), ms_duration(window_ns).text, list);
+			    ms_plural((int64_t)count), ms_typeset_duration(window_ns).text, list);
 }
 
 static struct ms_error *add_timeline(struct ms_plot *plot)
@@ -156,12 +145,12 @@ static struct ms_error *add_timeline(struct ms_plot *plot)
 			      ms_causes_label(trace, request.causes).text));
 	MS_TRY(print_worst(plot, utilization));
 	MS_TRY(print_columns(plot, &lanes));
-	MS_TRY(print_lanes(plot, &lanes));
+	MS_TRY(print_lanes(plot, &lanes, ms_lanes_pass_names(index)));
 	return ms_plot_note(
 		plot,
 		"Each column is the mean of %s%s. In a lane, height is the share of that "
 		"time; --from and --to zoom in.",
-		ms_duration(lanes.columns.items->end_ns).text,
+		ms_typeset_duration(lanes.columns.items->end_ns).text,
 		trace->processes.count > 1 ? ", in the process that lost most" : "");
 }
 

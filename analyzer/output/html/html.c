@@ -1,0 +1,156 @@
+#include "output/html/html.h"
+
+#include <string.h>
+
+#include "output/assets.h"
+#include "output/footnotes.h"
+#include "output/html/data.h"
+#include "output/markup.h"
+#include "output/text.h"
+
+#define MAX_SENTENCES 20 /* of each kind */
+#define MAX_SENTENCE_BYTES 1000
+
+static void print_sentence(FILE *out, const char *text)
+{
+	size_t size = 0;
+	while (text[size] && size < MAX_SENTENCE_BYTES)
+		size += ms_glyph_at(text + size).size;
+	char cut[MAX_SENTENCE_BYTES + 8];
+	snprintf(cut, sizeof cut, "%.*s%s", (int)size, text, text[size] ? "..." : "");
+	ms_xml_print(out, cut);
+}
+
+/* As items of a list, or as one item. */
+static void print_items(FILE *out, const struct ms_sentences *sentences, const char *style,
+			bool as_one)
+{
+	size_t count = sentences->list.count;
+	for (size_t i = 0; i < count && i <= MAX_SENTENCES; i++) {
+		if (!i || !as_one)
+			fprintf(out, "%s<li class=\"%s\">", i ? "</li>\n" : "", style);
+		else
+			fputc(' ', out);
+		if (i < MAX_SENTENCES)
+			print_sentence(out, sentences->list.items[i]);
+		else
+			fprintf(out, "There are %zu more in the text of the report.", count - i);
+	}
+	if (count)
+		fputs("</li>\n", out);
+}
+
+static void print_findings(FILE *out, const struct ms_findings *findings)
+{
+	for (enum ms_topic topic = 0; topic < MS_TOPIC_COUNT; topic++)
+		print_items(out, &findings->topics[topic], "finding", true);
+	print_items(out, &findings->warnings, "warning", false);
+	print_items(out, &findings->notes, "caveat", false);
+}
+
+static void print_about(FILE *out, const struct ms_html_report *report)
+{
+	const struct ms_trace *trace = report->summary->trace;
+	if (trace->run.command) {
+		fputs("<code>", out);
+		print_sentence(out, ms_trace_string(trace, trace->run.command));
+		fputs("</code><br>", out);
+	}
+	ms_vec_each (sentence, &report->findings->run.list)
+		print_sentence(out, *sentence);
+}
+
+/* For each section that has nothing to show, the sentence that says why. */
+static json_t *unknown_json(const struct ms_summary *summary)
+{
+	const struct ms_trace *trace = summary->trace;
+	const char *utilization = ms_missing_text(trace, MS_CAUSES_ALL);
+	const char *locks = ms_missing_text(trace, MS_SEES_WAITS);
+	const char *passes = ms_missing_text(trace, MS_SEES_PASSES);
+	if (!utilization && !trace->duration_ns)
+		utilization = "The input covers no time.";
+	if (!locks && !summary->locks.locks.rows.count)
+		locks = "No wait for a lock was recorded.";
+	if (!passes && !summary->passes.flat.count)
+		passes = "No pass was recorded.";
+	return json_pack("{s:o, s:o, s:o}", "utilization", ms_json_string(utilization), "locks",
+			 ms_json_string(locks), "passes", ms_json_string(passes));
+}
+
+/* With no "<" in it, nothing can end the script element or open a comment. */
+static int print_json_part(const char *text, size_t size, void *out)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '<')
+			fputs("\\u003c", out);
+		else
+			putc(text[i], out);
+	}
+	return 0;
+}
+
+static struct ms_error *print_data(FILE *out, const struct ms_html_report *report)
+{
+	const struct ms_summary *summary = report->summary;
+	MS_CLEANUP(ms_page_free)
+	struct ms_page page = { .trace = summary->trace,
+				.document = json_pack("{s:o}", "unknown", unknown_json(summary)),
+				.names = json_array(),
+				.name_indexes = json_object() };
+	MS_TRY(ms_page_add_views(&page, summary, report->threads));
+	MS_TRY(ms_page_add_profiles(&page, summary));
+	ms_json_set(&page.document, "names", json_incref(page.names));
+	if (json_dump_callback(page.document, print_json_part, out,
+			       JSON_COMPACT | JSON_REAL_PRECISION(12)))
+		return &ms_out_of_memory;
+	return NULL;
+}
+
+static struct ms_error *read_template(char **text)
+{
+	static const struct ms_asset_link links[] = {
+		{ "<link rel=\"stylesheet\" href=\"", "\">", "<style>\n", "</style>\n" },
+		{ "<script src=\"", "\"></script>", "<script>\n", "</script>\n" },
+		{ 0 },
+	};
+	size_t size;
+	FILE *stream = open_memstream(text, &size);
+	if (!stream)
+		return &ms_out_of_memory;
+	struct ms_error *err = ms_asset_print(stream, "report.html", links);
+	bool failed = ferror(stream);
+	failed |= fclose(stream) != 0;
+	return err ?: failed ? &ms_out_of_memory : NULL;
+}
+
+static struct ms_error *print_slot(FILE *out, const char *slot, const struct ms_html_report *report)
+{
+	if (strcmp(slot, "data") == 0)
+		return print_data(out, report);
+	if (strcmp(slot, "title") == 0)
+		print_sentence(out, report->title);
+	else if (strcmp(slot, "about") == 0)
+		print_about(out, report);
+	else if (strcmp(slot, "findings") == 0)
+		print_findings(out, report->findings);
+	else
+		return ms_error_new(MS_ERR_FORMAT, "plots/report.html: there is no slot '%s'",
+				    slot);
+	return NULL;
+}
+
+struct ms_error *ms_html_print(const struct ms_html_report *report, FILE *out)
+{
+	static const char open[] = "<!--slot:", close[] = "-->";
+	MS_AUTO_FREE char *template = NULL;
+	MS_TRY(read_template(&template));
+	char *rest = template;
+	for (char *slot, *end; (slot = strstr(rest, open)) && (end = strstr(slot, close));) {
+		fwrite(rest, 1, (size_t)(slot - rest), out);
+		*end = '\0';
+		MS_TRY(print_slot(out, slot + strlen(open), report));
+		rest = end + strlen(close);
+	}
+	fputs(rest, out);
+	return NULL;
+}

@@ -1,0 +1,316 @@
+/* views.c: for each set of causes, the page's curve, window sizes, worst windows and timelines. */
+#include <math.h>
+
+#include "analysis/curve.h"
+#include "analysis/lanes.h"
+#include "output/html/data.h"
+#include "output/labels.h"
+#include "output/stack.h"
+
+#define BINS 50
+#define WORST_WINDOWS 5
+#define MAX_LOCKS 3   /* of a window */
+#define MAX_HOLDERS 3 /* of each of those */
+#define MAX_FRAMES 16
+#define MAX_PASSES 5
+
+#define OVERVIEW_COLUMNS 480
+#define OVERVIEW_LANES 24
+#define AROUND_COLUMNS 120
+#define AROUND_LANES 8
+
+struct view {
+	struct ms_page *page;
+	const struct ms_lanes_index *index;
+	struct ms_utilization *utilization;
+	unsigned causes;
+};
+
+static void free_view(struct view *view)
+{
+	ms_utilization_free(&view->utilization);
+}
+
+/* Empty if all its levels are 0. */
+static json_t *layer_json(const struct ms_lanes *lanes, const struct ms_lane *lane, int layer)
+{
+	char text[OVERVIEW_COLUMNS];
+	bool any = false;
+	for (size_t i = 0; i < lanes->columns.count; i++) {
+		const struct ms_lane_cell *cell = &lane->cells[i];
+		int level = layer == MS_FIRST_PASS_LAYER ? cell->pass : ms_lane_level(cell, layer);
+		text[i] = (char)('A' + level);
+		any |= level > 0;
+	}
+	return json_stringn(text, any ? lanes->columns.count : 0);
+}
+
+static json_t *lane_json(struct ms_page *page, const struct ms_lanes *lanes,
+			 const struct ms_lane *lane)
+{
+	json_t *stalled = json_array();
+	for (int cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		ms_json_append(&stalled, layer_json(lanes, lane, MS_FIRST_CAUSE_LAYER + cause));
+	return json_pack(
+		"{s:o, s:o, s:o, s:o}", "label",
+		ms_page_text(page, ms_lane_label(page->trace, lane->process, lane->thread).text),
+		"active", layer_json(lanes, lane, MS_ACTIVE_LAYER), "stalled", stalled, "pass",
+		layer_json(lanes, lane, MS_FIRST_PASS_LAYER));
+}
+
+static json_t *lost_json(const struct ms_lanes *lanes, size_t cause)
+{
+	json_t *list = json_array();
+	bool any = false;
+	ms_vec_each (column, &lanes->columns) {
+		double lost = column->lost[cause];
+		ms_json_append(&list, json_integer(lost > 0 ? llround(1000 * lost) ?: 1 : 0));
+		any |= lost > 0;
+	}
+	if (!any)
+		json_array_clear(list);
+	return list;
+}
+
+static json_t *longest_json(const struct ms_lanes *lanes)
+{
+	json_t *list = json_array();
+	ms_vec_each (column, &lanes->columns)
+		ms_json_append(&list, json_pack("[I, i]", (json_int_t)column->longest_ns,
+						(int)column->longest_cause));
+	return list;
+}
+
+static json_t *timeline_json(struct ms_page *page, const struct ms_lanes *lanes, bool is_overview)
+{
+	json_t *lost = json_array(), *list = json_array();
+	for (size_t cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		ms_json_append(&lost, lost_json(lanes, cause));
+	ms_vec_each (lane, &lanes->lanes)
+		ms_json_append(&list, lane_json(page, lanes, lane));
+	const struct ms_time_column *columns = lanes->columns.items;
+	size_t count = lanes->columns.count;
+	char observed[OVERVIEW_COLUMNS];
+	for (size_t i = 0; i < count; i++)
+		observed[i] = (char)('A' + columns[i].observed);
+	return json_pack("{s:I, s:I, s:s%, s:o, s:o, s:o, s:I}", "start_ns",
+			 (json_int_t)ms_trace_shown_ns(page->trace, columns->start_ns), "end_ns",
+			 (json_int_t)ms_trace_shown_ns(page->trace, columns[count - 1].end_ns),
+			 "observed", observed, count, "lost", lost, "longest",
+			 is_overview ? longest_json(lanes) : json_null(), "lanes", list, "left_out",
+			 (json_int_t)lanes->left_out);
+}
+
+/* Of the whole trace if `window` is NULL, and otherwise of it and as much again on either side. */
+static struct ms_error *add_timeline(const struct view *view, const struct ms_window *window,
+				     json_t **object, const char *key)
+{
+	struct ms_lanes_request request = { { 0, view->page->trace->duration_ns },
+					    OVERVIEW_COLUMNS,
+					    OVERVIEW_LANES,
+					    view->causes,
+					    MS_NONE };
+	if (window) {
+		request.span = ms_span_clip(request.span, window->start_ns - window->length_ns,
+					    window->start_ns + 2 * window->length_ns);
+		request.columns = AROUND_COLUMNS;
+		request.lanes = AROUND_LANES;
+		request.process = window->process;
+	}
+	MS_CLEANUP(ms_lanes_free) struct ms_lanes lanes = { 0 };
+	MS_TRY(ms_lanes_build(view->index, view->utilization, &request, &lanes));
+	ms_json_set(object, key, timeline_json(view->page, &lanes, !window));
+	return NULL;
+}
+
+static json_t *holder_json(struct ms_page *page, const struct ms_window_holder *holder)
+{
+	const struct ms_symbols *symbols = &page->trace->symbols;
+	json_t *stack = json_array();
+	size_t depth = 0;
+	ms_stack_each (at, symbols, holder->site) {
+		if (depth++ == MAX_FRAMES) {
+			ms_json_append(&stack, ms_page_text(page, "..."));
+			break;
+		}
+		ms_json_append(&stack,
+			       ms_page_text(page, ms_frame_text(symbols, ms_stack_leaf(symbols, at),
+								MS_PAGE_NAME_COLUMNS)
+							  .text));
+	}
+	return json_pack("{s:I, s:o}", "ns", (json_int_t)holder->blame_ns, "stack", stack);
+}
+
+static json_t *window_locks_json(struct ms_page *page, const struct ms_explanation *explanation)
+{
+	json_t *locks = json_array();
+	for (size_t i = 0; i < explanation->locks.count && i < MAX_LOCKS; i++) {
+		const struct ms_window_lock *lock = &explanation->locks.items[i];
+		json_t *holders = json_array();
+		ms_vec_each (holder, &explanation->holders)
+			if (holder->lock == lock->name && json_array_size(holders) < MAX_HOLDERS)
+				ms_json_append(&holders, holder_json(page, holder));
+		ms_json_append(&locks,
+			       json_pack("{s:o, s:I, s:o}", "name", ms_page_name(page, lock->name),
+					 "ns", (json_int_t)lock->wait_ns, "holders", holders));
+	}
+	return locks;
+}
+
+static json_t *window_passes_json(struct ms_page *page, const struct ms_explanation *explanation)
+{
+	json_t *passes = json_array();
+	for (size_t i = 0; i < explanation->passes.count && i < MAX_PASSES; i++) {
+		const struct ms_window_pass *pass = &explanation->passes.items[i];
+		ms_json_append(&passes, json_pack("{s:o, s:I, s:I, s:I}", "name",
+						  ms_page_name(page, pass->name), "ns",
+						  (json_int_t)pass->time_ns, "pause_ns",
+						  (json_int_t)pass->pause_ns, "blame_ns",
+						  (json_int_t)pass->blame_ns));
+	}
+	return passes;
+}
+
+static json_t *window_pauses_json(struct ms_page *page, const struct ms_explanation *explanation)
+{
+	const struct ms_stall *longest = explanation->longest_pause;
+	if (!longest)
+		return json_null();
+	return json_pack("{s:I, s:I, s:o}", "count", (json_int_t)explanation->pause_count,
+			 "longest_ns", (json_int_t)(longest->end_ns - longest->start_ns), "label",
+			 ms_page_name(page, longest->label));
+}
+
+static json_t *reals_json(const double *values, size_t count)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < count; i++)
+		ms_json_append(&list, ms_json_real(values[i]));
+	return list;
+}
+
+static struct ms_error *add_worst(const struct view *view, const struct ms_worst *worst,
+				  json_t **list)
+{
+	struct ms_page *page = view->page;
+	const struct ms_trace *trace = page->trace;
+	const struct ms_window *window = &worst->window;
+	json_auto_t *object = json_pack("{s:I, s:o, s:o}", "start_ns",
+					(json_int_t)ms_trace_shown_ns(trace, window->start_ns),
+					"utilization", ms_json_real(window->utilization), "lost",
+					reals_json(window->lost, MS_CAUSE_COUNT));
+	ms_json_set(
+		&object, "process",
+		trace->processes.count > 1
+			? ms_page_text(page, ms_lane_label(trace, window->process, MS_NONE).text)
+			: json_null());
+	ms_json_set(&object, "pauses", window_pauses_json(page, &worst->explanation));
+	ms_json_set(&object, "locks", window_locks_json(page, &worst->explanation));
+	ms_json_set(&object, "passes", window_passes_json(page, &worst->explanation));
+	MS_TRY(add_timeline(view, window, &object, "timeline"));
+	ms_json_append(list, json_incref(object));
+	return NULL;
+}
+
+static struct ms_error *add_size(const struct view *view, const struct ms_mmu_point *point,
+				 json_t **list)
+{
+	double bins[BINS];
+	MS_TRY(ms_window_distribution(view->utilization, point->window_ns, BINS, bins));
+	json_auto_t *windows = json_array();
+	ms_vec_each (worst, &point->worst)
+		MS_TRY(add_worst(view, worst, &windows));
+	ms_json_append(list, json_pack("{s:I, s:f, s:f, s:f, s:f, s:o, s:O}", "window_ns",
+				       (json_int_t)point->window_ns, "mmu", point->mmu, "bmu",
+				       point->bmu, "p1", point->quantiles.items[0], "median",
+				       point->quantiles.items[1], "bins", reals_json(bins, BINS),
+				       "worst", windows));
+	return NULL;
+}
+
+static struct ms_error *add_sizes(const struct view *view, const struct ms_mmu_request *request,
+				  json_t **object)
+{
+	MS_CLEANUP(ms_mmu_table_free) struct ms_mmu_table table = { 0 };
+	MS_TRY(ms_mmu_table_build(view->page->trace, request, &table));
+	json_auto_t *sizes = json_array();
+	ms_vec_each (point, &table.points)
+		MS_TRY(add_size(view, point, &sizes));
+	ms_json_set(object, "sizes", json_incref(sizes));
+	return NULL;
+}
+
+static struct ms_error *add_curve(const struct view *view, const struct ms_mmu_request *request,
+				  json_t **object)
+{
+	MS_CLEANUP(ms_curve_free) struct ms_curve curve = { 0 };
+	MS_TRY(ms_curve_build(view->page->trace, view->utilization, request->windows_ns,
+			      request->window_count, &curve));
+	json_t *points = json_array();
+	ms_vec_each (point, &curve.points)
+		ms_json_append(&points, json_pack("[I, f, f]", (json_int_t)point->window_ns,
+						  point->mmu, point->bmu));
+	ms_json_set(object, "curve", points);
+	return NULL;
+}
+
+static struct ms_error *add_view(struct view *view, const struct ms_summary *summary,
+				 uint32_t threads, json_t **list)
+{
+	const struct ms_trace *trace = view->page->trace;
+	static const double q[] = { 0.01, 0.5 };
+	int64_t windows_ns[MS_MAX_ROUND_WINDOWS];
+	struct ms_mmu_request request = { .options = { .causes = view->causes, .threads = threads },
+					  .windows_ns = windows_ns,
+					  .window_count = ms_round_windows(trace, windows_ns),
+					  .q = q,
+					  .q_count = MS_COUNT_OF(q),
+					  .worst_limit = WORST_WINDOWS };
+	MS_TRY(ms_utilization_build(trace, &request.options, &view->utilization));
+	unsigned counted = view->causes & trace->observed;
+	json_auto_t *object =
+		json_pack("{s:s, s:s, s:b, s:I}", "label", ms_curve_label(trace, view->causes).text,
+			  "cause", ms_cause_name(ms_curve_cause(counted)), "counts_locks",
+			  !!(counted & MS_CAUSE_BIT(MS_CAUSE_LOCK)), "longest_pause_ns",
+			  (json_int_t)ms_longest_pause_ns(&summary->pauses, view->causes));
+	MS_TRY(add_curve(view, &request, &object));
+	MS_TRY(add_sizes(view, &request, &object));
+	ms_json_append(list, json_incref(object));
+	return NULL;
+}
+
+/* The whole trace is shown once, with every cause. */
+static struct ms_error *add_overview(struct view *view, uint32_t threads)
+{
+	struct ms_page *page = view->page;
+	struct ms_utilization_options options = { .causes = view->causes, .threads = threads };
+	MS_TRY(ms_utilization_build(page->trace, &options, &view->utilization));
+	json_t *names = json_array();
+	const uint32_t *pass_names = ms_lanes_pass_names(view->index);
+	for (size_t rank = 0; rank < MS_NAMED_PASSES && pass_names[rank]; rank++)
+		ms_json_append(&names, ms_page_name(page, pass_names[rank]));
+	ms_json_set(&page->document, "pass_names", names);
+	ms_json_set(&page->document, "levels", json_integer(MS_LANE_LEVELS));
+	return add_timeline(view, NULL, &page->document, "overview");
+}
+
+struct ms_error *ms_page_add_views(struct ms_page *page, const struct ms_summary *summary,
+				   uint32_t threads)
+{
+	unsigned sets[MS_MAX_CAUSE_SETS];
+	size_t count = page->trace->duration_ns ? ms_default_cause_sets(page->trace, sets) : 0;
+	MS_CLEANUP(ms_lanes_index_free) struct ms_lanes_index *index = NULL;
+	MS_TRY(ms_lanes_index_build(page->trace, &index));
+	json_auto_t *views = json_array();
+	for (size_t i = 0; i < count; i++) {
+		MS_CLEANUP(free_view) struct view view = { page, index, NULL, sets[i] };
+		MS_TRY(add_view(&view, summary, threads, &views));
+	}
+	ms_json_set(&page->document, "views", json_incref(views));
+	/* The page opens on the window that the findings speak of. */
+	ms_json_set(&page->document, "default_window_ns",
+		    json_integer(summary->worst ? summary->worst->window.length_ns
+						: ms_default_window_ns(page->trace)));
+	MS_CLEANUP(free_view) struct view all = { page, index, NULL, MS_CAUSES_ALL };
+	return count ? add_overview(&all, threads) : NULL;
+}
