@@ -26,3 +26,4 @@ libanalyzer_a_SOURCES += %D%/samples.c %D%/samples.h
 libanalyzer_a_SOURCES += %D%/mmu_table.c %D%/mmu_table.h
 libanalyzer_a_SOURCES += %D%/explain.c %D%/explain.h
 libanalyzer_a_SOURCES += %D%/summary.c %D%/summary.h
+include %D%/gate/Makefile.inc

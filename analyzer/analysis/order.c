@@ -4,10 +4,10 @@
  */
 #include "analysis/order.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "analysis/order_graph.h"
+#include "base/glob.h"
 
 /* The bound on work, in looks at a held lock. */
 enum {
@@ -264,7 +264,7 @@ static struct ms_error *rank_locks(const struct ms_trace *trace, const char *con
 		const char *name = ms_trace_string(trace, trace->locks.items[i].name);
 		ranks[i] = count;
 		for (size_t rank = count; rank--;) {
-			if (!strcmp(globs[rank], name) || !fnmatch(globs[rank], name, 0)) {
+			if (ms_glob_matches(globs[rank], name)) {
 				ranks[i] = rank;
 				matched.items[rank] = true;
 			}

@@ -12,3 +12,7 @@ libanalyzer_a_SOURCES += %D%/export.c
 libanalyzer_a_SOURCES += %D%/record.c
 libanalyzer_a_SOURCES += %D%/mmu.c
 libanalyzer_a_SOURCES += %D%/report.c
+libanalyzer_a_SOURCES += %D%/budget.c %D%/budget.h
+libanalyzer_a_SOURCES += %D%/run_set.c %D%/run_set.h
+libanalyzer_a_SOURCES += %D%/check.c
+libanalyzer_a_SOURCES += %D%/diff.c

@@ -20,10 +20,15 @@ static void drop(json_t **value)
 json_t *ms_json_document(json_t *members)
 {
 	json_t *document = json_pack("{s:i}", "schema", SCHEMA_VERSION);
-	if (json_object_update(document, members) != 0)
-		drop(&document);
-	json_decref(members);
+	ms_json_merge(&document, members);
 	return document;
+}
+
+void ms_json_merge(json_t **object, json_t *members)
+{
+	if (json_object_update(*object, members) != 0)
+		drop(object);
+	json_decref(members);
 }
 
 void ms_json_set(json_t **object, const char *key, json_t *value)

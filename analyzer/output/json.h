@@ -15,6 +15,7 @@
 /* An object that holds the schema's version, followed by the members of `members`. */
 json_t *ms_json_document(json_t *members);
 void ms_json_set(json_t **object, const char *key, json_t *value);
+void ms_json_merge(json_t **object, json_t *members);
 void ms_json_append(json_t **array, json_t *value);
 
 /* Null for MS_UNKNOWN. */

@@ -25,6 +25,9 @@ struct ms_error *ms_locks_print(const struct ms_locks_findings *findings, enum m
 				int64_t top, FILE *out);
 json_t *ms_locks_json(const struct ms_locks_findings *findings, int64_t top);
 
+/* Each inversion after an empty line, with the stacks of its edges. */
+void ms_inversions_print(const struct ms_trace *trace, const struct ms_inversions *inversions,
+			 FILE *out);
 /* One acquisition under another lock, with the stacks that took the two. */
 void ms_order_edge_print(const struct ms_trace *trace, struct ms_order_edge edge, FILE *out);
 

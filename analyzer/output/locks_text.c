@@ -287,8 +287,8 @@ static void print_inversion(const struct ms_trace *trace, const struct ms_order_
 			ms_count((int64_t)(count - shown)).text);
 }
 
-static void print_inversions(const struct ms_trace *trace, const struct ms_inversions *inversions,
-			     FILE *out)
+void ms_inversions_print(const struct ms_trace *trace, const struct ms_inversions *inversions,
+			 FILE *out)
 {
 	ms_vec_each (cycle, &inversions->cycles)
 		print_inversion(trace, &inversions->edges.items[cycle->first], cycle->count, out);
@@ -357,7 +357,7 @@ struct ms_error *ms_locks_print(const struct ms_locks_findings *findings, enum m
 		fputc('\n', out);
 		MS_TRY(ms_print_found_hang(trace, &findings->hang, out));
 	}
-	print_inversions(trace, &findings->inversions, out);
+	ms_inversions_print(trace, &findings->inversions, out);
 	print_footnotes(findings, view, top, out);
 	return NULL;
 }

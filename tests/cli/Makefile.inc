@@ -21,3 +21,4 @@ CLI_TESTS += %D%/locks_test.sh
 EXTRA_DIST += %D%/recording.sh
 CLI_TESTS += %D%/collector_test.sh %D%/hazards_test.sh %D%/record_test.sh
 CLI_TESTS += %D%/mmu_test.sh
+CLI_TESTS += %D%/check_test.sh

@@ -17,3 +17,4 @@ FUZZ_TARGETS += %D%/jvm_fuzz
 FUZZ_TARGETS += %D%/v8_fuzz
 FUZZ_TARGETS += %D%/gctrace_fuzz
 FUZZ_TARGETS += %D%/native_fuzz
+FUZZ_TARGETS += %D%/budget_fuzz

@@ -31,3 +31,7 @@ UNIT_TESTS += %D%/long_windows_test
 UNIT_TESTS += %D%/summary_test
 UNIT_TESTS += %D%/native_test
 UNIT_TESTS += %D%/patterns_test
+UNIT_TESTS += %D%/output_test
+UNIT_TESTS += %D%/statistics_test
+UNIT_TESTS += %D%/rule_test
+UNIT_TESTS += %D%/verdict_test

@@ -1,0 +1,52 @@
+/* changes.h: what differs between the candidate's runs and the baseline's.
+ * .two-sided: p is that of a change either way, Holm-corrected over the rows of one quantity.
+ * .whole:     only a change between runs that lack nothing is significant.
+ */
+#ifndef MS_ANALYSIS_GATE_CHANGES_H
+#define MS_ANALYSIS_GATE_CHANGES_H
+
+#include "analysis/gate/survey.h"
+
+enum ms_topic {
+	MS_TOPIC_MMU,
+	MS_TOPIC_PAUSES,
+	MS_TOPIC_TOTALS,
+	MS_TOPIC_LOCKS,
+	MS_TOPIC_HOLDERS,
+	MS_TOPIC_PASSES,
+	MS_TOPIC_COUNT
+};
+
+/* NAN if no run gives the figure. */
+struct ms_spread {
+	double median, least, most;
+};
+
+struct ms_change {
+	enum ms_topic topic;
+	const struct ms_survey_column *column;
+	uint32_t name, stack; /* as in ms_reading */
+	bool seen[MS_SIDE_COUNT];
+	struct ms_spread sides[MS_SIDE_COUNT];
+	double difference, ratio; /* of the medians: candidate less baseline, and that over it */
+	double raw_p, p;	  /* NAN if a side is not known */
+	bool steady;		  /* a count that never varied within a side */
+	bool significant, worse;
+	double weight; /* the largest change of time, or else of count, that its name has */
+};
+
+struct ms_changes {
+	MS_VEC(struct ms_quantity) quantities;
+	MS_VEC(enum ms_topic) topics; /* by quantity */
+	struct ms_survey survey;
+	/* By topic; names with the largest change come first. What no run gives is left out. */
+	MS_VEC(struct ms_change) list;
+};
+
+/* Starts a survey of everything that is compared. The caller frees `out`, even after an error. */
+struct ms_error *ms_changes_start(const int64_t *windows_ns, size_t count, struct ms_changes *out);
+/* Fills the list, once the runs are in the survey. */
+struct ms_error *ms_changes_find(struct ms_changes *changes);
+void ms_changes_free(struct ms_changes *changes);
+
+#endif

@@ -1,0 +1,217 @@
+#include "analysis/gate/evidence.h"
+
+#include <string.h>
+
+#include "analysis/blame.h"
+#include "analysis/passes.h"
+#include "analysis/profile.h"
+
+bool ms_judgement_wants_evidence(const struct ms_judgement *judgement)
+{
+	return judgement->verdict == MS_VERDICT_FAIL || judgement->obstacle == MS_OBSTACLE_NOISE;
+}
+
+static bool is_named(const struct ms_trace *trace, uint32_t id, const char *name)
+{
+	return strcmp(ms_trace_string(trace, id), name) == 0;
+}
+
+static struct ms_error *find_window(const struct ms_quantity *quantity, struct ms_evidence *out)
+{
+	struct ms_utilization_options options = { .causes = quantity->causes,
+						  .per_thread = quantity->per_thread };
+	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
+	size_t count = 0;
+	MS_TRY(ms_utilization_build(out->trace, &options, &utilization));
+	MS_TRY(ms_worst_windows(utilization, quantity->window_ns, 1, &out->window, &count));
+	out->kind = count ? MS_EVIDENCE_WINDOW : MS_EVIDENCE_NONE;
+	return NULL;
+}
+
+static void keep_longest(struct ms_evidence *out, enum ms_evidence_kind kind, struct ms_span span,
+			 uint32_t name)
+{
+	if (ms_span_ns(span) <= ms_span_ns(out->span))
+		return;
+	out->kind = kind;
+	out->span = span;
+	out->name = name;
+}
+
+static void find_pause(struct ms_evidence *out)
+{
+	ms_vec_each (stall, &out->trace->stalls)
+		if (stall->cause == MS_CAUSE_STW)
+			keep_longest(out, MS_EVIDENCE_PAUSE, MS_SPAN_OF(stall), stall->label);
+}
+
+static void show_holds(const struct ms_lock_row *row, struct ms_evidence *out)
+{
+	ms_vec_each (site, &row->hold_sites) {
+		if (site->times.max_ns <= out->ns)
+			continue;
+		out->kind = MS_EVIDENCE_HOLD;
+		out->ns = site->times.max_ns;
+		out->stack = site->stack;
+	}
+}
+
+static void show_waits(const struct ms_lock_row *row, struct ms_evidence *out)
+{
+	out->total_ns = row->figures.wait_ns;
+	if (row->culprit) {
+		out->kind = MS_EVIDENCE_HOLDER;
+		out->stack = row->culprit;
+		out->ns = row->culprit_ns;
+	} else if (row->waiters.count && row->waiters.items->stack) {
+		out->kind = MS_EVIDENCE_WAITER;
+		out->stack = row->waiters.items->stack;
+		out->ns = row->waiters.items->ns;
+	}
+}
+
+static struct ms_error *find_lock(const char *name, bool holds, struct ms_evidence *out)
+{
+	MS_CLEANUP(ms_lock_profile_free) struct ms_lock_profile profile;
+	MS_TRY(ms_lock_profile_build(out->trace, &profile));
+	ms_vec_each (row, &profile.locks.rows) {
+		if (!is_named(out->trace, row->name, name))
+			continue;
+		out->name = row->name;
+		if (holds)
+			show_holds(row, out);
+		else
+			show_waits(row, out);
+	}
+	return NULL;
+}
+
+static bool was_in_pass(const struct ms_trace *trace, uint32_t thread, int64_t time_ns,
+			const char *name)
+{
+	const struct ms_pass *pass = ms_pass_at(trace, thread, time_ns);
+	while (pass && !is_named(trace, pass->name, name))
+		pass = ms_pass_around(trace, pass);
+	return pass;
+}
+
+/* Finds the line with the most blame for the lock with the most, among these shares. */
+static struct ms_error *show_shares(struct ms_stack_shares *shares, struct ms_evidence *out)
+{
+	MS_CLEANUP(ms_map_free) struct ms_map sums = { 0 };
+	ms_vec_each (share, shares) {
+		const uint64_t *before = ms_map_find(&sums, share->row);
+		int64_t sum_ns = share->ns + (before ? (int64_t)*before : 0);
+		MS_TRY(ms_map_put(&sums, share->row, (uint64_t)sum_ns));
+		if (sum_ns > out->total_ns) {
+			out->total_ns = sum_ns;
+			out->name = share->row;
+		}
+	}
+	size_t kept = 0;
+	ms_vec_each (share, shares)
+		if (share->row == out->name && share->stack)
+			shares->items[kept++] = *share;
+	MS_AUTO_FREE struct ms_stack_shares lines = { 0 };
+	MS_TRY(ms_shares_by_line(&out->trace->symbols, shares->items, kept, &lines));
+	out->kind = MS_EVIDENCE_HOLDER;
+	out->stack = lines.count ? lines.items->stack : 0;
+	out->ns = lines.count ? lines.items->ns : 0;
+	return NULL;
+}
+
+/* The blame for the waits that began in the pass or, if `caused`, for releases made in it. */
+static struct ms_error *find_pass_blame(const char *pass, bool caused, struct ms_evidence *out)
+{
+	const struct ms_trace *trace = out->trace;
+	MS_AUTO_VEC(struct ms_wait) waits = { 0 };
+	ms_vec_each (wait, &trace->waits)
+		if (ms_wait_is_contention(trace, wait) &&
+		    (caused || was_in_pass(trace, wait->thread, wait->start_ns, pass)))
+			MS_TRY(ms_vec_push(&waits, *wait));
+	struct ms_trace view = *trace;
+	view.waits.items = waits.items;
+	view.waits.count = waits.count;
+	MS_CLEANUP(ms_blame_list_free) struct ms_blame_list blame = { 0 };
+	MS_TRY(ms_blame_everything(&view, &blame));
+
+	MS_AUTO_FREE struct ms_stack_shares shares = { 0 }; /* each `row` is a lock's name */
+	ms_vec_each (share, &blame.shares) {
+		const struct ms_release *release =
+			share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
+		if (caused &&
+		    !(release && was_in_pass(trace, release->thread, release->time_ns, pass)))
+			continue;
+		MS_TRY(ms_vec_push(&shares, (struct ms_stack_share){
+						    .ns = share->blame_ns,
+						    .stack = release ? release->stack : 0,
+						    .row = trace->locks.items[share->lock].name }));
+	}
+	return shares.count ? show_shares(&shares, out) : NULL;
+}
+
+static struct ms_error *find_pass(const struct ms_field *field, const char *name,
+				  struct ms_evidence *out)
+{
+	bool caused = field->offset == offsetof(struct ms_pass_row, total.lock_blame_ns);
+	if (field->needs & MS_SEES_WAITS)
+		return find_pass_blame(name, caused, out);
+	ms_vec_each (pass, &out->trace->passes)
+		if (is_named(out->trace, pass->name, name))
+			keep_longest(out, MS_EVIDENCE_PASS, MS_SPAN_OF(pass), pass->name);
+	return NULL;
+}
+
+static struct ms_error *find_rank(const struct ms_quantity *quantity, struct ms_evidence *out)
+{
+	struct ms_rank_verdict ranks = { 0 };
+	MS_TRY(ms_ranks_check(out->trace, (const char *const *)quantity->globs.items,
+			      quantity->globs.count, &ranks));
+	if (!ranks.broken)
+		return NULL;
+	out->kind = MS_EVIDENCE_RANK;
+	out->edge = ranks.edge;
+	out->stack = out->trace->nestings.items[ranks.edge.nesting].stack;
+	return NULL;
+}
+
+struct ms_error *ms_evidence_find(const struct ms_survey *survey,
+				  const struct ms_judgement *judgement,
+				  const struct ms_trace *trace, struct ms_evidence *out)
+{
+	*out = (struct ms_evidence){ .trace = trace };
+	const struct ms_quantity *quantity = &judgement->rule->quantity;
+	uint32_t id = ms_quantity_has_rows(quantity) ? judgement->findings.items->name
+						     : judgement->culprit.name;
+	const char *name = ms_string(&survey->symbols, id == MS_NONE ? 0 : id);
+	switch (quantity->subject) {
+	case MS_SUBJECT_MMU:
+	case MS_SUBJECT_BMU:
+	case MS_SUBJECT_UTILIZATION:
+		return find_window(quantity, out);
+	case MS_SUBJECT_PAUSE:
+		find_pause(out);
+		return NULL;
+	case MS_SUBJECT_LOCKS:
+	case MS_SUBJECT_LOCK:
+		return find_lock(name, quantity->field->needs & MS_SEES_HOLDS, out);
+	case MS_SUBJECT_PASS:
+		return find_pass(quantity->field, name, out);
+	case MS_SUBJECT_DEADLOCKS:
+		out->kind = MS_EVIDENCE_HANG;
+		return ms_hang_find(trace, &out->hang);
+	case MS_SUBJECT_INVERSIONS:
+		out->kind = MS_EVIDENCE_INVERSION;
+		return ms_inversions_find(trace, &out->inversions);
+	case MS_SUBJECT_ORDER:
+		return find_rank(quantity, out);
+	default:
+		return NULL;
+	}
+}
+
+void ms_evidence_free(struct ms_evidence *evidence)
+{
+	ms_hang_free(&evidence->hang);
+	ms_inversions_free(&evidence->inversions);
+}

@@ -1,0 +1,43 @@
+/* evidence.h: what one run shows of why a rule is broken. It refers to that run's trace. */
+#ifndef MS_ANALYSIS_GATE_EVIDENCE_H
+#define MS_ANALYSIS_GATE_EVIDENCE_H
+
+#include "analysis/deadlock.h"
+#include "analysis/gate/verdict.h"
+#include "analysis/order.h"
+#include "analysis/windows.h"
+
+enum ms_evidence_kind {
+	MS_EVIDENCE_NONE,
+	MS_EVIDENCE_WINDOW, /* the worst `window` */
+	MS_EVIDENCE_PAUSE,  /* the longest: its `span`, with its label as `name` */
+	MS_EVIDENCE_PASS,   /* the longest run of the pass `name`: its `span` */
+	MS_EVIDENCE_HOLDER, /* `stack` is to blame for `ns` of the `total_ns` waited for `name` */
+	MS_EVIDENCE_WAITER, /* `stack` waited that much, and the holders are not known */
+	MS_EVIDENCE_HOLD,   /* the longest hold of `name`, `ns`, began at `stack` */
+	MS_EVIDENCE_HANG,   /* `hang` */
+	MS_EVIDENCE_INVERSION, /* `inversions` */
+	MS_EVIDENCE_RANK,      /* `edge` went against the ranks */
+};
+
+struct ms_evidence {
+	enum ms_evidence_kind kind;
+	const struct ms_trace *trace;
+	uint32_t name, stack;
+	int64_t ns, total_ns;
+	struct ms_span span;
+	struct ms_window window;
+	struct ms_hang hang;
+	struct ms_inversions inversions;
+	struct ms_order_edge edge;
+};
+
+/* Whether the judgement is one to explain: a value that is worse than its limit. */
+bool ms_judgement_wants_evidence(const struct ms_judgement *judgement);
+/* `trace` is the typical run of the worst finding. The caller frees `out`, even after an error. */
+struct ms_error *ms_evidence_find(const struct ms_survey *survey,
+				  const struct ms_judgement *judgement,
+				  const struct ms_trace *trace, struct ms_evidence *out);
+void ms_evidence_free(struct ms_evidence *evidence);
+
+#endif

@@ -1,0 +1,120 @@
+#include "analysis/gate/proposal.h"
+
+#include <math.h>
+
+#include "analysis/gate/rule.h"
+#include "base/duration.h"
+
+enum {
+	MAX_NAMES = 3, /* rules for one quantity */
+	RANGES = 3,
+	MIN_COUNT_MARGIN = 5,
+	HUNDREDTHS = 100
+};
+
+#define MIN_MARGIN 0.25
+#define STEADY_MARGIN 0.02
+
+static const char *const usual[] = {
+	"mmu(10ms)",	      "mmu(100ms)",   "mmu(100ms, all)", "mmu(1s, all)",
+	"pause.max",	      "pause.total",  "locks.wait",	 "locks.contentions",
+	"locks.acquisitions", "lock(*).wait", "locks.hold.max",	 "pass(*).lock_wait",
+	"deadlocks",	      "inversions",
+};
+
+struct ms_error *ms_proposal_start(struct ms_proposal *out)
+{
+	*out = (struct ms_proposal){ 0 };
+	MS_TRY(ms_vec_resize(&out->quantities, MS_COUNT_OF(usual)));
+	for (size_t i = 0; i < MS_COUNT_OF(usual); i++)
+		MS_TRY(ms_quantity_parse(usual[i], &out->quantities.items[i])
+			       ?: ms_survey_add_quantity(&out->survey, &out->quantities.items[i]));
+	return NULL;
+}
+
+static double round_up(double value, int digits)
+{
+	double step = value < 1 ? 1 : pow(10, fmax(0, floor(log10(value)) + 1 - digits));
+	return ceil(value / step) * step;
+}
+
+static double propose_limit(const struct ms_proposed_rule *rule, size_t runs, int64_t floor_ns)
+{
+	enum ms_scale scale = rule->quantity->field->scale;
+	if (ms_subjects[rule->quantity->subject].any_run)
+		return rule->most;
+	double cost = scale == MS_SCALE_SHARE ? 1 - rule->least : rule->most;
+	double range = rule->most - rule->least;
+	double margin = fmax(RANGES * range, runs < MS_STEADY_RUNS ? cost : cost * MIN_MARGIN);
+	if (scale == MS_SCALE_SHARE) {
+		margin = fmax(margin, (double)floor_ns / (double)rule->quantity->window_ns);
+		return floor((1 - cost - margin) * HUNDREDTHS) / HUNDREDTHS;
+	}
+	if (scale == MS_SCALE_NS)
+		return round_up(cost + fmax(margin, (double)floor_ns), 2);
+	if (range == 0 && runs >= MS_STEADY_RUNS &&
+	    rule->quantity->field->needs & MS_SEES_ACQUISITIONS)
+		return round_up(cost * (1 + STEADY_MARGIN), 3);
+	return round_up(cost + fmax(margin, MIN_COUNT_MARGIN), 2);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct ms_proposed_rule *a = left, *b = right;
+	return (a->least < b->least) - (a->least > b->least)
+		       ?: (a->name > b->name) - (a->name < b->name);
+}
+
+/* A name earns a rule of its own only if it matters in every run. */
+static struct ms_error *propose(struct ms_proposal *proposal, struct ms_survey_column *column,
+				int64_t floor_ns)
+{
+	bool has_rows = ms_quantity_has_rows(column->quantity);
+	size_t first = proposal->rules.count, runs = column->doubts[MS_CANDIDATE].count;
+	MS_CLEANUP(ms_survey_row_close) struct ms_survey_row row;
+	MS_TRY(ms_survey_row_open(&row, column));
+	while (ms_survey_row_next(&row)) {
+		struct ms_sample seen = ms_survey_row_known(&row, MS_CANDIDATE);
+		if (has_rows == (row.name == MS_NONE) || !seen.count || seen.count < runs ||
+		    (has_rows && seen.values[0] <= (double)floor_ns))
+			continue;
+		struct ms_proposed_rule rule = { .quantity = column->quantity,
+						 .name = row.name,
+						 .least = seen.values[0],
+						 .most = seen.values[runs - 1] };
+		rule.limit = propose_limit(&rule, runs, floor_ns);
+		if (rule.limit > 0 || column->quantity->field->scale != MS_SCALE_SHARE)
+			MS_TRY(ms_vec_push(&proposal->rules, rule));
+	}
+	size_t added = proposal->rules.count - first;
+	if (added > 1)
+		qsort(proposal->rules.items + first, added, sizeof *proposal->rules.items,
+		      largest_first);
+	proposal->rules.count = first + (added < MAX_NAMES ? added : MAX_NAMES);
+	return NULL;
+}
+
+struct ms_error *ms_proposal_finish(struct ms_proposal *proposal, int64_t floor_ns)
+{
+	const struct ms_doubt *slightest = NULL;
+	ms_vec_each (column, &proposal->survey.columns) {
+		const struct ms_doubt *doubt = ms_survey_doubt(column, MS_CANDIDATE);
+		if (!doubt)
+			MS_TRY(propose(proposal, column, floor_ns));
+		else if (!slightest || doubt->coverage < slightest->coverage)
+			slightest = doubt;
+	}
+	if (proposal->rules.count)
+		return NULL;
+	return ms_error_new(MS_ERR_FORMAT, "these runs give nothing to base a budget on. %s",
+			    ms_string(&proposal->survey.symbols, slightest ? slightest->why : 0));
+}
+
+void ms_proposal_free(struct ms_proposal *proposal)
+{
+	ms_survey_free(&proposal->survey);
+	ms_vec_each (quantity, &proposal->quantities)
+		ms_quantity_free(quantity);
+	ms_vec_free(&proposal->quantities);
+	ms_vec_free(&proposal->rules);
+}

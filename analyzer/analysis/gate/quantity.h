@@ -1,0 +1,76 @@
+/* quantity.h: what a rule or a comparison is about, such as lock(cache*).hold.max.
+ * .table: a figure is one row of a subject's fields; parsing, measuring and suggestions read it.
+ */
+#ifndef MS_ANALYSIS_GATE_QUANTITY_H
+#define MS_ANALYSIS_GATE_QUANTITY_H
+
+#include "model/trace.h"
+
+enum ms_scale {
+	MS_SCALE_COUNT,
+	MS_SCALE_NS,
+	MS_SCALE_SHARE /* a utilization: unlike the others, it falls as more stalls are seen */
+};
+
+enum ms_subject {
+	MS_SUBJECT_MMU,
+	MS_SUBJECT_BMU,
+	MS_SUBJECT_UTILIZATION,
+	MS_SUBJECT_PAUSE,
+	MS_SUBJECT_LOCKS,
+	MS_SUBJECT_LOCK,
+	MS_SUBJECT_PASS,
+	MS_SUBJECT_DURATION,
+	MS_SUBJECT_DEADLOCKS,
+	MS_SUBJECT_INVERSIONS,
+	MS_SUBJECT_ORDER, /* 1 if the ranks were broken, or 0 */
+	MS_SUBJECT_COUNT
+};
+
+struct ms_field {
+	const char *name; /* "" for a subject that is one figure; NULL ends a list */
+	enum ms_scale scale;
+	unsigned needs; /* ms_observed bits, all of which the figure needs */
+	size_t offset;	/* of an int64_t in the subject's row */
+	/* More of the run could move it either way, so a part of the run proves nothing. */
+	bool is_percentile;
+};
+
+struct ms_subject_info {
+	const char *name;
+	const struct ms_field *fields;
+	unsigned reads; /* what to ask of the importer */
+	bool any_run;	/* the worst run counts, not the median */
+};
+
+extern const struct ms_subject_info ms_subjects[MS_SUBJECT_COUNT];
+/* The field of pause.pN, for any N. */
+extern const struct ms_field ms_pause_percentile;
+
+struct ms_quantity {
+	char *text; /* as written */
+	enum ms_subject subject;
+	const struct ms_field *field;
+	MS_VEC(char *) globs; /* one for a lock or a pass; the ranks of an order */
+	int64_t window_ns;
+	double percent;
+	unsigned causes;
+	unsigned named_causes; /* those given one by one, which an input must have */
+	bool per_thread;
+	bool by_holder; /* splits a lock's wait by its holders' functions; for comparisons */
+};
+
+void ms_quantity_free(struct ms_quantity *quantity);
+
+/* Whether it has a value for each name that it matches, rather than one for the run. */
+static inline bool ms_quantity_has_rows(const struct ms_quantity *quantity)
+{
+	return quantity->subject == MS_SUBJECT_LOCK || quantity->subject == MS_SUBJECT_PASS;
+}
+
+/* The ms_observed bits to ask of the importer. */
+unsigned ms_quantity_reads(const struct ms_quantity *quantity);
+/* Whether a recording has it only with `--locks full`. */
+bool ms_quantity_needs_full_locks(const struct ms_quantity *quantity);
+
+#endif

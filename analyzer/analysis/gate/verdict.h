@@ -1,0 +1,84 @@
+/* verdict.h: whether runs keep to a budget.
+ * .proof:    a rule fails only if it would whatever the missing data held.
+ * .no-data:  a rule passes only if no run lacks anything that it needs.
+ * .median:   a rule is about the median run; deadlocks and lock order, about the worst.
+ * .baseline: a rule against the baseline holds if the median is within the allowance or the floor.
+ *            Beyond them it fails if a Mann-Whitney test is significant, or if it is a count that
+ *            never varies.
+ * .family:   the chance of any false failure is at most MS_ALPHA: p is multiplied by the number of
+ *            the rule's rows that could have failed, and then Holm-corrected over the rules.
+ */
+#ifndef MS_ANALYSIS_GATE_VERDICT_H
+#define MS_ANALYSIS_GATE_VERDICT_H
+
+#include "analysis/gate/rule.h"
+#include "analysis/gate/survey.h"
+#include "base/duration.h"
+
+#define MS_DEFAULT_FLOOR_NS MS_MS
+
+/* From best to worst. */
+enum ms_verdict {
+	MS_VERDICT_PASS,
+	MS_VERDICT_INCONCLUSIVE,
+	MS_VERDICT_FAIL
+};
+
+const char *ms_verdict_name(enum ms_verdict verdict);
+
+/* A rule's figures for the run as a whole, or for one name. What is not known is NAN. */
+struct ms_finding {
+	enum ms_verdict verdict;
+	uint32_t name; /* MS_NONE for the run as a whole */
+	double value, limit, baseline;
+	double excess;	      /* how far the value is on the wrong side of the limit */
+	double least, most;   /* over the candidate's runs */
+	double p;	      /* corrected; NAN if no test was needed */
+	double superiority;   /* see ms_rank_test */
+	bool beyond;	      /* the value breaks the rule by more than the floor */
+	bool steady;	      /* a count that never varied */
+	bool lacks_figure;    /* some run has the name, but not this figure */
+	uint32_t typical_run; /* the candidate's run that shows the value best */
+};
+
+enum ms_obstacle {
+	MS_OBSTACLE_NONE,
+	MS_OBSTACLE_NO_BASELINE,
+	MS_OBSTACLE_DOUBT, /* see `doubt` */
+	MS_OBSTACLE_NO_MATCH,
+	MS_OBSTACLE_NO_FIGURE,
+	MS_OBSTACLE_NOISE /* see `runs_needed` */
+};
+
+struct ms_judgement {
+	const struct ms_rule *rule;
+	const struct ms_survey_column *column;
+	enum ms_verdict verdict;
+	MS_VEC(struct ms_finding) findings; /* worst first; never empty */
+	double floor;
+
+	enum ms_obstacle obstacle; /* why it is inconclusive */
+	const struct ms_doubt *doubt;
+	enum ms_side doubt_side;
+	size_t runs_needed; /* a side; MS_RUNS_MAX for that many or more */
+
+	/* For a total over locks: the lock with the most, or that grew most; its name is MS_NONE
+	 * if there is none. Only `value` and `baseline` are set. */
+	struct ms_finding culprit;
+};
+
+struct ms_ruling {
+	enum ms_verdict verdict;
+	MS_VEC(struct ms_judgement) judgements; /* by rule */
+	size_t counts[MS_VERDICT_FAIL + 1];	/* of rules, by verdict */
+	const struct ms_survey *survey;
+};
+
+/* Starts an empty survey of what the rules need. Add no rule afterwards. */
+struct ms_error *ms_budget_survey(const struct ms_budget *budget, struct ms_survey *survey);
+/* The survey has a run of the candidate. The caller frees `out`, even after an error. */
+struct ms_error *ms_budget_judge(const struct ms_budget *budget, struct ms_survey *survey,
+				 int64_t floor_ns, struct ms_ruling *out);
+void ms_ruling_free(struct ms_ruling *ruling);
+
+#endif

@@ -1,0 +1,189 @@
+/* check.c: `mutscope check`. */
+#include <string.h>
+
+#include "cli/budget.h"
+#include "cli/run_set.h"
+#include "output/file.h"
+#include "output/gate/account.h"
+#include "output/gate/budget.h"
+
+struct options {
+	struct ms_words budgets, rules, baseline;
+	const char *junit, *markdown;
+	int64_t floor_ns;
+	bool suggest;
+};
+
+static struct ms_error *gather(struct ms_run_set *runs)
+{
+	const struct options *options = runs->invocation->options;
+	MS_TRY(ms_run_set_add_inputs(runs, MS_CANDIDATE, &runs->invocation->inputs));
+	MS_TRY(ms_run_set_add_inputs(runs, MS_BASELINE, &options->baseline));
+	if (!options->suggest)
+		MS_TRY(ms_warnings_add_caveats(&runs->warnings, runs->survey));
+	return ms_run_set_warn(runs);
+}
+
+static struct ms_error *suggest(const struct ms_invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	MS_CLEANUP(ms_proposal_free) struct ms_proposal proposal;
+	MS_TRY(ms_proposal_start(&proposal));
+	MS_CLEANUP(ms_run_set_free)
+	struct ms_run_set runs = { .invocation = invocation, .survey = &proposal.survey };
+	MS_TRY(gather(&runs) ?: ms_proposal_finish(&proposal, options->floor_ns));
+	ms_proposal_print(&proposal, stdout);
+	return NULL;
+}
+
+static struct ms_error *read_rules(const struct options *options, struct ms_budget *budget)
+{
+	ms_vec_each (path, &options->budgets.list)
+		MS_TRY(ms_budget_add_file(budget, *path));
+	ms_vec_each (rule, &options->rules.list)
+		MS_TRY(ms_budget_add_argument(budget, "--rule", *rule));
+	if (budget->rules.count)
+		return NULL;
+	return ms_error_new(MS_ERR_USAGE,
+			    "check needs rules: give --budget FILE or --rule RULE, or "
+			    "let --suggest write some");
+}
+
+static struct ms_error *explain(struct ms_run_set *runs, struct ms_rule_account *account)
+{
+	const struct ms_survey *survey = runs->survey;
+	size_t run = account->judgement->findings.items->typical_run;
+	const struct ms_trace *trace = NULL;
+	MS_CLEANUP(ms_evidence_free) struct ms_evidence evidence = { 0 };
+	MS_TRY(ms_run_set_revisit(runs, run, &trace));
+	MS_TRY(ms_evidence_find(survey, account->judgement, trace, &evidence));
+	const char *label =
+		ms_string(&survey->symbols, survey->runs[MS_CANDIDATE].items[run].label);
+	return ms_account_add_evidence(account, label, &evidence);
+}
+
+struct files {
+	struct ms_output junit, markdown;
+};
+
+static void discard_files(struct files *files)
+{
+	ms_output_discard(&files->junit);
+	ms_output_discard(&files->markdown);
+}
+
+static bool is_stdout(const char *path)
+{
+	return path && strcmp(path, "-") == 0;
+}
+
+static struct ms_error *print(const struct ms_invocation *invocation,
+			      const struct ms_account *account, struct files *files)
+{
+	const struct options *options = invocation->options;
+	if (invocation->json)
+		MS_TRY(ms_account_print_json(account, stdout));
+	else if (!is_stdout(options->junit) && !is_stdout(options->markdown))
+		MS_TRY(ms_account_print_text(account, stdout));
+	if (options->junit)
+		MS_TRY(ms_account_print_junit(account, files->junit.stream)
+			       ?: ms_output_commit(&files->junit));
+	if (options->markdown)
+		MS_TRY(ms_account_print_markdown(account, files->markdown.stream)
+			       ?: ms_output_commit(&files->markdown));
+	return NULL;
+}
+
+static struct ms_error *judge(struct ms_invocation *invocation)
+{
+	static const int statuses[] = { [MS_VERDICT_PASS] = MS_EXIT_DONE,
+					[MS_VERDICT_INCONCLUSIVE] = MS_EXIT_UNDECIDED,
+					[MS_VERDICT_FAIL] = MS_EXIT_BROKEN };
+	const struct options *options = invocation->options;
+	MS_CLEANUP(ms_budget_free) struct ms_budget budget = { 0 };
+	MS_TRY(read_rules(options, &budget));
+	/* A path that cannot be written should not cost the runs. */
+	MS_CLEANUP(discard_files) struct files files = { 0 };
+	MS_TRY(options->junit ? ms_output_open(&files.junit, options->junit) : NULL);
+	MS_TRY(options->markdown ? ms_output_open(&files.markdown, options->markdown) : NULL);
+
+	MS_CLEANUP(ms_survey_free) struct ms_survey survey = { 0 };
+	MS_CLEANUP(ms_run_set_free)
+	struct ms_run_set runs = { .invocation = invocation, .survey = &survey };
+	MS_TRY(ms_budget_survey(&budget, &survey) ?: gather(&runs));
+	MS_CLEANUP(ms_ruling_free) struct ms_ruling ruling = { 0 };
+	MS_TRY(ms_budget_judge(&budget, &survey, options->floor_ns, &ruling));
+	MS_CLEANUP(ms_account_free) struct ms_account account = { 0 };
+	MS_TRY(ms_account_build(&ruling, &runs.warnings, &account));
+	ms_vec_each (rule, &account.rules)
+		if (ms_judgement_wants_evidence(rule->judgement))
+			MS_TRY(explain(&runs, rule));
+	MS_TRY(print(invocation, &account, &files));
+	invocation->status = statuses[ruling.verdict];
+	return NULL;
+}
+
+static struct ms_error *check_usage(const struct ms_invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	bool judges = options->budgets.list.count || options->rules.list.count ||
+		      options->baseline.list.count || options->junit || options->markdown ||
+		      invocation->json;
+	if (options->suggest && judges)
+		return ms_error_new(MS_ERR_USAGE,
+				    "--suggest prints a budget; it takes no rules, no "
+				    "baseline and no other form of output");
+	if (invocation->json + is_stdout(options->junit) + is_stdout(options->markdown) > 1)
+		return ms_error_new(MS_ERR_USAGE,
+				    "only one form of output can go to standard output");
+	return NULL;
+}
+
+static struct ms_error *run(struct ms_invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	MS_TRY(check_usage(invocation));
+	return options->suggest ? suggest(invocation) : judge(invocation);
+}
+
+#define OPTION(name, value, type, member, help)                                                    \
+	MS_OPTION(name, value, type, struct options, member, help)
+
+static const struct ms_option options[] = {
+	OPTION("budget", "FILE", ms_option_texts, budgets, "judge the rules in FILE, one a line"),
+	OPTION("rule", "RULE", ms_option_texts, rules, "judge this rule; may be repeated"),
+	OPTION("suggest", NULL, ms_option_switch, suggest,
+	       "print a starting budget for these runs"),
+	OPTION("baseline", "INPUT...", ms_option_inputs, baseline, "the baseline's runs"),
+	OPTION("floor", "DUR", ms_option_time, floor_ns,
+	       "let a time exceed what the baseline allows by this much (default: 1ms)"),
+	OPTION("junit", "FILE", ms_option_text, junit,
+	       "also write JUnit XML, a case for each rule"),
+	OPTION("markdown", "FILE", ms_option_text, markdown,
+	       "also write Markdown, for a pull request or $GITHUB_STEP_SUMMARY"),
+	{ 0 },
+};
+
+const struct ms_command ms_command_check = {
+	.name = "check",
+	.summary = "judge runs by a budget, alone or against a baseline, for CI",
+	.usage = "[OPTION]... INPUT... [--baseline INPUT...]",
+	.description = "Judges rules on the median run. A rule against the baseline fails only if "
+		       "chance cannot "
+		       "explain the excess, and no rule passes for lack of data. Some rules:\n"
+		       "\n"
+		       "  mmu(10ms) >= 0.5                 locks.wait <= baseline + 25%\n"
+		       "  mmu(100ms, all) >= 80%           lock(symbol_table*).contentions <= 100\n"
+		       "  utilization(10ms, p1) >= 60%     lock(*).hold.max <= 5ms\n"
+		       "  pause.max <= 20ms                pass(cse).lock_wait <= 10ms\n"
+		       "  deadlocks == 0                   order graph_lock < log_lock\n"
+		       "\n"
+		       "Exits with 0 if every rule holds, 1 if one is broken, 3 if none is broken "
+		       "but one could "
+		       "not be decided, and 2 on an error.",
+	.takes = MS_TAKES_INPUTS | MS_TAKES_FILTER | MS_TAKES_JSON,
+	.options = options,
+	.defaults = &(const struct options){ .floor_ns = MS_DEFAULT_FLOOR_NS },
+	.options_size = sizeof(struct options),
+	.run = run,
+};

@@ -1,0 +1,83 @@
+/* diff.c: `mutscope diff`. */
+#include "output/gate/diff.h"
+#include "base/duration.h"
+#include "cli/run_set.h"
+
+enum {
+	DEFAULT_TOP = 8
+};
+
+struct options {
+	struct ms_words baseline;
+	struct ms_durations windows;
+	int64_t top;
+};
+
+/* A figure that a run lacks is simply left out; one that it has in part must not be trusted. */
+static struct ms_error *warn_of_doubts(struct ms_run_set *runs)
+{
+	const struct ms_survey *survey = runs->survey;
+	for (enum ms_side side = 0; side < MS_SIDE_COUNT; side++) {
+		ms_vec_each (column, &survey->columns) {
+			const struct ms_doubt *doubt = ms_survey_doubt(column, side);
+			if (!doubt || !column->readings.count)
+				continue;
+			size_t run = (size_t)(doubt - column->doubts[side].items);
+			MS_TRY(ms_warnings_add(
+				&runs->warnings, "%s: %s What rests on it is not judged.",
+				ms_string(&survey->symbols, survey->runs[side].items[run].label),
+				ms_string(&survey->symbols, doubt->why)));
+		}
+	}
+	return NULL;
+}
+
+static struct ms_error *run(struct ms_invocation *invocation)
+{
+	static const int64_t usual_ns[] = { MS_MS, 10 * MS_MS, 100 * MS_MS, MS_SECOND };
+	const struct options *options = invocation->options;
+	if (!options->baseline.list.count)
+		return ms_error_new(MS_ERR_USAGE, "diff needs a baseline: mutscope diff %s",
+				    invocation->command->usage);
+	size_t windows = options->windows.list.count;
+	MS_CLEANUP(ms_changes_free) struct ms_changes changes;
+	MS_TRY(ms_changes_start(windows ? options->windows.list.items : usual_ns,
+				windows ?: MS_COUNT_OF(usual_ns), &changes));
+	MS_CLEANUP(ms_run_set_free)
+	struct ms_run_set runs = { .invocation = invocation, .survey = &changes.survey };
+	MS_TRY(ms_run_set_add_inputs(&runs, MS_CANDIDATE, &invocation->inputs));
+	MS_TRY(ms_run_set_add_inputs(&runs, MS_BASELINE, &options->baseline));
+	MS_TRY(ms_changes_find(&changes));
+	MS_TRY(warn_of_doubts(&runs) ?: ms_run_set_warn(&runs));
+	if (invocation->json)
+		return ms_changes_print_json(&changes, (size_t)options->top ?: SIZE_MAX,
+					     &runs.warnings, stdout);
+	return ms_changes_print_text(&changes, (size_t)options->top ?: DEFAULT_TOP, stdout);
+}
+
+const struct ms_command ms_command_diff = {
+	.name = "diff",
+	.summary = "show what changed between two sets of runs",
+	.usage = "INPUT... --baseline INPUT...",
+	.description = "Compares MMU, pauses, locks, holder stacks and passes. Each input is one "
+		       "run. Things "
+		       "are matched by name, so the two sides may be different builds. Each change "
+		       "has its "
+		       "spread and the p-value of a two-sided Mann-Whitney test; give five runs a "
+		       "side or more.",
+	.takes = MS_TAKES_INPUTS | MS_TAKES_FILTER | MS_TAKES_JSON,
+	.options =
+		(const struct ms_option[]){
+			MS_OPTION("baseline", "INPUT...", ms_option_inputs, struct options,
+				  baseline, "the runs to compare with"),
+			MS_OPTION("window", "DUR,...", ms_option_durations, struct options, windows,
+				  "the windows of MMU (default: 1ms,10ms,100ms,1s)"),
+			MS_OPTION("top", "N", ms_option_positive, struct options, top,
+				  "list the N locks, holders and passes that changed most "
+				  "(default: 8; "
+				  "all in JSON)"),
+			{ 0 },
+		},
+	.options_size = sizeof(struct options),
+	.run = run,
+};

@@ -1,0 +1,119 @@
+#include "cli/run_set.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void drop_trace(struct ms_run_source *source)
+{
+	if (source->trace)
+		ms_trace_free(source->trace);
+	free(source->trace);
+	source->trace = NULL;
+}
+
+static void free_source(struct ms_run_source *source)
+{
+	drop_trace(source);
+	free(source->path);
+}
+
+static struct ms_error *load(const struct ms_run_set *runs, struct ms_run_source *source)
+{
+	source->trace = malloc(sizeof *source->trace);
+	if (!source->trace)
+		return &ms_out_of_memory;
+	return ms_invocation_load_quietly(runs->invocation, source->path,
+					  ms_survey_reads(runs->survey), source->trace);
+}
+
+static bool is_stdin(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+static bool can_read_twice(const char *path)
+{
+	struct stat file;
+	return !is_stdin(path) && stat(path, &file) == 0 &&
+	       (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode));
+}
+
+static struct ms_error *gather_warnings(struct ms_run_set *runs, const char *label,
+					const struct ms_trace *trace)
+{
+	ms_vec_each (warning, &trace->warnings) {
+		const char *sentence = ms_trace_string(trace, *warning);
+		size_t known = runs->warned.strings.count;
+		uint32_t id = 0;
+		MS_TRY(ms_symbols_add_string(&runs->warned, sentence, &id));
+		if (id > known)
+			MS_TRY(ms_warnings_add(&runs->warnings, "%s: %s", label, sentence));
+	}
+	if (trace->run.exit_status > 0 && !trace->run.timed_out)
+		return ms_warnings_add(&runs->warnings,
+				       "%s: The recorded command ended with status %" PRId64 ".",
+				       label, trace->run.exit_status);
+	return NULL;
+}
+
+struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, const char *path,
+				const char *label)
+{
+	if (is_stdin(path) && runs->read_stdin)
+		return ms_error_new(MS_ERR_USAGE, "standard input can be only one of the runs");
+	runs->read_stdin |= is_stdin(path);
+	MS_CLEANUP(free_source) struct ms_run_source source = { .path = strdup(path) };
+	if (!source.path)
+		return &ms_out_of_memory;
+	MS_TRY(load(runs, &source));
+	MS_TRY(gather_warnings(runs, label, source.trace));
+	MS_TRY(ms_survey_add_run(runs->survey, side, label, source.trace));
+	if (side != MS_CANDIDATE)
+		return NULL;
+	if (can_read_twice(path))
+		drop_trace(&source);
+	MS_TRY(ms_vec_push(&runs->candidates, source));
+	source = (struct ms_run_source){ 0 };
+	return NULL;
+}
+
+struct ms_error *ms_run_set_add_inputs(struct ms_run_set *runs, enum ms_side side,
+				       const struct ms_words *inputs)
+{
+	ms_vec_each (path, &inputs->list)
+		MS_TRY(ms_run_set_add(runs, side, *path,
+				      is_stdin(*path) ? "standard input" : *path));
+	return NULL;
+}
+
+struct ms_error *ms_run_set_warn(struct ms_run_set *runs)
+{
+	MS_TRY(ms_warnings_add_busy(&runs->warnings, runs->survey));
+	ms_vec_each (sentence, &runs->warnings.sentences.strings)
+		ms_warn("%s", *sentence);
+	return NULL;
+}
+
+struct ms_error *ms_run_set_revisit(struct ms_run_set *runs, size_t run,
+				    const struct ms_trace **trace)
+{
+	struct ms_run_source *source = &runs->candidates.items[run];
+	if (!source->trace) {
+		if (runs->revisited)
+			drop_trace(runs->revisited);
+		runs->revisited = source;
+		MS_TRY(load(runs, source));
+	}
+	*trace = source->trace;
+	return NULL;
+}
+
+void ms_run_set_free(struct ms_run_set *runs)
+{
+	ms_vec_each (source, &runs->candidates)
+		free_source(source);
+	ms_vec_free(&runs->candidates);
+	ms_symbols_free(&runs->warnings.sentences);
+	ms_symbols_free(&runs->warned);
+}

@@ -1,0 +1,39 @@
+/* run_set.h: the runs that `check` and `diff` compare, read from inputs or recorded.
+ * .one-by-one: each trace is measured and let go. One that cannot be read twice, such as a pipe,
+ *              is kept, in case a verdict needs evidence from it.
+ */
+#ifndef MS_CLI_RUN_SET_H
+#define MS_CLI_RUN_SET_H
+
+#include "cli/command.h"
+#include "output/gate/warnings.h"
+
+struct ms_run_source {
+	char *path;
+	struct ms_trace *trace; /* or NULL */
+};
+
+/* Start with { .invocation = ..., .survey = ... }. */
+struct ms_run_set {
+	const struct ms_invocation *invocation;
+	struct ms_survey *survey;
+	MS_VEC(struct ms_run_source) candidates;
+	struct ms_run_source *revisited;
+	struct ms_warnings warnings;
+	struct ms_symbols warned; /* the traces' own sentences, so that each is repeated once */
+	bool read_stdin;
+};
+
+/* `label` is what messages call the run. */
+struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, const char *path,
+				const char *label);
+struct ms_error *ms_run_set_add_inputs(struct ms_run_set *runs, enum ms_side side,
+				       const struct ms_words *inputs);
+/* Prints the warnings to stderr, once all runs are in. */
+struct ms_error *ms_run_set_warn(struct ms_run_set *runs);
+/* One of the candidate's traces, good until the next call. */
+struct ms_error *ms_run_set_revisit(struct ms_run_set *runs, size_t run,
+				    const struct ms_trace **trace);
+void ms_run_set_free(struct ms_run_set *runs);
+
+#endif

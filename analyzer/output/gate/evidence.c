@@ -1,0 +1,84 @@
+#include "output/gate/evidence.h"
+
+#include "output/hang.h"
+#include "output/locks.h"
+#include "output/names.h"
+#include "output/number.h"
+
+enum {
+	NAME_COLUMNS = 60,
+	STACK_INDENT = 4
+};
+
+static struct ms_duration_text shown_time(const struct ms_evidence *evidence, int64_t time_ns)
+{
+	return ms_duration_exact(ms_trace_shown_ns(evidence->trace, time_ns));
+}
+
+static void print_window(const struct ms_evidence *evidence, FILE *out)
+{
+	const struct ms_window *window = &evidence->window;
+	fprintf(out, "The worst window of %s starts at %s and has a utilization of %s. Lost to",
+		ms_duration(window->length_ns).text, shown_time(evidence, window->start_ns).text,
+		ms_percent(window->utilization).text);
+	const char *joint = "";
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++) {
+		if (window->lost[cause] <= 0)
+			continue;
+		fprintf(out, "%s %s: %s", joint, ms_cause_name(cause),
+			ms_percent(window->lost[cause]).text);
+		joint = ",";
+	}
+	fputs(".\n", out);
+}
+
+static void print_lock(const struct ms_evidence *evidence, const char *name, FILE *out)
+{
+	struct ms_duration_text part = ms_duration(evidence->ns);
+	struct ms_duration_text total = ms_duration(evidence->total_ns);
+	if (evidence->kind == MS_EVIDENCE_HOLD)
+		fprintf(out, "The longest hold of %s, %s, began in\n", name, part.text);
+	else if (!evidence->stack)
+		fprintf(out, "Waiting for %s took %s; its holders are not known.\n", name,
+			total.text);
+	else if (evidence->kind == MS_EVIDENCE_HOLDER)
+		fprintf(out, "Waiting for %s took %s. To blame for %s of that is its holder in\n",
+			name, total.text, part.text);
+	else
+		fprintf(out,
+			"Waiting for %s took %s. Its holders are not known; %s was waited in\n",
+			name, total.text, part.text);
+	if (evidence->stack)
+		ms_site_stack_print(out, evidence->trace, evidence->stack, STACK_INDENT);
+}
+
+struct ms_error *ms_evidence_print(const struct ms_evidence *evidence, FILE *out)
+{
+	const struct ms_trace *trace = evidence->trace;
+	struct ms_short_text name =
+		ms_name_fit(ms_trace_string(trace, evidence->name), NAME_COLUMNS);
+	switch (evidence->kind) {
+	case MS_EVIDENCE_WINDOW:
+		print_window(evidence, out);
+		break;
+	case MS_EVIDENCE_PAUSE:
+	case MS_EVIDENCE_PASS:
+		fprintf(out, "The longest %s%s%s%s starts at %s and takes %s.\n",
+			evidence->kind == MS_EVIDENCE_PAUSE ? "pause" : "run",
+			*name.text ? " (" : "", name.text, *name.text ? ")" : "",
+			shown_time(evidence, evidence->span.start_ns).text,
+			ms_duration(ms_span_ns(evidence->span)).text);
+		break;
+	case MS_EVIDENCE_HANG:
+		return ms_print_found_hang(trace, &evidence->hang, out);
+	case MS_EVIDENCE_INVERSION:
+		ms_inversions_print(trace, &evidence->inversions, out);
+		break;
+	case MS_EVIDENCE_RANK:
+		ms_order_edge_print(trace, evidence->edge, out);
+		break;
+	default:
+		print_lock(evidence, name.text, out);
+	}
+	return NULL;
+}

@@ -1,0 +1,28 @@
+/* figure.h: a quantity's values, for reading and for JSON. */
+#ifndef MS_OUTPUT_GATE_FIGURE_H
+#define MS_OUTPUT_GATE_FIGURE_H
+
+#include "analysis/gate/survey.h"
+#include "output/json.h"
+#include "output/number.h"
+
+/* MS_UNKNOWN_TEXT for NAN. */
+struct ms_number_text ms_figure(enum ms_scale scale, double value);
+/* The same, but with all its digits where it would read like a `rival` that it differs from. */
+struct ms_number_text ms_figure_beside(enum ms_scale scale, double value, double rival);
+struct ms_number_text ms_p_value(double p);
+
+/* An integer where the value is whole and no share. */
+json_t *ms_json_figure(enum ms_scale scale, double value);
+/* "count", "ns" or "share". */
+json_t *ms_json_scale(enum ms_scale scale);
+/* {"candidate": [label...], "baseline": [label...]} */
+json_t *ms_json_survey_runs(const struct ms_survey *survey);
+
+/* "1 run" or "8 runs against 8 of the baseline". */
+struct ms_runs_text {
+	char text[96];
+};
+struct ms_runs_text ms_survey_runs_text(const struct ms_survey *survey);
+
+#endif

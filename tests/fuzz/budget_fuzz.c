@@ -1,0 +1,46 @@
+/* Any budget: parsed, and then judged on a small run, so that odd numbers reach the verdicts. */
+#include "analysis/gate/verdict.h"
+#include "cli/budget.h"
+#include "fuzz/fuzz.h"
+#include "output/gate/account.h"
+
+static struct ms_error *make_run(struct ms_trace *trace, int64_t size_ns)
+{
+	uint32_t index;
+	ms_trace_init(trace);
+	ms_trace_cover(trace, MS_SECOND);
+	MS_TRY(ms_trace_add_process(trace, "p", MS_SEES_ALL, &index));
+	MS_TRY(ms_trace_add_thread(trace, 0, "t", MS_THREAD_UNIT, &index));
+	MS_TRY(ms_trace_add_lock(trace, 0, "symbol_table", MS_LOCK_MUTEX, &index));
+	MS_TRY(ms_vec_push(&trace->stalls, (struct ms_stall){ .end_ns = size_ns }));
+	MS_TRY(ms_vec_push(&trace->waits, (struct ms_wait){ .end_ns = size_ns, .owner = MS_NONE }));
+	return ms_trace_finish(trace);
+}
+
+static struct ms_error *judge(const struct ms_budget *budget)
+{
+	MS_CLEANUP(ms_survey_free) struct ms_survey survey;
+	MS_TRY(ms_budget_survey(budget, &survey));
+	for (int run = 0; run < 6; run++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		MS_TRY(make_run(&trace, (7 - run) * 3 * MS_MS));
+		MS_TRY(ms_survey_add_run(&survey, run < 3 ? MS_CANDIDATE : MS_BASELINE, "run",
+					 &trace));
+	}
+	MS_CLEANUP(ms_ruling_free) struct ms_ruling ruling;
+	MS_TRY(ms_budget_judge(budget, &survey, MS_DEFAULT_FLOOR_NS, &ruling));
+	MS_CLEANUP(ms_account_free) struct ms_account account;
+	return ms_account_build(&ruling, NULL, &account);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
+	MS_CLEANUP(ms_budget_free) struct ms_budget budget = { 0 };
+	struct ms_error *err =
+		ms_input_open_memory(data, size, &input) ?: ms_budget_read(&budget, input);
+	if (!err && judge(&budget))
+		abort();
+	ms_error_free(err);
+	return 0;
+}
