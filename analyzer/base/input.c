@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -32,14 +33,20 @@ struct ms_input {
 	MS_VEC(uint8_t) plain;
 	size_t consumed; /* of plain */
 	uint64_t offset;
+	uint64_t stored_read, stored_size;
 };
 
-static struct ms_error *read_some(int fd, uint8_t *to, size_t size, size_t *got)
+void (*ms_input_watcher)(uint64_t done, uint64_t total);
+
+static struct ms_error *read_some(struct ms_input *input, uint8_t *to, size_t size, size_t *got)
 {
-	ssize_t count = fd < 0 ? 0 : TEMP_FAILURE_RETRY(read(fd, to, size));
+	ssize_t count = input->fd < 0 ? 0 : TEMP_FAILURE_RETRY(read(input->fd, to, size));
 	if (count < 0)
 		return ms_error_os("cannot read");
 	*got = (size_t)count;
+	input->stored_read += *got;
+	if (count && ms_input_watcher)
+		ms_input_watcher(input->stored_read, input->stored_size);
 	return NULL;
 }
 
@@ -67,11 +74,14 @@ static struct ms_error *start_file(struct ms_input *input, const char *path)
 					   : open(path, O_RDONLY | O_CLOEXEC);
 	if (input->fd < 0)
 		return ms_error_os("cannot open");
+	struct stat file;
+	if (fstat(input->fd, &file) == 0 && S_ISREG(file.st_mode))
+		input->stored_size = (uint64_t)file.st_size;
 	input->raw.data = input->block = malloc(BLOCK_SIZE);
 	if (!input->block)
 		return &ms_out_of_memory;
 	for (size_t got = 1; got && input->raw.size < MAGIC_SIZE; input->raw.size += got)
-		MS_TRY(read_some(input->fd, input->block + input->raw.size,
+		MS_TRY(read_some(input, input->block + input->raw.size,
 				 BLOCK_SIZE - input->raw.size, &got));
 	return detect_coding(input);
 }
@@ -161,13 +171,13 @@ static struct ms_error *decode(struct ms_input *input, uint8_t *to, size_t *got)
 			memcpy(to, raw->data + raw->pos, *got);
 			raw->pos += *got;
 		} else {
-			MS_TRY(read_some(input->fd, to, BLOCK_SIZE, got));
+			MS_TRY(read_some(input, to, BLOCK_SIZE, got));
 		}
 		input->ended = *got == 0;
 		return NULL;
 	}
 	if (!left) {
-		MS_TRY(read_some(input->fd, input->block, BLOCK_SIZE, &left));
+		MS_TRY(read_some(input, input->block, BLOCK_SIZE, &left));
 		*raw = (struct ms_reader){ raw->data, left, 0, raw->origin + raw->size };
 	}
 	if (left || input->in_frame)

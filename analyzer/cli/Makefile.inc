@@ -16,3 +16,4 @@ libanalyzer_a_SOURCES += %D%/budget.c %D%/budget.h
 libanalyzer_a_SOURCES += %D%/run_set.c %D%/run_set.h
 libanalyzer_a_SOURCES += %D%/check.c
 libanalyzer_a_SOURCES += %D%/diff.c
+libanalyzer_a_SOURCES += %D%/trials.c %D%/trials.h

@@ -2,36 +2,52 @@
 #include <string.h>
 
 #include "cli/budget.h"
-#include "cli/run_set.h"
+#include "cli/trials.h"
 #include "output/file.h"
 #include "output/gate/account.h"
 #include "output/gate/budget.h"
+
+enum {
+	RUNS_TO_SUGGEST = 5,
+	RUNS_TO_COMPARE = 8
+};
 
 struct options {
 	struct ms_words budgets, rules, baseline;
 	const char *junit, *markdown;
 	int64_t floor_ns;
 	bool suggest;
+	struct ms_trials trials;
 };
 
-static struct ms_error *gather(struct ms_run_set *runs)
+static struct ms_error *gather(struct ms_invocation *invocation, struct ms_run_set *runs)
 {
-	const struct options *options = runs->invocation->options;
-	MS_TRY(ms_run_set_add_inputs(runs, MS_CANDIDATE, &runs->invocation->inputs));
+	const struct options *options = invocation->options;
+	MS_TRY(ms_run_set_add_inputs(runs, MS_CANDIDATE, &invocation->inputs));
 	MS_TRY(ms_run_set_add_inputs(runs, MS_BASELINE, &options->baseline));
-	if (!options->suggest)
-		MS_TRY(ms_warnings_add_caveats(&runs->warnings, runs->survey));
-	return ms_run_set_warn(runs);
+	if (!invocation->program)
+		return NULL;
+	struct ms_trials trials = options->trials;
+	bool compares = trials.baseline_command || options->baseline.list.count;
+	trials.command = invocation->program;
+	if (!trials.runs)
+		trials.runs = compares ? RUNS_TO_COMPARE : options->suggest ? RUNS_TO_SUGGEST : 1;
+	/* A suggestion does without holds, which would make each later check slower. */
+	ms_vec_each (column, &runs->survey->columns)
+		trials.full_locks |=
+			!options->suggest && ms_quantity_needs_full_locks(column->quantity);
+	return ms_trials_record(&trials, runs, &invocation->status);
 }
 
-static struct ms_error *suggest(const struct ms_invocation *invocation)
+static struct ms_error *suggest(struct ms_invocation *invocation)
 {
 	const struct options *options = invocation->options;
 	MS_CLEANUP(ms_proposal_free) struct ms_proposal proposal;
 	MS_TRY(ms_proposal_start(&proposal));
 	MS_CLEANUP(ms_run_set_free)
 	struct ms_run_set runs = { .invocation = invocation, .survey = &proposal.survey };
-	MS_TRY(gather(&runs) ?: ms_proposal_finish(&proposal, options->floor_ns));
+	MS_TRY(gather(invocation, &runs) ?: ms_run_set_warn(&runs));
+	MS_TRY(ms_proposal_finish(&proposal, options->floor_ns));
 	ms_proposal_print(&proposal, stdout);
 	return NULL;
 }
@@ -57,9 +73,8 @@ static struct ms_error *explain(struct ms_run_set *runs, struct ms_rule_account 
 	MS_CLEANUP(ms_evidence_free) struct ms_evidence evidence = { 0 };
 	MS_TRY(ms_run_set_revisit(runs, run, &trace));
 	MS_TRY(ms_evidence_find(survey, account->judgement, trace, &evidence));
-	const char *label =
-		ms_string(&survey->symbols, survey->runs[MS_CANDIDATE].items[run].label);
-	return ms_account_add_evidence(account, label, &evidence);
+	return ms_account_add_evidence(account, ms_survey_label(survey, MS_CANDIDATE, run),
+				       &evidence);
 }
 
 struct files {
@@ -110,7 +125,9 @@ static struct ms_error *judge(struct ms_invocation *invocation)
 	MS_CLEANUP(ms_survey_free) struct ms_survey survey = { 0 };
 	MS_CLEANUP(ms_run_set_free)
 	struct ms_run_set runs = { .invocation = invocation, .survey = &survey };
-	MS_TRY(ms_budget_survey(&budget, &survey) ?: gather(&runs));
+	MS_TRY(ms_budget_survey(&budget, &survey) ?: gather(invocation, &runs));
+	ms_say_caveats(&runs.warnings, &survey);
+	MS_TRY(ms_run_set_warn(&runs));
 	MS_CLEANUP(ms_ruling_free) struct ms_ruling ruling = { 0 };
 	MS_TRY(ms_budget_judge(&budget, &survey, options->floor_ns, &ruling));
 	MS_CLEANUP(ms_account_free) struct ms_account account = { 0 };
@@ -128,7 +145,16 @@ static struct ms_error *check_usage(const struct ms_invocation *invocation)
 	const struct options *options = invocation->options;
 	bool judges = options->budgets.list.count || options->rules.list.count ||
 		      options->baseline.list.count || options->junit || options->markdown ||
-		      invocation->json;
+		      invocation->json || options->trials.baseline_command;
+	const struct ms_trials *trials = &options->trials;
+	if (!invocation->program &&
+	    (trials->runs || trials->timeout_ns || trials->baseline_command || trials->folder))
+		return ms_error_new(MS_ERR_USAGE,
+				    "--runs, --timeout, --baseline-command and --keep-traces "
+				    "need a command: mutscope check [OPTION]... -- COMMAND...");
+	if (trials->baseline_command && options->baseline.list.count)
+		return ms_error_new(MS_ERR_USAGE,
+				    "give --baseline or --baseline-command, not both");
 	if (options->suggest && judges)
 		return ms_error_new(MS_ERR_USAGE,
 				    "--suggest prints a budget; it takes no rules, no "
@@ -155,6 +181,14 @@ static const struct ms_option options[] = {
 	OPTION("suggest", NULL, ms_option_switch, suggest,
 	       "print a starting budget for these runs"),
 	OPTION("baseline", "INPUT...", ms_option_inputs, baseline, "the baseline's runs"),
+	OPTION("baseline-command", "CMD", ms_option_text, trials.baseline_command,
+	       "record this shell command as the baseline, in turns with COMMAND"),
+	OPTION("runs", "N", ms_option_positive, trials.runs,
+	       "record N runs a side (default: 1; 8 with a baseline; 5 with --suggest)"),
+	OPTION("timeout", "DUR", ms_option_duration, trials.timeout_ns,
+	       "end a run after this long, and judge what it showed"),
+	OPTION("keep-traces", "DIR", ms_option_text, trials.folder,
+	       "keep the recordings in DIR, as run-N.trace and baseline-N.trace"),
 	OPTION("floor", "DUR", ms_option_time, floor_ns,
 	       "let a time exceed what the baseline allows by this much (default: 1ms)"),
 	OPTION("junit", "FILE", ms_option_text, junit,
@@ -167,7 +201,8 @@ static const struct ms_option options[] = {
 const struct ms_command ms_command_check = {
 	.name = "check",
 	.summary = "judge runs by a budget, alone or against a baseline, for CI",
-	.usage = "[OPTION]... INPUT... [--baseline INPUT...]",
+	.usage = "[OPTION]... INPUT... [--baseline INPUT...]\n"
+		 "[OPTION]... [--runs N] [--baseline-command CMD] -- COMMAND...",
 	.description = "Judges rules on the median run. A rule against the baseline fails only if "
 		       "chance cannot "
 		       "explain the excess, and no rule passes for lack of data. Some rules:\n"
@@ -181,7 +216,7 @@ const struct ms_command ms_command_check = {
 		       "Exits with 0 if every rule holds, 1 if one is broken, 3 if none is broken "
 		       "but one could "
 		       "not be decided, and 2 on an error.",
-	.takes = MS_TAKES_INPUTS | MS_TAKES_FILTER | MS_TAKES_JSON,
+	.takes = MS_TAKES_INPUTS | MS_TAKES_COMMAND | MS_TAKES_FILTER | MS_TAKES_JSON,
 	.options = options,
 	.defaults = &(const struct options){ .floor_ns = MS_DEFAULT_FLOOR_NS },
 	.options_size = sizeof(struct options),

@@ -13,25 +13,6 @@ struct options {
 	int64_t top;
 };
 
-/* A figure that a run lacks is simply left out; one that it has in part must not be trusted. */
-static struct ms_error *warn_of_doubts(struct ms_run_set *runs)
-{
-	const struct ms_survey *survey = runs->survey;
-	for (enum ms_side side = 0; side < MS_SIDE_COUNT; side++) {
-		ms_vec_each (column, &survey->columns) {
-			const struct ms_doubt *doubt = ms_survey_doubt(column, side);
-			if (!doubt || !column->readings.count)
-				continue;
-			size_t run = (size_t)(doubt - column->doubts[side].items);
-			MS_TRY(ms_warnings_add(
-				&runs->warnings, "%s: %s What rests on it is not judged.",
-				ms_string(&survey->symbols, survey->runs[side].items[run].label),
-				ms_string(&survey->symbols, doubt->why)));
-		}
-	}
-	return NULL;
-}
-
 static struct ms_error *run(struct ms_invocation *invocation)
 {
 	static const int64_t usual_ns[] = { MS_MS, 10 * MS_MS, 100 * MS_MS, MS_SECOND };
@@ -48,7 +29,8 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	MS_TRY(ms_run_set_add_inputs(&runs, MS_CANDIDATE, &invocation->inputs));
 	MS_TRY(ms_run_set_add_inputs(&runs, MS_BASELINE, &options->baseline));
 	MS_TRY(ms_changes_find(&changes));
-	MS_TRY(warn_of_doubts(&runs) ?: ms_run_set_warn(&runs));
+	ms_say_doubts(&runs.warnings, &changes.survey);
+	MS_TRY(ms_run_set_warn(&runs));
 	if (invocation->json)
 		return ms_changes_print_json(&changes, (size_t)options->top ?: SIZE_MAX,
 					     &runs.warnings, stdout);

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "import/import.h"
+#include "output/progress.h"
 #include "output/text.h"
 
 void ms_warn(const char *format, ...)
@@ -25,7 +26,10 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 {
 	if (invocation->filter.pass)
 		needs = (needs | MS_SEES_PASSES) & ~MS_PASSES_IF_FEW;
-	return ms_import_path(path, needs, trace) ?: ms_trace_narrow(trace, &invocation->filter);
+	ms_progress_begin_reading(path);
+	struct ms_error *err = ms_import_path(path, needs, trace);
+	ms_progress_end();
+	return err ?: ms_trace_narrow(trace, &invocation->filter);
 }
 
 struct ms_error *ms_invocation_load(const struct ms_invocation *invocation, const char *path,

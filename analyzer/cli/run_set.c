@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void drop_trace(struct ms_run_source *source)
 {
@@ -16,6 +17,8 @@ static void free_source(struct ms_run_source *source)
 {
 	drop_trace(source);
 	free(source->path);
+	if (source->fd >= 0)
+		close(source->fd);
 }
 
 static struct ms_error *load(const struct ms_run_set *runs, struct ms_run_source *source)
@@ -48,12 +51,11 @@ static struct ms_error *gather_warnings(struct ms_run_set *runs, const char *lab
 		uint32_t id = 0;
 		MS_TRY(ms_symbols_add_string(&runs->warned, sentence, &id));
 		if (id > known)
-			MS_TRY(ms_warnings_add(&runs->warnings, "%s: %s", label, sentence));
+			ms_say(&runs->warnings, "%s: %s", label, sentence);
 	}
 	if (trace->run.exit_status > 0 && !trace->run.timed_out)
-		return ms_warnings_add(&runs->warnings,
-				       "%s: The recorded command ended with status %" PRId64 ".",
-				       label, trace->run.exit_status);
+		ms_say(&runs->warnings, "%s: The recorded command ended with status %" PRId64 ".",
+		       label, trace->run.exit_status);
 	return NULL;
 }
 
@@ -63,7 +65,7 @@ struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, cons
 	if (is_stdin(path) && runs->read_stdin)
 		return ms_error_new(MS_ERR_USAGE, "standard input can be only one of the runs");
 	runs->read_stdin |= is_stdin(path);
-	MS_CLEANUP(free_source) struct ms_run_source source = { .path = strdup(path) };
+	MS_CLEANUP(free_source) struct ms_run_source source = { .path = strdup(path), .fd = -1 };
 	if (!source.path)
 		return &ms_out_of_memory;
 	MS_TRY(load(runs, &source));
@@ -74,7 +76,7 @@ struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, cons
 	if (can_read_twice(path))
 		drop_trace(&source);
 	MS_TRY(ms_vec_push(&runs->candidates, source));
-	source = (struct ms_run_source){ 0 };
+	source = (struct ms_run_source){ .fd = -1 };
 	return NULL;
 }
 
@@ -89,10 +91,10 @@ struct ms_error *ms_run_set_add_inputs(struct ms_run_set *runs, enum ms_side sid
 
 struct ms_error *ms_run_set_warn(struct ms_run_set *runs)
 {
-	MS_TRY(ms_warnings_add_busy(&runs->warnings, runs->survey));
-	ms_vec_each (sentence, &runs->warnings.sentences.strings)
+	ms_say_busy(&runs->warnings, runs->survey);
+	ms_vec_each (sentence, &runs->warnings.list)
 		ms_warn("%s", *sentence);
-	return NULL;
+	return ms_sentences_error(&runs->warnings);
 }
 
 struct ms_error *ms_run_set_revisit(struct ms_run_set *runs, size_t run,
@@ -114,6 +116,6 @@ void ms_run_set_free(struct ms_run_set *runs)
 	ms_vec_each (source, &runs->candidates)
 		free_source(source);
 	ms_vec_free(&runs->candidates);
-	ms_symbols_free(&runs->warnings.sentences);
+	ms_sentences_free(&runs->warnings);
 	ms_symbols_free(&runs->warned);
 }

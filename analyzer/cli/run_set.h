@@ -10,6 +10,7 @@
 
 struct ms_run_source {
 	char *path;
+	int fd;			/* keeps a file without a name alive; or -1 */
 	struct ms_trace *trace; /* or NULL */
 };
 
@@ -19,7 +20,7 @@ struct ms_run_set {
 	struct ms_survey *survey;
 	MS_VEC(struct ms_run_source) candidates;
 	struct ms_run_source *revisited;
-	struct ms_warnings warnings;
+	struct ms_sentences warnings;
 	struct ms_symbols warned; /* the traces' own sentences, so that each is repeated once */
 	bool read_stdin;
 };

@@ -30,3 +30,4 @@ libanalyzer_a_SOURCES += %D%/report.h %D%/report_json.c %D%/report_text.c
 libanalyzer_a_SOURCES += %D%/html/html.c %D%/html/html.h
 libanalyzer_a_SOURCES += %D%/html/data.h %D%/html/names.c %D%/html/profiles.c %D%/html/views.c
 include %D%/gate/Makefile.inc
+libanalyzer_a_SOURCES += %D%/progress.c %D%/progress.h

@@ -22,3 +22,4 @@ EXTRA_DIST += %D%/recording.sh
 CLI_TESTS += %D%/collector_test.sh %D%/hazards_test.sh %D%/record_test.sh
 CLI_TESTS += %D%/mmu_test.sh
 CLI_TESTS += %D%/check_test.sh
+CLI_TESTS += %D%/gate_test.sh

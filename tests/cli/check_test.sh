@@ -37,9 +37,9 @@ test_a_failure_explains_itself_even_from_a_pipe() {
 	expect_status 1 mutscope check --rule 'mmu(30ms) >= 0.5' --rule 'pause.max <= 20ms' - <a1.csv
 	expect_text stdout "pause.max is 30 ms, above the limit of 20 ms"
 	expect_text stdout "worst"
-	expect_text stdout "starts at 100ms and takes 30 ms"
+	expect_text stdout "starts at 100 ms and takes 30 ms"
 	expect_status 1 mutscope check --rule 'pause.max <= 20ms' <(cat a1.csv)
-	expect_text stdout "starts at 100ms"
+	expect_text stdout "starts at 100 ms"
 }
 
 test_a_near_miss_shows_its_digits() {

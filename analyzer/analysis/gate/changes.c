@@ -7,29 +7,29 @@
 #include "base/duration.h"
 
 static const struct {
-	enum ms_topic topic;
+	enum ms_section section;
 	const char *text;
 } compared[] = {
-	{ MS_TOPIC_PAUSES, "pause.count" },	   { MS_TOPIC_PAUSES, "pause.total" },
-	{ MS_TOPIC_PAUSES, "pause.p50" },	   { MS_TOPIC_PAUSES, "pause.p99" },
-	{ MS_TOPIC_PAUSES, "pause.max" },	   { MS_TOPIC_TOTALS, "duration" },
-	{ MS_TOPIC_TOTALS, "locks.wait" },	   { MS_TOPIC_TOTALS, "locks.contentions" },
-	{ MS_TOPIC_TOTALS, "locks.acquisitions" }, { MS_TOPIC_LOCKS, "lock(*).wait" },
-	{ MS_TOPIC_LOCKS, "lock(*).contentions" }, { MS_TOPIC_LOCKS, "lock(*).acquisitions" },
-	{ MS_TOPIC_LOCKS, "lock(*).hold" },	   { MS_TOPIC_HOLDERS, "lock(*).wait" },
-	{ MS_TOPIC_PASSES, "pass(*).total" },	   { MS_TOPIC_PASSES, "pass(*).gc" },
-	{ MS_TOPIC_PASSES, "pass(*).lock_wait" },  { MS_TOPIC_PASSES, "pass(*).lock_blame" },
-	{ MS_TOPIC_PASSES, "pass(*).runs" },
+	{ MS_SECTION_PAUSES, "pause.count" },	     { MS_SECTION_PAUSES, "pause.total" },
+	{ MS_SECTION_PAUSES, "pause.p50" },	     { MS_SECTION_PAUSES, "pause.p99" },
+	{ MS_SECTION_PAUSES, "pause.max" },	     { MS_SECTION_TOTALS, "duration" },
+	{ MS_SECTION_TOTALS, "locks.wait" },	     { MS_SECTION_TOTALS, "locks.contentions" },
+	{ MS_SECTION_TOTALS, "locks.acquisitions" }, { MS_SECTION_LOCKS, "lock(*).wait" },
+	{ MS_SECTION_LOCKS, "lock(*).contentions" }, { MS_SECTION_LOCKS, "lock(*).acquisitions" },
+	{ MS_SECTION_LOCKS, "lock(*).hold" },	     { MS_SECTION_HOLDERS, "lock(*).wait" },
+	{ MS_SECTION_PASSES, "pass(*).total" },	     { MS_SECTION_PASSES, "pass(*).gc" },
+	{ MS_SECTION_PASSES, "pass(*).lock_wait" },  { MS_SECTION_PASSES, "pass(*).lock_blame" },
+	{ MS_SECTION_PASSES, "pass(*).runs" },
 };
 
-static struct ms_error *add_quantity(struct ms_changes *changes, enum ms_topic topic,
+static struct ms_error *add_quantity(struct ms_changes *changes, enum ms_section section,
 				     const char *text)
 {
-	MS_TRY(ms_vec_push(&changes->topics, topic));
+	MS_TRY(ms_vec_push(&changes->sections, section));
 	MS_TRY(ms_vec_push(&changes->quantities, (struct ms_quantity){ 0 }));
 	struct ms_quantity *quantity = &changes->quantities.items[changes->quantities.count - 1];
 	MS_TRY(ms_quantity_parse(text, quantity));
-	quantity->by_holder = topic == MS_TOPIC_HOLDERS;
+	quantity->by_holder = section == MS_SECTION_HOLDERS;
 	return NULL;
 }
 
@@ -40,10 +40,10 @@ struct ms_error *ms_changes_start(const int64_t *windows_ns, size_t count, struc
 		char text[64];
 		snprintf(text, sizeof text, "mmu(%s%s)",
 			 ms_duration_exact(windows_ns[i % count]).text, i < count ? "" : ", all");
-		MS_TRY(add_quantity(out, MS_TOPIC_MMU, text));
+		MS_TRY(add_quantity(out, MS_SECTION_MMU, text));
 	}
 	for (size_t i = 0; i < MS_COUNT_OF(compared); i++)
-		MS_TRY(add_quantity(out, compared[i].topic, compared[i].text));
+		MS_TRY(add_quantity(out, compared[i].section, compared[i].text));
 	ms_vec_each (quantity, &out->quantities)
 		MS_TRY(ms_survey_add_quantity(&out->survey, quantity));
 	return NULL;
@@ -117,7 +117,7 @@ static struct ms_error *compare_column(struct ms_changes *changes, size_t index)
 	while (ms_survey_row_next(&row)) {
 		if (row.name != MS_NONE && !ms_quantity_has_rows(column->quantity))
 			continue;
-		struct ms_change change = { .topic = changes->topics.items[index],
+		struct ms_change change = { .section = changes->sections.items[index],
 					    .column = column,
 					    .name = row.name,
 					    .stack = row.stack };
@@ -133,13 +133,13 @@ static struct ms_error *compare_column(struct ms_changes *changes, size_t index)
 
 static int by_name(const struct ms_change *a, const struct ms_change *b)
 {
-	return ORDER(a->topic, b->topic) ?: ORDER(a->name, b->name) ?: ORDER(a->stack, b->stack);
+	return ORDER(a->section, b->section) ?: ORDER(a->name, b->name) ?: ORDER(a->stack, b->stack);
 }
 
 static int heaviest_first(const void *left, const void *right)
 {
 	const struct ms_change *a = left, *b = right;
-	return ORDER(a->topic, b->topic)
+	return ORDER(a->section, b->section)
 		       ?: ORDER(b->weight, a->weight)
 				  ?: by_name(a, b) ?: ORDER(a->column, b->column);
 }
@@ -180,6 +180,6 @@ void ms_changes_free(struct ms_changes *changes)
 	ms_vec_each (quantity, &changes->quantities)
 		ms_quantity_free(quantity);
 	ms_vec_free(&changes->quantities);
-	ms_vec_free(&changes->topics);
+	ms_vec_free(&changes->sections);
 	ms_vec_free(&changes->list);
 }

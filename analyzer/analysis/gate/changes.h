@@ -7,14 +7,14 @@
 
 #include "analysis/gate/survey.h"
 
-enum ms_topic {
-	MS_TOPIC_MMU,
-	MS_TOPIC_PAUSES,
-	MS_TOPIC_TOTALS,
-	MS_TOPIC_LOCKS,
-	MS_TOPIC_HOLDERS,
-	MS_TOPIC_PASSES,
-	MS_TOPIC_COUNT
+enum ms_section {
+	MS_SECTION_MMU,
+	MS_SECTION_PAUSES,
+	MS_SECTION_TOTALS,
+	MS_SECTION_LOCKS,
+	MS_SECTION_HOLDERS,
+	MS_SECTION_PASSES,
+	MS_SECTION_COUNT
 };
 
 /* NAN if no run gives the figure. */
@@ -23,7 +23,7 @@ struct ms_spread {
 };
 
 struct ms_change {
-	enum ms_topic topic;
+	enum ms_section section;
 	const struct ms_survey_column *column;
 	uint32_t name, stack; /* as in ms_reading */
 	bool seen[MS_SIDE_COUNT];
@@ -37,9 +37,9 @@ struct ms_change {
 
 struct ms_changes {
 	MS_VEC(struct ms_quantity) quantities;
-	MS_VEC(enum ms_topic) topics; /* by quantity */
+	MS_VEC(enum ms_section) sections; /* by quantity */
 	struct ms_survey survey;
-	/* By topic; names with the largest change come first. What no run gives is left out. */
+	/* By section; names with the largest change come first. What no run gives is left out. */
 	MS_VEC(struct ms_change) list;
 };
 

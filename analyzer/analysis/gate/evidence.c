@@ -24,7 +24,12 @@ static struct ms_error *find_window(const struct ms_quantity *quantity, struct m
 	size_t count = 0;
 	MS_TRY(ms_utilization_build(out->trace, &options, &utilization));
 	MS_TRY(ms_worst_windows(utilization, quantity->window_ns, 1, &out->window, &count));
-	out->kind = count ? MS_EVIDENCE_WINDOW : MS_EVIDENCE_NONE;
+	if (!count)
+		return NULL;
+	out->kind = MS_EVIDENCE_WINDOW;
+	MS_CLEANUP(ms_explainer_free) struct ms_explainer explainer = { .trace = out->trace };
+	MS_TRY(ms_explain(&explainer, &out->window, &out->involved));
+	out->stack = out->involved.holders.count ? out->involved.holders.items->site : 0;
 	return NULL;
 }
 
@@ -150,7 +155,7 @@ static struct ms_error *find_pass_blame(const char *pass, bool caused, struct ms
 	return shares.count ? show_shares(&shares, out) : NULL;
 }
 
-static struct ms_error *find_pass(const struct ms_field *field, const char *name,
+static struct ms_error *find_pass(const struct ms_quantity_field *field, const char *name,
 				  struct ms_evidence *out)
 {
 	bool caused = field->offset == offsetof(struct ms_pass_row, total.lock_blame_ns);
@@ -212,6 +217,7 @@ struct ms_error *ms_evidence_find(const struct ms_survey *survey,
 
 void ms_evidence_free(struct ms_evidence *evidence)
 {
+	ms_explanation_free(&evidence->involved);
 	ms_hang_free(&evidence->hang);
 	ms_inversions_free(&evidence->inversions);
 }

@@ -3,13 +3,13 @@
 #define MS_ANALYSIS_GATE_EVIDENCE_H
 
 #include "analysis/deadlock.h"
+#include "analysis/explain.h"
 #include "analysis/gate/verdict.h"
 #include "analysis/order.h"
-#include "analysis/windows.h"
 
 enum ms_evidence_kind {
 	MS_EVIDENCE_NONE,
-	MS_EVIDENCE_WINDOW, /* the worst `window` */
+	MS_EVIDENCE_WINDOW, /* the worst `window`, and what was `involved` */
 	MS_EVIDENCE_PAUSE,  /* the longest: its `span`, with its label as `name` */
 	MS_EVIDENCE_PASS,   /* the longest run of the pass `name`: its `span` */
 	MS_EVIDENCE_HOLDER, /* `stack` is to blame for `ns` of the `total_ns` waited for `name` */
@@ -27,6 +27,7 @@ struct ms_evidence {
 	int64_t ns, total_ns;
 	struct ms_span span;
 	struct ms_window window;
+	struct ms_explanation involved;
 	struct ms_hang hang;
 	struct ms_inversions inversions;
 	struct ms_order_edge edge;

@@ -71,8 +71,7 @@ static struct ms_error *set_caveat(struct meter *meter, const char *text)
 static struct ms_error *add_reading(struct meter *meter, uint32_t name, uint32_t stack,
 				    double value)
 {
-	struct ms_reading reading = { value, name, stack, meter->side,
-				      (uint32_t)meter->column->doubts[meter->side].count };
+	struct ms_reading reading = { value, name, stack, meter->side, meter->doubt.run };
 	if (name != MS_NONE)
 		MS_TRY(ms_symbols_add_string(&meter->survey->symbols,
 					     ms_trace_string(meter->trace, name), &reading.name));
@@ -360,7 +359,7 @@ struct ms_error *ms_measure_run(struct ms_survey *survey, enum ms_side side,
 	struct meter meter = { .survey = survey, .trace = trace, .side = side };
 	ms_vec_each (column, &survey->columns) {
 		meter.column = column;
-		meter.doubt = (struct ms_doubt){ MS_COVERAGE_WHOLE, 0 };
+		meter.doubt = (struct ms_doubt){ .run = (uint32_t)survey->runs[side].count };
 		MS_TRY(measure(&meter));
 		MS_TRY(ms_vec_push(&column->doubts[side], meter.doubt));
 	}

@@ -5,7 +5,7 @@
 #include "analysis/profile.h"
 
 #define STW MS_CAUSE_BIT(MS_CAUSE_STW)
-#define WINDOW_READS (MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_LIFETIMES | MS_SEES_PASSES)
+#define WINDOW_READS (MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_LIFETIMES | MS_SEES_PASSES | MS_PASSES_IF_FEW)
 #define ORDER_READS (MS_SEES_ORDER | MS_SEES_ACQUISITIONS | MS_SEES_WAITS)
 
 #define FIELD(row, name, scale, needs, member, is_percentile)                                      \
@@ -13,7 +13,7 @@
 		name, MS_SCALE_##scale, needs, offsetof(struct row, member), is_percentile         \
 	}
 #define ONE_FIGURE(scale, needs, is_percentile)                                                    \
-	(const struct ms_field[])                                                                  \
+	(const struct ms_quantity_field[])                                                         \
 	{                                                                                          \
 		{ "", MS_SCALE_##scale, needs, 0, is_percentile },                                 \
 		{                                                                                  \
@@ -21,7 +21,7 @@
 		}                                                                                  \
 	}
 
-static const struct ms_field pause_fields[] = {
+static const struct ms_quantity_field pause_fields[] = {
 	FIELD(ms_pause_stats, "max", NS, STW, max_ns, false),
 	FIELD(ms_pause_stats, "total", NS, STW, total_ns, false),
 	FIELD(ms_pause_stats, "count", COUNT, STW, count, false),
@@ -31,9 +31,9 @@ static const struct ms_field pause_fields[] = {
 	{ 0 },
 };
 
-const struct ms_field ms_pause_percentile = { "pN", MS_SCALE_NS, STW, 0, true };
+const struct ms_quantity_field ms_pause_percentile = { "pN", MS_SCALE_NS, STW, 0, true };
 
-static const struct ms_field lock_fields[] = {
+static const struct ms_quantity_field lock_fields[] = {
 	FIELD(ms_lock_row, "wait", NS, MS_SEES_WAITS, figures.wait_ns, false),
 	FIELD(ms_lock_row, "wait.max", NS, MS_SEES_WAITS, figures.max_wait_ns, false),
 	FIELD(ms_lock_row, "wait_during_gc", NS, MS_SEES_WAITS | STW, figures.wait_during_gc_ns,
@@ -51,7 +51,7 @@ static const struct ms_field lock_fields[] = {
 
 #define PASS_LOCKS (MS_SEES_PASSES | MS_SEES_WAITS)
 
-static const struct ms_field pass_fields[] = {
+static const struct ms_quantity_field pass_fields[] = {
 	FIELD(ms_pass_row, "total", NS, MS_SEES_PASSES, total.time_ns, false),
 	FIELD(ms_pass_row, "self", NS, MS_SEES_PASSES, self.time_ns, false),
 	FIELD(ms_pass_row, "runs", COUNT, MS_SEES_PASSES, runs, false),

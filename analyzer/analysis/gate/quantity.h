@@ -27,7 +27,7 @@ enum ms_subject {
 	MS_SUBJECT_COUNT
 };
 
-struct ms_field {
+struct ms_quantity_field {
 	const char *name; /* "" for a subject that is one figure; NULL ends a list */
 	enum ms_scale scale;
 	unsigned needs; /* ms_observed bits, all of which the figure needs */
@@ -38,19 +38,19 @@ struct ms_field {
 
 struct ms_subject_info {
 	const char *name;
-	const struct ms_field *fields;
+	const struct ms_quantity_field *fields;
 	unsigned reads; /* what to ask of the importer */
 	bool any_run;	/* the worst run counts, not the median */
 };
 
 extern const struct ms_subject_info ms_subjects[MS_SUBJECT_COUNT];
 /* The field of pause.pN, for any N. */
-extern const struct ms_field ms_pause_percentile;
+extern const struct ms_quantity_field ms_pause_percentile;
 
 struct ms_quantity {
 	char *text; /* as written */
 	enum ms_subject subject;
-	const struct ms_field *field;
+	const struct ms_quantity_field *field;
 	MS_VEC(char *) globs; /* one for a lock or a pass; the ranks of an order */
 	int64_t window_ns;
 	double percent;

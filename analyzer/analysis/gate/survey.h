@@ -25,6 +25,7 @@ enum ms_coverage {
 struct ms_doubt {
 	enum ms_coverage coverage;
 	uint32_t why; /* a sentence */
+	uint32_t run;
 };
 
 struct ms_reading {
@@ -64,6 +65,12 @@ unsigned ms_survey_reads(const struct ms_survey *survey);
 struct ms_error *ms_survey_add_run(struct ms_survey *survey, enum ms_side side, const char *label,
 				   const struct ms_trace *trace);
 void ms_survey_free(struct ms_survey *survey);
+
+static inline const char *ms_survey_label(const struct ms_survey *survey, enum ms_side side,
+					  size_t run)
+{
+	return ms_string(&survey->symbols, survey->runs[side].items[run].label);
+}
 
 /* The first of a side's runs with the least coverage, or NULL if each has all. */
 const struct ms_doubt *ms_survey_doubt(const struct ms_survey_column *column, enum ms_side side);

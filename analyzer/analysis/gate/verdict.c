@@ -59,7 +59,7 @@ static bool breaks(const struct ms_judgement *judgement, double excess)
 /* The highest or the lowest that each run's value could be, had nothing been missed. */
 static struct ms_sample extremes(const struct ms_survey_row *row, enum ms_side side, bool highest)
 {
-	const struct ms_field *field = row->column->quantity->field;
+	const struct ms_quantity_field *field = row->column->quantity->field;
 	bool is_share = field->scale == MS_SCALE_SHARE;
 	struct ms_sample sample = { row->scratch[side], row->column->doubts[side].count };
 	for (size_t run = 0; run < sample.count; run++) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "output/gate/evidence.h"
-#include "output/gate/figure.h"
+#include "output/gate/value.h"
 #include "output/text.h"
 
 enum {
@@ -40,12 +40,12 @@ static void write_value(const struct writer *writer, const struct ms_finding *fi
 			ms_name_fit(string_of(writer, finding->name), NAME_COLUMNS).text,
 			quantity->field->name);
 	fprintf(writer->out, " is %s, %s the limit of %s",
-		ms_figure_beside(writer->scale, finding->value, finding->limit).text,
+		ms_value_beside(writer->scale, finding->value, finding->limit).text,
 		comparison_words(finding),
-		ms_figure_beside(writer->scale, finding->limit, finding->value).text);
+		ms_value_beside(writer->scale, finding->limit, finding->value).text);
 	if (writer->judgement->rule->has_baseline)
 		fprintf(writer->out, " (the baseline has %s)",
-			ms_figure(writer->scale, finding->baseline).text);
+			ms_value(writer->scale, finding->baseline).text);
 	fputc('.', writer->out);
 }
 
@@ -60,8 +60,8 @@ static void write_spread(const struct writer *writer, const struct ms_finding *f
 		fprintf(writer->out, " That is the %s of %zu runs, which range from %s to %s.",
 			ms_subjects[writer->judgement->rule->quantity.subject].any_run ? "worst"
 										       : "median",
-			runs, ms_figure(writer->scale, finding->least).text,
-			ms_figure(writer->scale, finding->most).text);
+			runs, ms_value(writer->scale, finding->least).text,
+			ms_value(writer->scale, finding->most).text);
 }
 
 static void write_failure(const struct writer *writer)
@@ -82,11 +82,11 @@ static void write_failure(const struct writer *writer)
 	struct ms_short_text name = ms_name_fit(string_of(writer, culprit->name), NAME_COLUMNS);
 	if (writer->judgement->rule->has_baseline)
 		fprintf(writer->out, " The lock that grew most is %s, from %s to %s.", name.text,
-			ms_figure(writer->scale, culprit->baseline).text,
-			ms_figure(writer->scale, culprit->value).text);
+			ms_value(writer->scale, culprit->baseline).text,
+			ms_value(writer->scale, culprit->value).text);
 	else
 		fprintf(writer->out, " The lock with the most is %s, at %s.", name.text,
-			ms_figure(writer->scale, culprit->value).text);
+			ms_value(writer->scale, culprit->value).text);
 }
 
 static void write_noise(const struct writer *writer)
@@ -103,11 +103,10 @@ static void write_noise(const struct writer *writer)
 static void write_doubt(const struct writer *writer)
 {
 	const struct ms_judgement *judgement = writer->judgement;
-	enum ms_side side = judgement->doubt_side;
-	size_t run = (size_t)(judgement->doubt - judgement->column->doubts[side].items);
-	ms_text_printf(writer->out, "%s: %s",
-		       string_of(writer, writer->survey->runs[side].items[run].label),
-		       string_of(writer, judgement->doubt->why));
+	ms_text_printf(
+		writer->out, "%s: %s",
+		ms_survey_label(writer->survey, judgement->doubt_side, judgement->doubt->run),
+		string_of(writer, judgement->doubt->why));
 	if (judgement->findings.items->beyond)
 		fputs(" What was seen is beyond the limit, but what is missing could undo that.",
 		      writer->out);
@@ -193,7 +192,7 @@ static void conclude(struct ms_account *account)
 }
 
 struct ms_error *ms_account_build(const struct ms_ruling *ruling,
-				  const struct ms_warnings *warnings, struct ms_account *out)
+				  const struct ms_sentences *warnings, struct ms_account *out)
 {
 	*out = (struct ms_account){ .ruling = ruling, .warnings = warnings };
 	MS_TRY(ms_vec_resize(&out->rules, ruling->judgements.count));

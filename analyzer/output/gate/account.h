@@ -16,14 +16,14 @@ struct ms_rule_account {
 
 struct ms_account {
 	const struct ms_ruling *ruling;
-	const struct ms_warnings *warnings;
+	const struct ms_sentences *warnings;
 	MS_VEC(struct ms_rule_account) rules;
 	char conclusion[192]; /* "1 of 5 rules broken, in 8 runs" */
 };
 
 /* The caller frees `out`, even after an error. */
 struct ms_error *ms_account_build(const struct ms_ruling *ruling,
-				  const struct ms_warnings *warnings, struct ms_account *out);
+				  const struct ms_sentences *warnings, struct ms_account *out);
 /* Adds to a rule's details what one run shows of its cause. */
 struct ms_error *ms_account_add_evidence(struct ms_rule_account *account, const char *run_label,
 					 const struct ms_evidence *evidence);

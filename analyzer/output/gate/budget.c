@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/duration.h"
-#include "output/gate/figure.h"
+#include "output/gate/value.h"
 #include "output/text.h"
 
 enum {
@@ -64,9 +64,9 @@ void ms_proposal_print(const struct ms_proposal *proposal, FILE *out)
 		int width = print_quantity(out, &survey->symbols, rule);
 		width += print_limit(out, scale, rule->limit);
 		fprintf(out, "%*s# saw %s", width < COMMENT_COLUMN ? COMMENT_COLUMN - width : 1, "",
-			ms_figure(scale, rule->least).text);
+			ms_value(scale, rule->least).text);
 		if (rule->most > rule->least)
-			fprintf(out, " to %s", ms_figure(scale, rule->most).text);
+			fprintf(out, " to %s", ms_value(scale, rule->most).text);
 		fputc('\n', out);
 	}
 }

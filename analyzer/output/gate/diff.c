@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "output/gate/figure.h"
+#include "output/gate/value.h"
 #include "output/stack.h"
 #include "output/table.h"
 
@@ -15,10 +15,13 @@ enum {
 
 static const struct {
 	const char *title, *key;
-} topics[MS_TOPIC_COUNT] = {
-	[MS_TOPIC_MMU] = { "Utilization", "mmu" },     [MS_TOPIC_PAUSES] = { "Pauses", "pauses" },
-	[MS_TOPIC_TOTALS] = { "Totals", "totals" },    [MS_TOPIC_LOCKS] = { "Locks", "locks" },
-	[MS_TOPIC_HOLDERS] = { "Holders", "holders" }, [MS_TOPIC_PASSES] = { "Passes", "passes" },
+} sections[MS_SECTION_COUNT] = {
+	[MS_SECTION_MMU] = { "Utilization", "mmu" },
+	[MS_SECTION_PAUSES] = { "Pauses", "pauses" },
+	[MS_SECTION_TOTALS] = { "Totals", "totals" },
+	[MS_SECTION_LOCKS] = { "Locks", "locks" },
+	[MS_SECTION_HOLDERS] = { "Holders", "holders" },
+	[MS_SECTION_PASSES] = { "Passes", "passes" },
 };
 
 static enum ms_scale scale_of(const struct ms_change *change)
@@ -28,13 +31,13 @@ static enum ms_scale scale_of(const struct ms_change *change)
 
 static const char *figure_name(const struct ms_change *change)
 {
-	if (change->topic == MS_TOPIC_HOLDERS)
+	if (change->section == MS_SECTION_HOLDERS)
 		return "blame";
 	const struct ms_quantity *quantity = change->column->quantity;
 	return change->name == MS_NONE ? quantity->text : quantity->field->name;
 }
 
-/* Counts the names of a topic as its changes go by. */
+/* Counts the names of a section as its changes go by. */
 struct names {
 	const struct ms_change *last;
 	size_t count;
@@ -53,12 +56,12 @@ static bool begins_name(struct names *names, const struct ms_change *change)
 
 static void add_spread(struct ms_table *table, enum ms_scale scale, const struct ms_spread *spread)
 {
-	ms_table_add(table, "%s", ms_figure(scale, spread->median).text);
+	ms_table_add(table, "%s", ms_value(scale, spread->median).text);
 	if (!(spread->most > spread->least))
 		ms_table_add(table, "%s", "");
 	else
-		ms_table_add(table, "(%s .. %s)", ms_figure(scale, spread->least).text,
-			     ms_figure(scale, spread->most).text);
+		ms_table_add(table, "(%s .. %s)", ms_value(scale, spread->least).text,
+			     ms_value(scale, spread->most).text);
 }
 
 static void add_difference(struct ms_table *table, const struct ms_change *change)
@@ -71,7 +74,7 @@ static void add_difference(struct ms_table *table, const struct ms_change *chang
 	else if (scale_of(change) == MS_SCALE_SHARE)
 		ms_table_add(table, "%s%.3g pt", sign, 100 * fabs(change->difference));
 	else if (isinf(change->ratio))
-		ms_table_add(table, "+%s", ms_figure(scale_of(change), change->difference).text);
+		ms_table_add(table, "+%s", ms_value(scale_of(change), change->difference).text);
 	else
 		ms_table_add(table, "%s%s", sign, ms_percent(fabs(change->ratio)).text);
 }
@@ -91,7 +94,7 @@ static void add_name(struct ms_table *table, const struct ms_symbols *symbols,
 		     const struct ms_change *change)
 {
 	const char *name = ms_string(symbols, change->name);
-	if (change->topic != MS_TOPIC_HOLDERS) {
+	if (change->section != MS_SECTION_HOLDERS) {
 		ms_table_note(table, "  %s", ms_name_fit(name, NAME_COLUMNS).text);
 		return;
 	}
@@ -114,16 +117,17 @@ static bool never_differs(const struct ms_change *change)
 	return a->least == b->most && a->most == b->least;
 }
 
-static void add_topic(struct ms_table *table, const struct ms_changes *changes, enum ms_topic topic,
-		      size_t top)
+static void add_section(struct ms_table *table, const struct ms_changes *changes,
+			enum ms_section section, size_t top)
 {
 	struct names names = { 0 };
 	bool titled = false;
 	ms_vec_each (change, &changes->list) {
-		if (change->topic != topic || (change->name != MS_NONE && never_differs(change)))
+		if (change->section != section ||
+		    (change->name != MS_NONE && never_differs(change)))
 			continue;
 		if (!titled) {
-			ms_table_note(table, "%s", topics[topic].title);
+			ms_table_note(table, "%s", sections[section].title);
 			ms_table_style(table, MS_STYLE_BOLD);
 		}
 		titled = true;
@@ -165,8 +169,8 @@ struct ms_error *ms_changes_print_text(const struct ms_changes *changes, size_t 
 	};
 	MS_CLEANUP(ms_table_free)
 	struct ms_table table = { .columns = columns, .column_count = MS_COUNT_OF(columns) };
-	for (enum ms_topic topic = 0; topic < MS_TOPIC_COUNT; topic++)
-		add_topic(&table, changes, topic, top);
+	for (enum ms_section section = 0; section < MS_SECTION_COUNT; section++)
+		add_section(&table, changes, section, top);
 	MS_TRY(ms_table_print(&table, out));
 	print_conclusion(changes, out);
 	return NULL;
@@ -176,9 +180,9 @@ static json_t *json_spread(enum ms_scale scale, const struct ms_spread *spread)
 {
 	if (isnan(spread->median))
 		return json_null();
-	return json_pack("{s:o, s:o, s:o}", "median", ms_json_figure(scale, spread->median), "min",
-			 ms_json_figure(scale, spread->least), "max",
-			 ms_json_figure(scale, spread->most));
+	return json_pack("{s:o, s:o, s:o}", "median", ms_json_value(scale, spread->median), "min",
+			 ms_json_value(scale, spread->least), "max",
+			 ms_json_value(scale, spread->most));
 }
 
 static json_t *json_change(const struct ms_symbols *symbols, const struct ms_change *change)
@@ -187,13 +191,13 @@ static json_t *json_change(const struct ms_symbols *symbols, const struct ms_cha
 	json_t *object = json_object();
 	if (change->name != MS_NONE)
 		ms_json_set(&object, "name", ms_json_string(ms_string(symbols, change->name)));
-	if (change->topic == MS_TOPIC_HOLDERS)
+	if (change->section == MS_SECTION_HOLDERS)
 		ms_json_set(&object, "stack", ms_json_stack(symbols, change->stack));
 	ms_json_set(&object, "figure", json_string(figure_name(change)));
 	ms_json_set(&object, "unit", ms_json_scale(scale));
 	ms_json_set(&object, "baseline", json_spread(scale, &change->sides[MS_BASELINE]));
 	ms_json_set(&object, "candidate", json_spread(scale, &change->sides[MS_CANDIDATE]));
-	ms_json_set(&object, "difference", ms_json_figure(scale, change->difference));
+	ms_json_set(&object, "difference", ms_json_value(scale, change->difference));
 	ms_json_set(&object, "relative", ms_json_real(change->ratio));
 	ms_json_set(&object, "p", ms_json_real(change->p));
 	ms_json_set(&object, "raw_p", ms_json_real(change->raw_p));
@@ -202,22 +206,22 @@ static json_t *json_change(const struct ms_symbols *symbols, const struct ms_cha
 }
 
 struct ms_error *ms_changes_print_json(const struct ms_changes *changes, size_t top,
-				       const struct ms_warnings *warnings, FILE *out)
+				       const struct ms_sentences *warnings, FILE *out)
 {
 	json_t *members = json_pack("{s:o}", "runs", ms_json_survey_runs(&changes->survey));
-	for (enum ms_topic topic = 0; topic < MS_TOPIC_COUNT; topic++) {
+	for (enum ms_section section = 0; section < MS_SECTION_COUNT; section++) {
 		json_t *list = json_array();
 		struct names names = { 0 };
 		ms_vec_each (change, &changes->list) {
-			if (change->topic != topic)
+			if (change->section != section)
 				continue;
 			begins_name(&names, change);
 			if (names.count <= top)
 				ms_json_append(&list,
 					       json_change(&changes->survey.symbols, change));
 		}
-		ms_json_set(&members, topics[topic].key, list);
+		ms_json_set(&members, sections[section].key, list);
 	}
-	ms_json_set(&members, "warnings", ms_warnings_json(warnings));
+	ms_json_set(&members, "warnings", ms_sentences_json(warnings));
 	return ms_json_print(ms_json_document(members), out);
 }

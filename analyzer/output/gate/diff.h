@@ -9,6 +9,6 @@
  * is the same in every run. */
 struct ms_error *ms_changes_print_text(const struct ms_changes *changes, size_t top, FILE *out);
 struct ms_error *ms_changes_print_json(const struct ms_changes *changes, size_t top,
-				       const struct ms_warnings *warnings, FILE *out);
+				       const struct ms_sentences *warnings, FILE *out);
 
 #endif

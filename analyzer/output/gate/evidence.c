@@ -4,32 +4,31 @@
 #include "output/locks.h"
 #include "output/names.h"
 #include "output/number.h"
+#include "output/windows.h"
 
 enum {
 	NAME_COLUMNS = 60,
+	MAX_LOCKS = 3,
 	STACK_INDENT = 4
 };
 
-static struct ms_duration_text shown_time(const struct ms_evidence *evidence, int64_t time_ns)
-{
-	return ms_duration_exact(ms_trace_shown_ns(evidence->trace, time_ns));
-}
-
-static void print_window(const struct ms_evidence *evidence, FILE *out)
+static struct ms_error *print_window(const struct ms_evidence *evidence, FILE *out)
 {
 	const struct ms_window *window = &evidence->window;
-	fprintf(out, "The worst window of %s starts at %s and has a utilization of %s. Lost to",
-		ms_duration(window->length_ns).text, shown_time(evidence, window->start_ns).text,
-		ms_percent(window->utilization).text);
-	const char *joint = "";
-	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++) {
-		if (window->lost[cause] <= 0)
-			continue;
-		fprintf(out, "%s %s: %s", joint, ms_cause_name(cause),
-			ms_percent(window->lost[cause]).text);
-		joint = ",";
-	}
-	fputs(".\n", out);
+	struct ms_short_text series = ms_series_text(evidence->trace, window);
+	MS_CLEANUP(ms_sentences_free) struct ms_sentences sentences = { 0 };
+	ms_say(&sentences, "The worst window of %s starts at %s%s%s, with a utilization of %s",
+	       ms_duration(window->length_ns).text,
+	       ms_moment_text(evidence->trace, window->start_ns, window->length_ns).text,
+	       *series.text ? " in " : "", series.text, ms_percent(window->utilization).text);
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		if (window->lost[cause] > 0)
+			ms_say_more(&sentences, "; %s took %s", ms_cause_phrase(cause),
+				    ms_percent(window->lost[cause]).text);
+	ms_say_more(&sentences, ".");
+	ms_say_involved(&sentences, evidence->trace, &evidence->involved, MAX_LOCKS);
+	ms_sentences_print(&sentences, "", out);
+	return ms_sentences_error(&sentences);
 }
 
 static void print_lock(const struct ms_evidence *evidence, const char *name, FILE *out)
@@ -59,14 +58,14 @@ struct ms_error *ms_evidence_print(const struct ms_evidence *evidence, FILE *out
 		ms_name_fit(ms_trace_string(trace, evidence->name), NAME_COLUMNS);
 	switch (evidence->kind) {
 	case MS_EVIDENCE_WINDOW:
-		print_window(evidence, out);
-		break;
+		return print_window(evidence, out);
 	case MS_EVIDENCE_PAUSE:
 	case MS_EVIDENCE_PASS:
 		fprintf(out, "The longest %s%s%s%s starts at %s and takes %s.\n",
 			evidence->kind == MS_EVIDENCE_PAUSE ? "pause" : "run",
 			*name.text ? " (" : "", name.text, *name.text ? ")" : "",
-			shown_time(evidence, evidence->span.start_ns).text,
+			ms_moment_text(trace, evidence->span.start_ns, ms_span_ns(evidence->span))
+				.text,
 			ms_duration(ms_span_ns(evidence->span)).text);
 		break;
 	case MS_EVIDENCE_HANG:

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "output/gate/account.h"
-#include "output/gate/figure.h"
+#include "output/gate/value.h"
 #include "output/markup.h"
 #include "output/table.h"
 
@@ -28,13 +28,13 @@ static enum ms_scale scale_of(const struct ms_judgement *judgement)
 static struct ms_number_text value_text(const struct ms_judgement *judgement)
 {
 	const struct ms_finding *worst = judgement->findings.items;
-	return ms_figure_beside(scale_of(judgement), worst->value, worst->limit);
+	return ms_value_beside(scale_of(judgement), worst->value, worst->limit);
 }
 
 static struct ms_number_text limit_text(const struct ms_judgement *judgement)
 {
 	const struct ms_finding *worst = judgement->findings.items;
-	return ms_figure_beside(scale_of(judgement), worst->limit, worst->value);
+	return ms_value_beside(scale_of(judgement), worst->limit, worst->value);
 }
 
 /* Why a value beyond its limit can pass. */
@@ -108,13 +108,12 @@ static json_t *json_finding(const struct ms_survey *survey, const struct ms_judg
 	enum ms_scale scale = scale_of(judgement);
 	const char *name =
 		finding->name == MS_NONE ? NULL : ms_string(&survey->symbols, finding->name);
-	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "verdict",
-			 ms_verdict_name(finding->verdict), "value",
-			 ms_json_figure(scale, finding->value), "limit",
-			 ms_json_figure(scale, finding->limit), "name", ms_json_string(name), "min",
-			 ms_json_figure(scale, finding->least), "max",
-			 ms_json_figure(scale, finding->most), "baseline",
-			 ms_json_figure(scale, finding->baseline), "p", ms_json_real(finding->p));
+	return json_pack(
+		"{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "verdict",
+		ms_verdict_name(finding->verdict), "value", ms_json_value(scale, finding->value),
+		"limit", ms_json_value(scale, finding->limit), "name", ms_json_string(name), "min",
+		ms_json_value(scale, finding->least), "max", ms_json_value(scale, finding->most),
+		"baseline", ms_json_value(scale, finding->baseline), "p", ms_json_real(finding->p));
 }
 
 static json_t *json_rule(const struct ms_survey *survey, const struct ms_rule_account *account)
@@ -147,7 +146,7 @@ struct ms_error *ms_account_print_json(const struct ms_account *account, FILE *o
 	json_t *members = json_pack("{s:s, s:o, s:o, s:o}", "verdict",
 				    ms_verdict_name(account->ruling->verdict), "rules", rules,
 				    "runs", ms_json_survey_runs(survey), "warnings",
-				    ms_warnings_json(account->warnings));
+				    ms_sentences_json(account->warnings));
 	return ms_json_print(ms_json_document(members), out);
 }
 
@@ -187,7 +186,7 @@ struct ms_error *ms_account_print_junit(const struct ms_account *account, FILE *
 	ms_vec_each (rule, &account->rules)
 		MS_TRY(print_junit_case(rule, out));
 	fputs("    <system-err>", out);
-	ms_vec_each (warning, &account->warnings->sentences.strings) {
+	ms_vec_each (warning, &account->warnings->list) {
 		ms_xml_print(out, *warning);
 		fputc('\n', out);
 	}
@@ -230,7 +229,7 @@ struct ms_error *ms_account_print_markdown(const struct ms_account *account, FIL
 		fputc('\n', out);
 		MS_TRY(print_lines(out, rule->details, 4, ms_text_print));
 	}
-	ms_vec_each (warning, &account->warnings->sentences.strings) {
+	ms_vec_each (warning, &account->warnings->list) {
 		fputs("\n> **Warning:** ", out);
 		ms_markdown_print(out, *warning);
 		fputc('\n', out);

@@ -1,4 +1,4 @@
-#include "output/gate/figure.h"
+#include "output/gate/value.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,7 +10,7 @@ static bool is_whole(double value)
 	return value == round(value) && fabs(value) < (double)MS_TIME_MAX;
 }
 
-struct ms_number_text ms_figure(enum ms_scale scale, double value)
+struct ms_number_text ms_value(enum ms_scale scale, double value)
 {
 	struct ms_number_text out = { MS_UNKNOWN_TEXT };
 	if (isnan(value))
@@ -29,10 +29,10 @@ struct ms_number_text ms_figure(enum ms_scale scale, double value)
 	return out;
 }
 
-struct ms_number_text ms_figure_beside(enum ms_scale scale, double value, double rival)
+struct ms_number_text ms_value_beside(enum ms_scale scale, double value, double rival)
 {
-	struct ms_number_text out = ms_figure(scale, value);
-	if (!islessgreater(value, rival) || strcmp(out.text, ms_figure(scale, rival).text) != 0)
+	struct ms_number_text out = ms_value(scale, value);
+	if (!islessgreater(value, rival) || strcmp(out.text, ms_value(scale, rival).text) != 0)
 		return out;
 	if (scale == MS_SCALE_SHARE)
 		snprintf(out.text, sizeof out.text, "%.12g%%", 100 * value);
@@ -49,7 +49,7 @@ struct ms_number_text ms_p_value(double p)
 	return out;
 }
 
-json_t *ms_json_figure(enum ms_scale scale, double value)
+json_t *ms_json_value(enum ms_scale scale, double value)
 {
 	return scale != MS_SCALE_SHARE && is_whole(value) ? json_integer(llround(value))
 							  : ms_json_real(value);

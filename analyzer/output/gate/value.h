@@ -1,19 +1,19 @@
-/* figure.h: a quantity's values, for reading and for JSON. */
-#ifndef MS_OUTPUT_GATE_FIGURE_H
-#define MS_OUTPUT_GATE_FIGURE_H
+/* value.h: a quantity's values, for reading and for JSON. */
+#ifndef MS_OUTPUT_GATE_VALUE_H
+#define MS_OUTPUT_GATE_VALUE_H
 
 #include "analysis/gate/survey.h"
 #include "output/json.h"
 #include "output/number.h"
 
 /* MS_UNKNOWN_TEXT for NAN. */
-struct ms_number_text ms_figure(enum ms_scale scale, double value);
+struct ms_number_text ms_value(enum ms_scale scale, double value);
 /* The same, but with all its digits where it would read like a `rival` that it differs from. */
-struct ms_number_text ms_figure_beside(enum ms_scale scale, double value, double rival);
+struct ms_number_text ms_value_beside(enum ms_scale scale, double value, double rival);
 struct ms_number_text ms_p_value(double p);
 
 /* An integer where the value is whole and no share. */
-json_t *ms_json_figure(enum ms_scale scale, double value);
+json_t *ms_json_value(enum ms_scale scale, double value);
 /* "count", "ns" or "share". */
 json_t *ms_json_scale(enum ms_scale scale);
 /* {"candidate": [label...], "baseline": [label...]} */

@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# `check` and `diff` on commands that are recorded.
+# shellcheck disable=SC2016 source=tests/cli/recording.sh
+. "$(dirname "$0")/recording.sh"
+
+SCENES=$TARGETS/lock_scenes
+
+test_the_sides_take_turns_and_print_to_stderr() {
+	mkdir tmp
+	TMPDIR=$PWD/tmp expect_status 0 mutscope check --json --runs 3 --rule 'locks.wait <= baseline' \
+		--baseline-command 'echo old' -- echo new
+	expect_equal "$(grep -v warning stderr | xargs)" "old new old new old new"
+	expect_json stdout '.verdict == "pass" and (.runs | map_values(length)) == {candidate: 3, baseline: 3}'
+	expect_equal "$(ls -A tmp)" ""
+}
+
+test_a_command_that_fails_is_an_error() {
+	expect_error 2 "run 1: the command failed with status 7" \
+		mutscope check --rule 'deadlocks == 0' -- sh -c 'exit 7'
+	expect_error 2 "baseline run 1: the command failed with status 3" \
+		mutscope check --rule 'deadlocks == 0' --baseline-command 'true && exit 3' -- true
+	expect_error 2 "cannot run ./absent" mutscope check --rule 'deadlocks == 0' -- ./absent
+	expect_error 2 "need a command" mutscope check --rule 'deadlocks == 0' --runs 2 some.trace
+}
+
+test_an_interruption_ends_the_runs() {
+	"$MUTSCOPE" check --runs 100 --rule 'deadlocks == 0' -- sh -c 'echo ready; exec sleep 600' 2>log &
+	local pid=$! status=0
+	wait_until grep -qs ready log
+	kill -TERM "$pid"
+	wait "$pid" || status=$?
+	expect_equal "$status $(grep -c ready log)" "143 1"
+}
+
+test_a_wait_is_blamed_on_its_holder() {
+	expect_status 1 mutscope check --json --rule 'locks.wait <= 1ms' --rule 'lock(t*).wait <= 1ms' \
+		--rule 'pass(cse).lock_wait <= 1ms' --rule 'pass(pipeline).lock_blame <= 1ms' \
+		--rule 'lock(*).hold.max <= 1ms' -- "$SCENES" wait
+	expect_json stdout '.rules[] | .verdict == "fail" and .stack[0].function == "rehash" and
+		(.details | test("table_lock"))'
+}
+
+test_a_name_must_match_a_lock_contended_or_not() {
+	expect_status 3 mutscope check --json --rule 'lock(graph_lock).contentions == 0' \
+		--rule 'lock(grahp_lock).contentions == 0' -- "$SCENES" wait
+	expect_json stdout '[.rules[].verdict] == ["pass", "inconclusive"] and
+		(.rules[1].reason | test("mean .graph_lock"))'
+}
+
+test_a_deadlock_in_one_run_counts() {
+	expect_status 1 mutscope check --runs 3 --rule 'deadlocks == 0' -- \
+		sh -c 'if mkdir first; then exec "$0" deadlock; fi 2>/dev/null' "$SCENES"
+	expect_text stdout "graph_then_table"
+}
+
+test_a_timeout_decides_nothing_by_itself() {
+	expect_status 3 mutscope check --timeout 200ms --rule 'locks.wait <= 1h' -- sleep 600
+	expect_text stdout "timeout"
+}
+
+test_lock_order_needs_full_mode_and_gets_it() {
+	local rules=(--rule 'inversions == 0' --rule 'order graph_lock < table_lock')
+	expect_status 1 mutscope check "${rules[@]}" -- "$SCENES" inversion
+	expect_text stdout "2 of 2 rules broken"
+	expect_text stdout "table_then_graph"
+	expect_status 0 mutscope check --rule 'inversions == 0' --rule 'order outer_lock < [gt]*' \
+		-- "$SCENES" gated
+	expect_status 0 mutscope check --keep-traces kept --rule 'deadlocks == 0' -- "$SCENES" inversion
+	expect_status 3 mutscope check "${rules[@]}" kept/run-1.trace
+	expect_text stdout "2 of 2 rules undecided"
+}
+
+test_an_unobserved_process_cannot_pass() {
+	expect_status 3 mutscope check --rule 'locks.wait <= 1h' -- \
+		sh -c '"$0" wait; env -i "$0" wait; true' "$SCENES"
+	expect_status 0 mutscope check --rule 'locks.wait <= 1h' --rule 'pause.max <= 1h' -- \
+		sh -c '"$0" wait; true' "$SCENES"
+}
+
+test_a_suggested_budget_reads_back() {
+	mutscope check --suggest --runs 3 --keep-traces . -- "$SCENES" wait >budget
+	expect_text budget "lock(table_lock).wait <= "
+	expect_text budget "deadlocks == 0"
+	expect_status 0 mutscope check --budget budget run-2.trace
+}
+
+test_diff_matches_holders_by_name() {
+	mutscope check --runs 4 --keep-traces . --rule 'deadlocks == 0' \
+		--baseline-command "'$SCENES' gated" -- "$SCENES" wait
+	expect_status 0 mutscope diff --json run-?.trace --baseline baseline-?.trace
+	expect_json stdout '.holders | length == 1 and (.[0] | .name == "table_lock" and
+		.stack[0].function == "rehash" and .baseline.max == 0 and .significant)'
+	expect_status 0 mutscope diff run-?.trace --baseline baseline-?.trace
+	expect_text stdout "table_lock, held by rehash"
+}
+
+run_tests "$@"
