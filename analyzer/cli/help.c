@@ -72,12 +72,25 @@ static void print_description(FILE *out, const char *description)
 		ms_text_wrap(out, strsep(&rest, "\n"), 0, 0);
 }
 
+/* Breaks a long form only before a bracket, so that an option stays with its value. */
+static void print_form(FILE *out, int indent, const char *form, int length)
+{
+	int used = indent;
+	for (const char *end = form + length, *next; form < end; form = next + 1) {
+		next = memmem(form, (size_t)(end - form), " [", 2) ?: end;
+		if (used > indent && used + 1 + (next - form) > MS_TEXT_COLUMNS)
+			used = fprintf(out, "\n%*s", indent, "") - 1;
+		used += fprintf(out, " %.*s", (int)(next - form), form);
+	}
+	fputc('\n', out);
+}
+
 void ms_help_print_command(FILE *out, const struct ms_command *command)
 {
 	const char *lead = "Usage:";
 	for (const char *form = command->usage; *form; lead = "") {
 		int length = (int)strcspn(form, "\n");
-		fprintf(out, "%6s mutscope %s %.*s\n", lead, command->name, length, form);
+		print_form(out, fprintf(out, "%6s mutscope %s", lead, command->name), form, length);
 		form += length + (form[length] == '\n');
 	}
 	fputc('\n', out);

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "import/import.h"
+
 static void drop_trace(struct ms_run_source *source)
 {
 	if (source->trace)
@@ -21,13 +23,17 @@ static void free_source(struct ms_run_source *source)
 		close(source->fd);
 }
 
-static struct ms_error *load(const struct ms_run_set *runs, struct ms_run_source *source)
+/* Evidence names the passes that were involved, even where no rule is about them. */
+static struct ms_error *load(const struct ms_run_set *runs, struct ms_run_source *source,
+			     bool for_evidence)
 {
+	unsigned needs = ms_survey_reads(runs->survey);
+	if (for_evidence && !(needs & MS_SEES_PASSES))
+		needs |= MS_SEES_PASSES | MS_PASSES_IF_FEW;
 	source->trace = malloc(sizeof *source->trace);
 	if (!source->trace)
 		return &ms_out_of_memory;
-	return ms_invocation_load_quietly(runs->invocation, source->path,
-					  ms_survey_reads(runs->survey), source->trace);
+	return ms_invocation_load_quietly(runs->invocation, source->path, needs, source->trace);
 }
 
 static bool is_stdin(const char *path)
@@ -68,12 +74,13 @@ struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, cons
 	MS_CLEANUP(free_source) struct ms_run_source source = { .path = strdup(path), .fd = -1 };
 	if (!source.path)
 		return &ms_out_of_memory;
-	MS_TRY(load(runs, &source));
+	bool kept = side == MS_CANDIDATE && !can_read_twice(path);
+	MS_TRY(load(runs, &source, kept));
 	MS_TRY(gather_warnings(runs, label, source.trace));
 	MS_TRY(ms_survey_add_run(runs->survey, side, label, source.trace));
 	if (side != MS_CANDIDATE)
 		return NULL;
-	if (can_read_twice(path))
+	if (!kept)
 		drop_trace(&source);
 	MS_TRY(ms_vec_push(&runs->candidates, source));
 	source = (struct ms_run_source){ .fd = -1 };
@@ -105,7 +112,7 @@ struct ms_error *ms_run_set_revisit(struct ms_run_set *runs, size_t run,
 		if (runs->revisited)
 			drop_trace(runs->revisited);
 		runs->revisited = source;
-		MS_TRY(load(runs, source));
+		MS_TRY(load(runs, source, true));
 	}
 	*trace = source->trace;
 	return NULL;

@@ -27,3 +27,6 @@ BENCH_TARGETS += %D%/lockbench %D%/stopwatch
 
 BENCH_TARGETS += %D%/mmu_bench
 EXTRA_DIST += %D%/mmu.sh
+EXTRA_DIST += %D%/gate.sh
+BENCH_TARGETS += %D%/jitter
+%C%_jitter_LDADD =

@@ -3,7 +3,7 @@
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# runs PREFIX PAUSE_MS...: a CSV of 1 s for each pause, which starts at 100 ms.
+# runs PREFIX PAUSE_MS...: a CSV of 1 s for each pause, which starts at 0.100 s.
 runs() {
 	local prefix=$1 number=0 pause
 	for pause in "${@:2}"; do
@@ -37,9 +37,9 @@ test_a_failure_explains_itself_even_from_a_pipe() {
 	expect_status 1 mutscope check --rule 'mmu(30ms) >= 0.5' --rule 'pause.max <= 20ms' - <a1.csv
 	expect_text stdout "pause.max is 30 ms, above the limit of 20 ms"
 	expect_text stdout "worst"
-	expect_text stdout "starts at 100 ms and takes 30 ms"
+	expect_text stdout "starts at 0.100 s and takes 30 ms"
 	expect_status 1 mutscope check --rule 'pause.max <= 20ms' <(cat a1.csv)
-	expect_text stdout "starts at 100 ms"
+	expect_text stdout "starts at 0.100 s"
 }
 
 test_a_near_miss_shows_its_digits() {
@@ -86,7 +86,7 @@ test_junit_and_markdown() {
 	expect_equal "$(xmllint --xpath 'concat(count(//testcase), count(//failure),
 		count(//skipped), //testcase[failure]/@name)' out.xml)" '311pause.max < 20ms'
 	expect_text out.md '| lock(a\|\*).wait &lt;= 1s |'
-	expect_text out.md '&lt;b&gt;&amp;\|\x1b.csv'
+	expect_text out.md '&lt;b&gt;&amp;\|\\x1b.csv'
 	expect_no_text stdout $'\e'
 }
 

@@ -5,7 +5,7 @@
 #include "analysis/profile.h"
 
 #define STW MS_CAUSE_BIT(MS_CAUSE_STW)
-#define WINDOW_READS (MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_LIFETIMES | MS_SEES_PASSES | MS_PASSES_IF_FEW)
+#define WINDOW_READS (MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_LIFETIMES)
 #define ORDER_READS (MS_SEES_ORDER | MS_SEES_ACQUISITIONS | MS_SEES_WAITS)
 
 #define FIELD(row, name, scale, needs, member, is_percentile)                                      \

@@ -13,12 +13,10 @@ struct ms_error *ms_survey_add_quantity(struct ms_survey *survey,
 
 unsigned ms_survey_reads(const struct ms_survey *survey)
 {
-	unsigned reads = 0, needs = 0;
-	ms_vec_each (column, &survey->columns) {
+	unsigned reads = 0;
+	ms_vec_each (column, &survey->columns)
 		reads |= ms_quantity_reads(column->quantity);
-		needs |= column->quantity->field->needs;
-	}
-	return needs & MS_SEES_PASSES ? reads & ~MS_PASSES_IF_FEW : reads;
+	return reads;
 }
 
 struct ms_error *ms_survey_add_run(struct ms_survey *survey, enum ms_side side, const char *label,
