@@ -9,7 +9,7 @@ pkglib_LTLIBRARIES += %D%/libmutscope.la
 # which exports _Unwind_* too; as one argument, libtool does not drop it.
 %C%_libmutscope_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now \
 	-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state
-%C%_libmutscope_la_LIBADD = $(UNWIND_LIBS)
+%C%_libmutscope_la_LIBADD = -lgcc_s $(UNWIND_LIBS)
 EXTRA_%C%_libmutscope_la_DEPENDENCIES = %D%/x86_64.map
 EXTRA_DIST += %D%/x86_64.map
 if HOST_X86_64
