@@ -88,6 +88,8 @@ static struct text_case cases[] = {
 	READS("a concurrent record inside a pause",
 	      "1.000: [GC 1.000: [ParNew1.005: [CMS-concurrent-preclean: 0.3/0.7 secs] [Times: x]\n"
 	      "Desired survivor size 1 bytes\n: 9K->1K(9K), 0.024 secs] 9K->3K(9K), 0.025 secs]\n", "0+25"),
+	READS("the program's bracket inside a record",
+	      "1.000: [GC [ParNew\n]\n: 9K->1K(9K), 0.024 secs] 9K->3K(9K), 0.025 secs]\n", "0+25"),
 	READS("a scavenge inside a remark", "1.000: [GC (CMS Final Remark) [YG occupancy: 1 K]{Heap\n"
 	      " eden [0x01, 0x02, 0x03)\n" LEGACY("1.001", 0.002) "}\n[1 CMS-remark: 1K(2K)], 0.005 secs]\n", "0+5"),
 	READS("G1's phases", "1.000: [GC remark 1.000: [GC ref-proc, 0.001 secs], 0.004 secs]\n"

@@ -13,6 +13,7 @@ struct scan {
 	struct ms_text line, rest;
 	const char *opening,
 		*closing; /* the next bracket of each kind, unless `rest` has passed it */
+	const char *first_opening;
 	bool known;
 };
 
@@ -240,6 +241,11 @@ static struct ms_error *close_bracket(struct scan *scan)
 	bool timed = duration_before(scan->line, bracket, &duration_ns);
 	/* Only a whole record is followed by its CPU times, so they make up for a stray bracket. */
 	bool surely_last = timed && ms_text_starts(scan->rest, " [Times:");
+	/* What an earlier line opened ends in a figure; anything else is the program's output. */
+	struct ms_text before = text_before(scan->line, bracket);
+	if (!timed && bracket < scan->first_opening && !ms_text_has(before, "K)") &&
+	    !ms_text_has(before, " sec"))
+		return NULL;
 	size_t *depth = current_depth(legacy);
 	if (*depth && !surely_last) {
 		--*depth;
@@ -249,7 +255,6 @@ static struct ms_error *close_bracket(struct scan *scan)
 		return timed ? ms_log_reject(scan->runs->log) : NULL;
 	if (timed)
 		return close_record(scan, duration_ns);
-	struct ms_text before = text_before(scan->line, bracket);
 	if (ms_take_last(&before, ", start")) /* Shenandoah announces a pause, then prints it */
 		legacy->open_count--;
 	else if (ms_take_last(&before, "secs") || ms_take_last(&before, " ms"))
@@ -391,10 +396,9 @@ struct ms_error *ms_legacy_read(struct ms_runs *runs, struct ms_legacy *legacy,
 				struct ms_jvm_stops *stops, bool *known)
 {
 	struct ms_text line = runs->log->message.text;
-	struct scan scan = {
-		runs, legacy, stops, line, line, find_or_end(line, '['), find_or_end(line, ']'),
-		false
-	};
+	const char *opening = find_or_end(line, '[');
+	struct scan scan = { runs,    legacy, stops, line, line, opening, find_or_end(line, ']'),
+			     opening, false };
 	while ((scan.rest.at = next_bracket(&scan)) < line.end)
 		MS_TRY(*scan.rest.at++ == '[' ? open_bracket(&scan) : close_bracket(&scan));
 	MS_TRY(read_plain(&scan));
