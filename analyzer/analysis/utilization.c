@@ -56,25 +56,25 @@ static uint32_t unnamed_series(const struct ms_utilization *utilization, uint32_
 static struct ms_error *plan_series(struct ms_utilization *utilization, struct plan *plan)
 {
 	const struct ms_trace *trace = utilization->trace;
-	MS_AUTO_FREE uint32_t *named = calloc(trace->processes.count + 1, sizeof *named);
-	if (!named)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(uint32_t) named = { 0 };
+	MS_TRY(ms_vec_resize(&named, trace->processes.count));
 	MS_TRY(plan_threads(utilization, plan));
 	ms_vec_each (series, &plan->series)
-		named[series->process]++;
+		named.items[series->process]++;
 	if (!utilization->options.per_thread)
 		plan->series.count = 0;
 
 	for (uint32_t i = 0; i < trace->processes.count; i++) {
 		if (!is_series(utilization, i))
 			continue;
-		uint32_t units = utilization->options.threads ?: named[i];
+		uint32_t units = utilization->options.threads ?: named.items[i];
 		if (!ms_has_lifetimes(trace, i) && units > utilization->assumed_threads)
 			utilization->assumed_threads = units;
 		struct ms_series series = { .life = MS_SPAN_OF(&trace->processes.items[i]),
 					    .process = i,
 					    .thread = MS_NONE,
-					    .copies = unnamed_series(utilization, i, named[i]) };
+					    .copies = unnamed_series(utilization, i,
+								     named.items[i]) };
 		if (series.copies)
 			MS_TRY(ms_vec_push(&plan->series, series));
 	}
@@ -244,9 +244,8 @@ static void add_to_buckets(const struct ms_utilization *utilization, size_t inde
 struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
 					 size_t count, struct ms_bucket *buckets)
 {
-	MS_AUTO_FREE double *lived_ns = calloc(count + 1, sizeof *lived_ns);
-	if (!lived_ns)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(double) lived_ns = { 0 };
+	MS_TRY(ms_vec_resize(&lived_ns, count));
 	__int128 duration_ns = utilization->trace->duration_ns;
 	for (size_t i = 0; i < count; i++)
 		buckets[i] =
@@ -254,10 +253,10 @@ struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilizatio
 					    .end_ns = (int64_t)(duration_ns * (i + 1) / count) };
 	for (size_t i = 0; i < utilization->series_count; i++)
 		if (process == MS_NONE || process == ms_utilization_series(utilization)[i].process)
-			add_to_buckets(utilization, i, count, buckets, lived_ns);
+			add_to_buckets(utilization, i, count, buckets, lived_ns.items);
 	for (size_t i = 0; i < count; i++)
-		for (int cause = 0; cause < MS_CAUSE_COUNT && lived_ns[i] > 0; cause++)
-			buckets[i].lost[cause] /= lived_ns[i];
+		for (int cause = 0; cause < MS_CAUSE_COUNT && lived_ns.items[i] > 0; cause++)
+			buckets[i].lost[cause] /= lived_ns.items[i];
 	return NULL;
 }
 

@@ -7,7 +7,6 @@
 #include "output/windows.h"
 
 enum {
-	FIXED_COLUMNS = 3,
 	LOCKS_A_WINDOW = 3
 };
 
@@ -28,22 +27,21 @@ static void say_notes(struct ms_sentences *notes, const struct ms_mmu_table *cur
 
 static struct ms_error *print_figures(const struct ms_mmu_table *curve, FILE *out)
 {
-	size_t q_count = curve->request.q_count;
-	MS_AUTO_FREE struct ms_column *columns = calloc(FIXED_COLUMNS + q_count, sizeof *columns);
-	MS_AUTO_FREE struct ms_number_text *titles = calloc(q_count + 1, sizeof *titles);
-	if (!columns || !titles)
-		return &ms_out_of_memory;
-	static const char *const fixed[FIXED_COLUMNS] = { "Window", "MMU", "BMU" };
-	for (size_t i = 0; i < q_count; i++)
-		snprintf(titles[i].text, sizeof titles[i].text, "p%g", 100 * curve->request.q[i]);
-	for (size_t i = 0; i < FIXED_COLUMNS + q_count; i++)
-		columns[i] = (struct ms_column){ .title = i < FIXED_COLUMNS
-								  ? fixed[i]
-								  : titles[i - FIXED_COLUMNS].text,
-						 .right = true };
+	static const char *const fixed[] = { "Window", "MMU", "BMU" };
+	MS_AUTO_VEC(struct ms_column) columns = { 0 };
+	MS_AUTO_VEC(struct ms_number_text) titles = { 0 };
+	MS_TRY(ms_vec_resize(&titles, curve->request.q_count));
+	for (size_t i = 0; i < MS_COUNT_OF(fixed); i++)
+		MS_TRY(ms_vec_push(&columns,
+				   (struct ms_column){ .title = fixed[i], .right = true }));
+	for (size_t i = 0; i < titles.count; i++) {
+		char *title = titles.items[i].text;
+		snprintf(title, sizeof titles.items->text, "p%g", 100 * curve->request.q[i]);
+		MS_TRY(ms_vec_push(&columns, (struct ms_column){ .title = title, .right = true }));
+	}
 
 	MS_CLEANUP(ms_table_free)
-	struct ms_table table = { .columns = columns, .column_count = FIXED_COLUMNS + q_count };
+	struct ms_table table = { .columns = columns.items, .column_count = columns.count };
 	ms_vec_each (point, &curve->points) {
 		ms_table_add(&table, "%s", ms_duration(point->window_ns).text);
 		ms_table_add(&table, "%s", ms_percent(point->mmu).text);

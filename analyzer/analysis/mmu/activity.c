@@ -242,14 +242,13 @@ static struct ms_error *replay(const struct ms_utilization *utilization,
 			       const struct events *events, struct ms_layer *layer)
 {
 	const struct ms_trace *trace = utilization->trace;
-	MS_AUTO_FREE struct unit_state *units = calloc(trace->threads.count + 1, sizeof *units);
-	MS_AUTO_FREE struct process_state *processes =
-		calloc(trace->processes.count + 1, sizeof *processes);
-	if (!units || !processes)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(struct unit_state) units = { 0 };
+	MS_AUTO_VEC(struct process_state) processes = { 0 };
+	MS_TRY(ms_vec_resize(&units, trace->threads.count));
+	MS_TRY(ms_vec_resize(&processes, trace->processes.count));
 	for (uint32_t i = 0; i < trace->processes.count; i++)
 		if (!ms_has_lifetimes(trace, i))
-			processes[i].fixed_active = (int32_t)utilization->options.threads;
+			processes.items[i].fixed_active = (int32_t)utilization->options.threads;
 
 	unsigned causes = layer_causes(utilization, layer);
 	ms_vec_each (event, &events->list) {
@@ -257,11 +256,12 @@ static struct ms_error *replay(const struct ms_utilization *utilization,
 		uint32_t index =
 			is_pause ? event->subject : trace->threads.items[event->subject].process;
 		struct ms_series *series = &layer->series[utilization->process_series[index]];
-		MS_TRY(end_piece(&processes[index], event->time_ns, &series->own));
+		MS_TRY(end_piece(&processes.items[index], event->time_ns, &series->own));
 		if (!is_pause)
-			change_unit(&processes[index], &units[event->subject], event, causes);
+			change_unit(&processes.items[index], &units.items[event->subject], event,
+				    causes);
 		else if (causes & MS_CAUSE_BIT(event->kind))
-			processes[index].pauses += event->change;
+			processes.items[index].pauses += event->change;
 	}
 	return NULL;
 }

@@ -13,7 +13,7 @@
 
 #include "base/cover.h"
 
-#define MS_CELL_PIECES 64
+#define MS_CELL_PIECES 128
 #define MS_NEVER (INT64_MAX / 4 * 3) /* later than any time plus any window */
 /* A band is widened by this share of its area: more than rounding can take from a bound. */
 #define MS_BAND_MARGIN 2e-14
