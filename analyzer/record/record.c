@@ -233,7 +233,8 @@ static struct ms_error *record_child(struct recording *recording)
 static struct ms_error *record_with_own_settings(struct recording *recording)
 {
 	static const char servers[] = "DEBUGINFOD_URLS";
-	MS_AUTO_FREE char *urls = getenv(servers) ? strdup(getenv(servers)) : NULL;
+	const char *wanted = getenv(servers);
+	char *urls = wanted ? strdup(wanted) : NULL;
 	struct rlimit files;
 	bool has_limit = getrlimit(RLIMIT_NOFILE, &files) == 0;
 	unsetenv(servers);
@@ -245,6 +246,7 @@ static struct ms_error *record_with_own_settings(struct recording *recording)
 		setrlimit(RLIMIT_NOFILE, &files);
 	if (urls)
 		setenv(servers, urls, true);
+	free(urls);
 	return err;
 }
 

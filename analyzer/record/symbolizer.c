@@ -46,21 +46,14 @@ static size_t stable_length(const char *symbol)
 
 static struct ms_error *add_name(struct ms_symbolizer *symbolizer, const char *symbol, uint32_t *id)
 {
-	MS_AUTO_FREE char *stable = strndup(symbol, stable_length(symbol));
-	if (!stable)
-		return &ms_out_of_memory;
-	MS_AUTO_FREE char *demangled =
-		cplus_demangle(stable, DMGL_AUTO | DMGL_ANSI) ?: cplus_demangle(symbol, DMGL_RUST);
-	return ms_symbols_add_string(&symbolizer->symbols, demangled ?: stable, id);
-}
-
-char *ms_type_name(const char *mangled)
-{
-	static const char noise[] = "(anonymous namespace)::";
-	char *name = cplus_demangle_v3(mangled, DMGL_TYPES | DMGL_PARAMS | DMGL_ANSI);
-	for (char *at = name; at && (at = strstr(at, noise));)
-		memmove(at, at + strlen(noise), strlen(at) - strlen(noise) + 1);
-	return name;
+	MS_TRY(ms_symbols_add_text(&symbolizer->symbols, symbol, stable_length(symbol), id));
+	char *demangled =
+		cplus_demangle(ms_string(&symbolizer->symbols, *id), DMGL_AUTO | DMGL_ANSI)
+			?: cplus_demangle(symbol, DMGL_RUST);
+	struct ms_error *err =
+		demangled ? ms_symbols_add_string(&symbolizer->symbols, demangled, id) : NULL;
+	free(demangled);
+	return err;
 }
 
 static struct ms_error *add_frame(struct ms_symbolizer *symbolizer,

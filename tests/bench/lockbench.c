@@ -15,13 +15,6 @@ static pthread_mutex_t mu = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t gate;
 static long pairs, inside, outside, count;
 
-static double now(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * 1e9 + t.tv_nsec;
-}
-
 static inline void work(long n)
 {
 	unsigned long x = 1;
@@ -68,7 +61,8 @@ static void pin(long n)
 
 static void *worker(void *a)
 {
-	pin((long)a);
+	static _Atomic long started;
+	pin(started++);
 	pthread_barrier_wait(&gate);
 	descend(11);
 	return a;
@@ -86,21 +80,21 @@ int main(int argc, char **argv)
 	inside = argc > 3 ? atol(argv[3]) : contended ? 50 : 0;
 	outside = argc > 4 ? atol(argv[4]) : contended ? 50 : 0;
 	pthread_t t[THREADS];
-	double start;
+	long start_ns;
 	if (contended) {
 		pthread_barrier_init(&gate, NULL, THREADS + 1);
 		for (long i = 0; i < THREADS; i++)
-			pthread_create(&t[i], NULL, worker, (void *)i);
-		start = now();
+			pthread_create(&t[i], NULL, worker, NULL);
+		start_ns = now_ns();
 		pthread_barrier_wait(&gate);
 		for (int i = 0; i < THREADS; i++)
 			pthread_join(t[i], NULL);
 	} else {
 		pthread_create(&t[0], NULL, idle, NULL);
 		pthread_join(t[0], NULL);
-		start = now();
+		start_ns = now_ns();
 		descend(0);
 	}
-	printf("%.2f ns/pair\n", (now() - start) / count);
+	printf("%.2f ns/pair\n", (double)(now_ns() - start_ns) / (double)count);
 	return count != pairs * (contended ? THREADS : 1);
 }

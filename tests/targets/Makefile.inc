@@ -21,7 +21,7 @@ EXTRA_DIST += $(C_TARGETS:=.c) $(CXX_TARGETS:=.cc) %D%/hazards/gc_stress.c
 check_SCRIPTS = $(C_TARGETS) $(GC_TARGETS) $(CXX_TARGETS) $(PLUGIN_TARGETS)
 CLEANFILES += $(check_SCRIPTS)
 
-%D%/hazards/gc_stress: OWN_FLAGS = -DGC_THREADS $(GC_CFLAGS) $(GC_LIBS)
+%D%/hazards/gc_stress: OWN_FLAGS = $(GC_CFLAGS) $(GC_LIBS)
 %D%/hazards/jemalloc_init: OWN_FLAGS = -fno-builtin -rdynamic -l:libjemalloc.so.2
 %D%/hazards/malloc_locks: OWN_FLAGS = -fno-builtin
 %D%/hazards/small_stack: OWN_FLAGS = -Wl,-z,now

@@ -30,6 +30,7 @@ int main(int argc, char **argv)
 	reap(pid);
 	CHECK(posix_spawn(&pid, self, NULL, NULL, child, no_env) == 0);
 	reap(pid);
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is what is tested */
 	if ((pid = vfork()) == 0) {
 		execv(self, child);
 		_exit(1);

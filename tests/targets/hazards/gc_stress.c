@@ -1,6 +1,7 @@
 /* Boehm GC collects hard while threads contend, so suspend signals land inside a profiler
  * and the collector takes locks with the world stopped. The program's own event hook must
  * keep firing, and its live data must survive. */
+#define GC_THREADS
 #include <gc.h>
 
 #include "targets/target.h"
