@@ -12,5 +12,5 @@ check-analyzer: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) mutscope$(EXEEXT) $(UNIT_TESTS) $(FUZZ_TARGETS)
 	$(MKDIR_P) collectors && rm -rf collectors/.libs
 	ln -s '$(PLAIN_BUILD)/collectors/.libs' collectors/.libs
-	$(MAKE) $(AM_MAKEFLAGS) check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
+	$(MAKE) $(AM_MAKEFLAGS) check-TESTS check_PROGRAMS= check_LTLIBRARIES= check_SCRIPTS= \
 		TESTS='$(UNIT_TESTS) $(CLI_TESTS)'

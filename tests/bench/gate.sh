@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # How often `check` cries wolf, and how often it catches a real regression. docs/ci.md has the method.
 # COMPARISONS sets how many are made of each kind, and PARTS picks among those at the end.
-# MLIR_INPUT names a module for mlir-opt-19, and MLIR_PIPELINE its passes.
+# MLIR_INPUT names a module for mlir-opt-19.
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -55,7 +55,7 @@ part_mlir() (
 	need mlir-opt-19
 	[ -n "${MLIR_INPUT:-}" ] || skip "needs MLIR_INPUT"
 	command=(mlir-opt-19 "$MLIR_INPUT" -o /dev/null
-		--pass-pipeline="${MLIR_PIPELINE:-builtin.module(func.func(canonicalize,cse))}")
+		"--pass-pipeline=builtin.module(func.func(canonicalize,cse),inline,symbol-dce)")
 	rate "mlir-opt, unchanged, wait" "$COMPARISONS" "$WAIT_RULE" "${command[*]@Q}" "${command[@]}"
 )
 

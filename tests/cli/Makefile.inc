@@ -23,3 +23,4 @@ CLI_TESTS += %D%/collector_test.sh %D%/hazards_test.sh %D%/record_test.sh
 CLI_TESTS += %D%/mmu_test.sh
 CLI_TESTS += %D%/check_test.sh
 CLI_TESTS += %D%/gate_test.sh
+CLI_TESTS += %D%/install_test.sh

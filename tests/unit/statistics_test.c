@@ -118,9 +118,15 @@ static void holm_steps_down(void **state)
 {
 	(void)state;
 	double p[] = { 0.01, 0.04, 0.03, 0.005 }, adjusted[] = { 0.03, 0.06, 0.06, 0.02 };
-	assert_ok(ms_holm(p, MS_COUNT_OF(p)));
+	assert_ok(ms_holm(p, NULL, MS_COUNT_OF(p)));
 	for (size_t i = 0; i < MS_COUNT_OF(p); i++)
 		assert_near(p[i], adjusted[i], 1e-12);
+
+	double weighted[] = { 0.01, 0.016, 0.5 };
+	assert_ok(ms_holm(weighted, (double[]){ 1, 8, 1 }, MS_COUNT_OF(weighted)));
+	assert_near(weighted[1], 0.016 * 10 / 8, 1e-12);
+	assert_near(weighted[0], 0.01 * 2, 1e-12);
+	assert_near(weighted[2], 0.5, 1e-12);
 }
 
 static void medians_and_sample_sizes(void **state)

@@ -81,21 +81,29 @@ static struct ms_error *compare(const struct ms_survey_row *row, struct ms_chang
 	return NULL;
 }
 
+static double pooled_range(const struct ms_change *change)
+{
+	const struct ms_spread *a = &change->sides[MS_CANDIDATE], *b = &change->sides[MS_BASELINE];
+	return fmax(a->most, b->most) - fmin(a->least, b->least);
+}
+
 /* A row that is the same in every run is no test, and does not count against the others. */
 static bool was_tested(const struct ms_change *change)
 {
-	const struct ms_spread *a = &change->sides[MS_CANDIDATE], *b = &change->sides[MS_BASELINE];
-	return !isnan(change->raw_p) && !change->steady &&
-	       fmin(a->least, b->least) < fmax(a->most, b->most);
+	return !isnan(change->raw_p) && !change->steady && pooled_range(change) > 0;
 }
 
 static struct ms_error *correct(struct ms_changes *changes, size_t first)
 {
 	MS_AUTO_VEC(double) family = { 0 };
-	for (size_t i = first; i < changes->list.count; i++)
-		if (was_tested(&changes->list.items[i]))
-			MS_TRY(ms_vec_push(&family, changes->list.items[i].raw_p));
-	MS_TRY(ms_holm(family.items, family.count));
+	MS_AUTO_VEC(double) weights = { 0 };
+	for (size_t i = first; i < changes->list.count; i++) {
+		const struct ms_change *change = &changes->list.items[i];
+		if (was_tested(change))
+			MS_TRY(ms_vec_push(&family, change->raw_p)
+				       ?: ms_vec_push(&weights, pooled_range(change)));
+	}
+	MS_TRY(ms_holm(family.items, weights.items, family.count));
 	for (size_t i = first, next = 0; i < changes->list.count; i++) {
 		struct ms_change *change = &changes->list.items[i];
 		if (was_tested(change) && next < family.count)

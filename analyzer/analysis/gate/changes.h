@@ -1,5 +1,6 @@
 /* changes.h: what differs between the candidate's runs and the baseline's.
- * .two-sided: p is that of a change either way, Holm-corrected over the rows of one quantity.
+ * .two-sided: p is that of a change either way, Holm-corrected over the rows of one quantity. Rows
+ *             weigh by their range over all runs, so that many tiny ones cannot hide a large one.
  * .whole:     only a change between runs that lack nothing is significant.
  */
 #ifndef MS_ANALYSIS_GATE_CHANGES_H

@@ -186,7 +186,8 @@ static struct ms_error *add_functions(struct meter *meter, uint32_t stack, uint3
 	struct ms_symbols *to = &meter->survey->symbols;
 	MS_AUTO_VEC(const struct ms_frame *) frames = { 0 };
 	ms_stack_each (at, from, ms_stack_site(from, stack))
-		MS_TRY(ms_vec_push(&frames, ms_stack_leaf(from, at)));
+		if (frames.count < MS_HOLDER_DEPTH)
+			MS_TRY(ms_vec_push(&frames, ms_stack_leaf(from, at)));
 	*id = 0;
 	while (frames.count) {
 		const struct ms_frame *original = frames.items[--frames.count];

@@ -14,6 +14,7 @@ enum {
 
 #define MIN_MARGIN 0.25
 #define STEADY_MARGIN 0.02
+#define MIN_USEFUL_SHARE 0.1
 
 static const char *const usual[] = {
 	"mmu(10ms)",	      "mmu(100ms)",   "mmu(100ms, all)", "mmu(1s, all)",
@@ -83,7 +84,8 @@ static struct ms_error *propose(struct ms_proposal *proposal, struct ms_survey_c
 						 .least = seen.values[0],
 						 .most = seen.values[runs - 1] };
 		rule.limit = propose_limit(&rule, runs, floor_ns);
-		if (rule.limit > 0 || column->quantity->field->scale != MS_SCALE_SHARE)
+		if (rule.limit >= MIN_USEFUL_SHARE ||
+		    column->quantity->field->scale != MS_SCALE_SHARE)
 			MS_TRY(ms_vec_push(&proposal->rules, rule));
 	}
 	size_t added = proposal->rules.count - first;

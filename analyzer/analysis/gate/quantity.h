@@ -47,6 +47,9 @@ extern const struct ms_subject_info ms_subjects[MS_SUBJECT_COUNT];
 /* The field of pause.pN, for any N. */
 extern const struct ms_quantity_field ms_pause_percentile;
 
+/* Holders are told apart by this many functions, so that a change far up the stack splits none. */
+#define MS_HOLDER_DEPTH 3
+
 struct ms_quantity {
 	char *text; /* as written */
 	enum ms_subject subject;

@@ -120,22 +120,27 @@ struct ms_error *ms_mann_whitney(struct ms_sample high, struct ms_sample low,
 	return NULL;
 }
 
-struct indexed {
-	double p; /* first, for compare_doubles */
+struct weighted {
+	double p_by_weight; /* first, for compare_doubles */
+	double weight;	    /* its own; then with that of all later ones */
 	size_t index;
 };
 
-struct ms_error *ms_holm(double *p, size_t count)
+struct ms_error *ms_holm(double *p, const double *weights, size_t count)
 {
-	MS_AUTO_FREE struct indexed *order = calloc(count + 1, sizeof *order);
+	MS_AUTO_FREE struct weighted *order = calloc(count + 1, sizeof *order);
 	if (!order)
 		return &ms_out_of_memory;
-	for (size_t i = 0; i < count; i++)
-		order[i] = (struct indexed){ p[i], i };
+	for (size_t i = 0; i < count; i++) {
+		double weight = weights ? weights[i] : 1;
+		order[i] = (struct weighted){ p[i] / weight, weight, i };
+	}
 	qsort(order, count, sizeof *order, compare_doubles);
+	for (size_t i = count; i--;)
+		order[i].weight += order[i + 1].weight;
 	double adjusted = 0;
 	for (size_t i = 0; i < count; i++) {
-		adjusted = fmin(1, fmax(adjusted, order[i].p * (double)(count - i)));
+		adjusted = fmin(1, fmax(adjusted, order[i].p_by_weight * order[i].weight));
 		p[order[i].index] = adjusted;
 	}
 	return NULL;

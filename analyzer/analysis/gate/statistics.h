@@ -33,8 +33,9 @@ struct ms_rank_test {
 struct ms_error *ms_mann_whitney(struct ms_sample high, struct ms_sample low,
 				 struct ms_rank_test *out);
 
-/* Replaces each p-value of a family by Holm's adjusted one. */
-struct ms_error *ms_holm(double *p, size_t count);
+/* Replaces each p-value of a family by Holm's adjusted one. Positive `weights` give some tests more
+ * of the level than others; they must not depend on which sample a value is in. NULL: all alike. */
+struct ms_error *ms_holm(double *p, const double *weights, size_t count);
 
 /* Allows for rounding: 1 in 20 is significant. */
 static inline bool ms_is_significant(double p)

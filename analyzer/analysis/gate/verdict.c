@@ -282,7 +282,7 @@ struct ms_error *ms_budget_judge(const struct ms_budget *budget, struct ms_surve
 		if (!isnan(made.least_p))
 			MS_TRY(ms_vec_push(&family, made.least_p * (double)(made.rows ?: 1)));
 	}
-	MS_TRY(ms_holm(family.items, family.count));
+	MS_TRY(ms_holm(family.items, NULL, family.count));
 	const double *corrected = family.items;
 	for (size_t i = 0; i < tests.count; i++) {
 		struct ms_judgement *judgement = &out->judgements.items[i];

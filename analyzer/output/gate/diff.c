@@ -8,7 +8,7 @@
 
 enum {
 	NAME_COLUMNS = 90,
-	CALLERS = 2,
+
 	/* Below this many a side, a two-sided test cannot reach MS_ALPHA. */
 	MIN_RUNS = 4
 };
@@ -101,8 +101,8 @@ static void add_name(struct ms_table *table, const struct ms_symbols *symbols,
 	ms_table_note(
 		table, "  %s, held by %s", ms_name_fit(name, NAME_COLUMNS / 2).text,
 		ms_site_text(symbols, change->stack, "an unknown holder", NAME_COLUMNS / 2).text);
-	uint32_t caller = change->stack ? ms_stack_caller(symbols, change->stack) : 0;
-	for (int i = 0; i < CALLERS && caller; i++, caller = ms_stack_caller(symbols, caller)) {
+	ms_stack_each (caller, symbols,
+		       change->stack ? ms_stack_caller(symbols, change->stack) : 0) {
 		ms_table_note(
 			table, "      called from %s",
 			ms_frame_text(symbols, ms_stack_leaf(symbols, caller), NAME_COLUMNS - 12)

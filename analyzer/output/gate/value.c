@@ -24,8 +24,11 @@ struct ms_number_text ms_value(enum ms_scale scale, double value)
 		snprintf(out.text, sizeof out.text, "%s", ms_duration(llround(value)).text);
 	else if (is_whole(value) && value >= 0)
 		out = ms_count(llround(value));
+	else if (value >= 1000)
+		snprintf(out.text, sizeof out.text, "%.26s.%d", ms_count((int64_t)value).text,
+			 (int)(fmod(value, 1) * 10));
 	else
-		snprintf(out.text, sizeof out.text, "%.12g", value);
+		snprintf(out.text, sizeof out.text, "%.6g", value);
 	return out;
 }
 
