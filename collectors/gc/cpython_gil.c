@@ -19,12 +19,8 @@ struct parts {
 /* All but `parts` is guarded by the GIL's own mutex. */
 static struct gil {
 	int32_t holder; /* a tid or 0; first, since the recorder reads it at the lock's address */
-	enum {
-		UNCHANGED,
-		TAKEN,
-		DROPPED
-	} change;     /* since the mutex was locked */
-	bool overdue; /* a waiter has timed out, and so asked the holder to let go */
+	bool taken;	/* since the mutex was locked */
+	bool overdue;	/* a waiter has timed out, and so asked the holder to let go */
 	_Atomic uintptr_t parts;
 } gils[MAX_GILS];
 
@@ -100,7 +96,7 @@ static void begin_life(uintptr_t parts, bool is_main)
 	struct gil *gil = gil_around(ms_pointer(parts)) ?: claim(parts);
 	if (gil) {
 		gil->holder = 0;
-		gil->change = UNCHANGED;
+		gil->taken = gil->overdue = false;
 		ms_lock_destroyed(gil);
 	}
 	if (gil && ms_enter()) {
@@ -148,9 +144,14 @@ static int signal_one(pthread_cond_t *condition)
 	struct gil *gil = gil_around(condition);
 	if (!gil)
 		return usual.pthread_cond_signal(condition);
-	gil->change = condition == &parts_of(gil)->released ? DROPPED : TAKEN;
-	self.evicted_ns = self.returned_ns =
-		gil->change == DROPPED && gil->overdue ? ms_now_ns() : 0;
+	gil->taken = condition == &parts_of(gil)->switched;
+	/* Recorded now, not after: whoever it wakes may end the process before we run again. */
+	if (gil->taken)
+		ms_announce_acquired(gil, MS_FAMILY_GIL, &MS_CALLER());
+	else
+		ms_announce_release(gil, &MS_CALLER());
+	gil->holder = gil->taken ? ms_self.tid : 0;
+	self.evicted_ns = self.returned_ns = !gil->taken && gil->overdue ? ms_now_ns() : 0;
 	gil->overdue = false;
 	return WITHIN_GIL(usual.pthread_cond_signal(condition));
 }
@@ -181,23 +182,14 @@ static int unlock(pthread_mutex_t *mutex)
 	struct gil *gil = gil_around(mutex);
 	if (!gil)
 		return usual.pthread_mutex_unlock(mutex);
-	if (mutex != &parts_of(gil)->mutex)
-		return WITHIN_GIL(ms_real.pthread_mutex_unlock(mutex));
-
-	unsigned change = gil->change;
-	gil->change = UNCHANGED;
-	if (change == DROPPED) {
-		gil->holder = 0;
-		return WITHIN_GIL(MS_RELEASE(gil, ms_real.pthread_mutex_unlock(mutex)));
-	}
-	if (change == TAKEN) {
-		ms_announce_acquired(gil, MS_FAMILY_GIL, &MS_CALLER());
-		gil->holder = ms_self.tid;
-	} else { /* a daemon thread has found that the interpreter is shutting down */
+	/* A daemon thread has found that the interpreter is shutting down. */
+	if (ms_self.announced_wait == gil)
 		ms_announce_gave_up();
-	}
-	int result = ms_real.pthread_mutex_unlock(mutex);
-	if (change == TAKEN)
+	bool taken = mutex == &parts_of(gil)->mutex && gil->taken;
+	if (taken)
+		gil->taken = false;
+	int result = WITHIN_GIL(ms_real.pthread_mutex_unlock(mutex));
+	if (taken)
 		listener->taken();
 	return result;
 }
