@@ -35,6 +35,10 @@ static const struct {
 	{ MS_ROLE_IDLE, "absl::*Notification::*" },
 	{ MS_ROLE_IDLE, "absl::*BlockingCounter::*" },
 	{ MS_ROLE_IDLE, "absl::*Barrier::*" },
+	/* LockWhen jumps to these and leaves no frame; a plain Lock reaches them from LockSlow. */
+	{ MS_ROLE_WRAPPER, "absl::*Mutex::LockSlow?*" },
+	{ MS_ROLE_WRAPPER, "absl::*Mutex::Block" },
+	{ MS_ROLE_WRAPPER, "absl::*Mutex::DecrementSynchSem" },
 	{ MS_ROLE_THREAD_LOCK, "absl::*Mutex::*" },
 	{ MS_ROLE_LOCK, "absl::*SpinLock::*" },
 	{ MS_ROLE_WRAPPER, "absl::*" },
