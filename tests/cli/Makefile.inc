@@ -24,3 +24,5 @@ CLI_TESTS += %D%/mmu_test.sh
 CLI_TESTS += %D%/check_test.sh
 CLI_TESTS += %D%/gate_test.sh
 CLI_TESTS += %D%/install_test.sh
+CLI_TESTS += %D%/mlir_test.sh %D%/python_test.sh
+EXTRA_DIST += tests/data/mlir

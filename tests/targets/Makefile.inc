@@ -36,3 +36,16 @@ $(CXX_TARGETS): %: %.cc $(TARGET_HEADERS_USED)
 
 $(PLUGIN_TARGETS): %D%/%.so: %D%/plugin.c $(TARGET_HEADERS_USED)
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(TARGET_FLAGS) -shared -fPIC -DPLUGIN=$* -o $@ $<
+
+C_TARGETS += %D%/python_host
+MLIR_STAND_INS = %D%/mlir_matching.so %D%/mlir_mismatching.so %D%/mlir_symbolic.so \
+	%D%/mlir_typeless.so
+check_SCRIPTS += $(MLIR_STAND_INS)
+EXTRA_DIST += %D%/mlir_stand_in.cc
+%D%/mlir_mismatching.so: OWN_FLAGS = -DOTHER_SIGNATURE
+%D%/mlir_symbolic.so: OWN_FLAGS = -Wl,-Bsymbolic-functions
+%D%/mlir_typeless.so: OWN_FLAGS = -fno-rtti
+
+$(MLIR_STAND_INS): %D%/mlir_stand_in.cc $(TARGET_HEADERS_USED)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -std=gnu++17 $(TARGET_FLAGS) -shared -fPIC \
+		-fsemantic-interposition -o $@ $< $(OWN_FLAGS)

@@ -1,0 +1,207 @@
+#!/usr/bin/env bash
+# CPython's collections and its GIL. Set PYTHON to test another interpreter.
+# shellcheck disable=SC2016 # jq's variables
+# shellcheck source=tests/cli/recording.sh
+. "$(dirname "$0")/recording.sh"
+
+PYTHON=${PYTHON:-/usr/bin/python3}
+
+# record_python [OPTION]...: the script is on standard input, and its output is left in stdout.
+record_python() {
+	need "$PYTHON"
+	cat >script
+	expect_status 0 mutscope record "$@" -- "$PYTHON" -I -S script
+	analyze
+}
+
+# The script on standard input prints what it does alone.
+expect_undisturbed() {
+	need "$PYTHON"
+	cat >script
+	"$PYTHON" -I -S script 2>&1 | sed 's/0x[0-9a-f]*//g' >expected
+	mutscope record -- sh -c 'exec "$@" >output 2>&1' sh "$PYTHON" -I -S script
+	sed 's/0x[0-9a-f]*//g' output | diff expected -
+	analyze
+	expect_json report.json '.pauses.count > 0'
+}
+
+# Before 3.12 a few young collections precede the first bytecode, and call no callback.
+COUNTED='.pauses.count <= $own[0] and .pauses.count >= $own[0] - 4'
+PRINT_COUNT='print(sum(generation["collections"] for generation in gc.get_stats()), flush=True)'
+
+test_every_collection_is_a_pause_of_its_generation() {
+	record_python <<-EOF
+		import gc, os
+		gc.callbacks.clear()
+		kept = [[] for _ in range(100000)]
+		gc.disable()
+		for generation in 2, 2, 2, 1, 1: gc.collect(generation)
+		$PRINT_COUNT
+		print(gc.get_stats()[2]["collections"], flush=True)
+		os._exit(0)
+	EOF
+	expect_json report.json "$COUNTED and .pauses.count > 10" --slurpfile own stdout
+	mutscope export --format csv mutscope.trace >stalls.csv
+	expect_equal "$(grep -c 'generation 2' stalls.csv)" "$(tail -n 1 stdout)"
+}
+
+test_a_forked_child_is_followed() {
+	record_python <<-'EOF'
+		import gc, os
+		gc.disable()
+		child = os.fork()
+		if child == 0:
+		    for _ in range(7): gc.collect()
+		    for _ in range(50): os.stat(".")
+		    os._exit(0)
+		os.wait()
+		print(child)
+	EOF
+	mutscope report --json --pid "$(cat stdout)" mutscope.trace >report.json
+	expect_json report.json '.pauses.count == 7 and .warnings == []'
+	mutscope locks --json --pid "$(cat stdout)" mutscope.trace >locks.json
+	expect_lock GIL '.acquisitions | . == 51 or . == 52' # from 3.12, the fork takes it twice
+}
+
+test_the_program_sees_nothing_of_the_hook() {
+	expect_undisturbed <<-'EOF'
+		import sys
+		print(sorted(sys.modules))
+		import gc
+		print(gc.callbacks, [o for o in gc.get_objects() if getattr(o, "__name__", "") == "mutscope"])
+		first = gc.callbacks
+		del sys.modules["gc"]
+		import gc
+		print(gc.callbacks is first, gc.callbacks)
+		gc.collect()
+	EOF
+}
+
+test_the_programs_callbacks_work_as_ever() {
+	expect_undisturbed <<-'EOF'
+		import gc, os
+		gc.disable()
+		def once(phase, details): gc.callbacks.remove(once)
+		def broken(phase, details): raise ValueError(phase)
+		def grows(phase, details): gc.callbacks.append(lambda *_: os.write(1, b"added\n"))
+		class Watcher:
+		    def __call__(self, phase, details): os.write(1, f"{phase} {details['generation']}\n".encode())
+		    def __del__(self, write=os.write): write(1, b"freed\n")
+		gc.callbacks[:] = once, Watcher(), broken, grows, Watcher()
+		gc.collect(1)
+		gc.collect()
+		del gc.callbacks[:-1]
+	EOF
+}
+
+test_a_collection_at_the_recursion_limit_prints_nothing() {
+	expect_undisturbed <<-'EOF'
+		import gc
+		gc.set_threshold(1)
+		def descend(): return [[], [], [], descend()]
+		try: descend()
+		except RecursionError: print("deep")
+	EOF
+}
+
+test_gil_acquisitions_are_exact() {
+	local calls counts=()
+	for calls in 0 1000; do
+		record_python <<<"import os; [os.stat('.') for _ in range($calls)]"
+		counts+=("$(jq '.locks[] | select(.name == "GIL") | .acquisitions' locks.json)")
+	done
+	expect_equal $((counts[1] - counts[0])) 1000
+	expect_json locks.json 'all(.locks[]; .name == "GIL" or .acquisitions < 1000)'
+}
+
+# Calls through PyDLL keep the GIL.
+test_a_long_wait_for_the_gil_is_one_wait() {
+	record_python --locks=full <<-'EOF'
+		import _thread, ctypes, os
+		libc, (wakes, wake), (ends, end) = ctypes.PyDLL(None), os.pipe(), os.pipe()
+		def waiter():
+		    os.write(end, b"1")
+		    os.read(wakes, 1)
+		    os.write(end, b"2")
+		_thread.start_new_thread(waiter, ())
+		os.read(ends, 1)
+		libc.write(wake, b"1", 1)
+		libc.usleep(500000)
+		os.read(ends, 1)
+	EOF
+	expect_lock GIL '.kind == "gil" and .instances == 1 and .contentions < 10 and .max_wait_ns > 1e8 and
+		.hold_ns > 5e8 and .holders[0].blame_ns > 1e8 and (.holders[0].stack | length > 3)'
+}
+
+test_busy_threads_wait_for_each_other() {
+	record_python <<-'EOF'
+		import threading, time
+		def spin():
+		    while time.monotonic() < end: pass
+		end = time.monotonic() + 0.4
+		threads = [threading.Thread(target=spin) for _ in range(3)]
+		for thread in threads: thread.start()
+		for thread in threads: thread.join()
+	EOF
+	expect_lock GIL '.wait_ns > 2e8 and .contentions <= .acquisitions and
+		all(.holders[]; .stack | length > 0)'
+}
+
+test_a_deadlock_through_the_gil_is_found() {
+	need "$PYTHON"
+	cat >script <<-'EOF'
+		import _thread, ctypes, os
+		libc, mutex = ctypes.PyDLL(None), ctypes.create_string_buffer(64)
+		(wakes, wake), (locks, locked) = os.pipe(), os.pipe()
+		def holder():
+		    libc.pthread_mutex_lock(mutex)
+		    os.write(locked, b"1")
+		    os.read(wakes, 1)
+		write, lock = libc.write, libc.pthread_mutex_lock
+		_thread.start_new_thread(holder, ())
+		os.read(locks, 1)
+		write(wake, b"1", 1)
+		lock(mutex)
+	EOF
+	expect_status 124 mutscope record --timeout 2s -- "$PYTHON" -I -S script
+	analyze
+	expect_json locks.json '.deadlocks | length == 1 and (.[0].locks | index("GIL") != null)'
+}
+
+test_daemon_threads_end_with_the_interpreter() {
+	expect_undisturbed <<-'EOF'
+		import gc, threading
+		def spin():
+		    while True: pass
+		for _ in range(2): threading.Thread(target=spin, daemon=True).start()
+		gc.collect()
+		print("done")
+	EOF
+}
+
+# record_embedded CODE...
+record_embedded() {
+	need "$PYTHON"
+	local library
+	library=$("$PYTHON" -c 'import sysconfig as s; print(s.get_config_var("LIBDIR") +
+		"/libpython" + s.get_config_var("LDVERSION") + ".so.1.0")')
+	[ -e "$library" ] || skip "needs a shared libpython"
+	PYTHONHOME=$("$PYTHON" -c 'import sys; print(sys.base_prefix)') \
+		record_target python_host "$library" "$@"
+}
+
+test_an_embedded_python_is_followed_each_time_it_starts() {
+	local code='import gc; gc.disable(); [gc.collect(1) for _ in range(100)]; print(gc.callbacks)'
+	record_embedded "$code" "$code"
+	expect_equal "$(xargs <stdout)" '[] []'
+	expect_json report.json '.pauses.count | . >= 200 and . < 300'
+	expect_lock GIL '.acquisitions > 0'
+}
+
+test_subinterpreters_run_undisturbed_and_unobserved() {
+	record_embedded $'#sub\nimport gc; gc.collect(); print(gc.callbacks, flush=True)'
+	expect_equal "$(cat stdout)" '[]'
+	expect_json report.json 'any(.warnings[]; contains("subinterpreters"))'
+}
+
+run_tests "$@"
