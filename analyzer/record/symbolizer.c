@@ -174,3 +174,12 @@ struct ms_error *ms_symbolizer_variable(struct ms_symbolizer *symbolizer, uint64
 	*name = ms_string(&symbolizer->symbols, id);
 	return NULL;
 }
+
+char *ms_type_name(const char *mangled)
+{
+	static const char noise[] = "(anonymous namespace)::";
+	char *name = cplus_demangle_v3(mangled, DMGL_TYPES | DMGL_PARAMS | DMGL_ANSI);
+	for (char *at = name; at && (at = strstr(at, noise));)
+		memmove(at, at + strlen(noise), strlen(at) - strlen(noise) + 1);
+	return name;
+}
