@@ -17,14 +17,13 @@ enum {
 struct ms_duration_text ms_moment_text(const struct ms_trace *trace, int64_t time_ns,
 				       int64_t length_ns)
 {
-	int digits = 3;
-	int64_t step_ns = MS_MS;
-	for (; step_ns > 1 && step_ns > length_ns / 10; step_ns /= 10)
-		digits++;
 	int64_t shown_ns = ms_trace_shown_ns(trace, time_ns);
 	struct ms_duration_text out;
-	snprintf(out.text, sizeof out.text, "%" PRId64 ".%0*" PRId64 " s", shown_ns / MS_SECOND,
-		 digits, shown_ns % MS_SECOND / step_ns);
+	int size = snprintf(out.text, sizeof out.text, "%" PRId64 ".%09" PRId64,
+			    shown_ns / MS_SECOND, shown_ns % MS_SECOND);
+	for (int64_t step_ns = 10; step_ns <= MS_MS && step_ns <= length_ns / 10; step_ns *= 10)
+		size--;
+	memcpy(out.text + size, " s", sizeof " s");
 	return out;
 }
 
