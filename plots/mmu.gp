@@ -28,7 +28,7 @@ load "frame.gp"
 
 eval axes
 set logscale x
-set xrange [shortest:longest]
+set xrange [shortest / 1.001:longest * 1.001]
 set yrange [0:1]
 set xtics ()
 ticks = 0

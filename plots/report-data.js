@@ -60,7 +60,7 @@
  * @typedef {{nodes: [Name | null, number, number][], left_out: number}} Flame
  */
 /**
- * @typedef {object} Report
+ * @typedef {object} Figures
  * @property {string[]} names
  * @property {{utilization: string | null, locks: string | null, passes: string | null}} unknown
  * @property {View[]} views
@@ -73,7 +73,7 @@
  * @property {{total_ns: number, holder: Flame, waiter: Flame}} flames
  */
 
-/** @type {Report} */
+/** @type {Figures} */
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
 /** In order of precedence, as in analyzer/model/cause.h. */

@@ -114,9 +114,8 @@ static struct ms_error *add_locks(struct ms_plot *plot)
 				    "lists them."));
 	if (!plot->series)
 		return ms_plot_absent(plot, "No wait for a lock was recorded.");
-	return ms_plot_note(plot,
-			    "Waits add up over waiters. A holder is named by the line of code that "
-			    "released the lock.");
+	return ms_plot_note(plot, "Waits add up over waiters. Each part of a bar is the code that "
+				  "held the lock meanwhile.");
 }
 
 const struct ms_plot_kind ms_plot_locks = {

@@ -5,6 +5,7 @@
 #include "output/labels.h"
 #include "output/number.h"
 #include "output/plot/parts.h"
+#include "output/windows.h"
 
 #define COLUMNS 400
 #define MAX_LANES 20
@@ -109,9 +110,10 @@ static struct ms_error *print_worst(struct ms_plot *plot, const struct ms_utiliz
 	for (size_t i = 0, used = 0; i < count; i++) {
 		int64_t start_ns = ms_trace_shown_ns(trace, worst[i].start_ns);
 		MS_TRY(ms_figure_fact(&plot->figure, "worst_start_ns", "%" PRId64, start_ns));
-		used += (size_t)snprintf(
-			list + used, sizeof list - used, "%s(%zu) %s at %s", i ? ", " : "", i + 1,
-			ms_percent(worst[i].utilization).text, ms_typeset_duration(start_ns).text);
+		used += (size_t)snprintf(list + used, sizeof list - used, "%s(%zu) %s at %s",
+					 i ? ", " : "", i + 1,
+					 ms_percent(worst[i].utilization).text,
+					 ms_moment_text(trace, worst[i].start_ns, window_ns).text);
 	}
 	plot->options.window_ns = window_ns;
 	if (!count)

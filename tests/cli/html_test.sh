@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# mutscope report --html. The cases that need a browser are in tests/page/.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/cli/hostile.sh
+. "$(dirname "$0")/hostile.sh"
+
+extract_data() {
+	sed -n 's|^<script id="data" type="application/json">\(.*\)</script>$|\1|p' "$1" >data.json
+}
+
+test_page_has_the_figures_of_the_other_commands() {
+	local trace=$DATA/go/go123.trace.zst
+	expect_status 0 mutscope report "$trace" --html page.html
+	expect_text stdout "GC pauses took"
+	expect_text page.html "$(grep -o '^[0-9]* GC pauses took' stdout)"
+	expect_no_text page.html '<script src'
+	expect_no_text page.html '<!--slot'
+	extract_data page.html
+	mutscope mmu "$trace" --window 10ms --worst 5 --json >mmu.json
+	mutscope locks "$trace" --json >locks.json
+	# shellcheck disable=SC2016
+	expect_json data.json '(.views[0].sizes[] | select(.window_ns == 1e7)) as $size |
+		$mmu[0].windows[0] as $wanted | ([$locks[0].locks[].wait_ns] | add) as $wait |
+		($size.mmu | near($wanted.mmu; 1e-9)),
+		($size.bins | add | near(1; 1e-9)),
+		[$size.worst[].start_ns] == [$wanted.worst[].start_ns],
+		([.locks.rows[].wait_ns] | add) == $wait,
+		(.flames.holder, .flames.waiter | [.nodes[] | select(.[1] < 0)[2]] | add) == $wait' \
+		--slurpfile mmu mmu.json --slurpfile locks locks.json
+}
+
+test_page_stays_small() {
+	need "$NAMES_TARGET"
+	local filler
+	filler=$(printf '<%.0s' {1..190})
+	seq 3000 | sed "s/\$/$filler/" | tr '\n' '\0' |
+		mutscope record -o many.trace -- "$NAMES_TARGET" 1 0 2>/dev/null
+	mutscope report many.trace --html page.html >/dev/null
+	(($(wc -c <page.html) < 3000000)) || fail "$(wc -c page.html)"
+	extract_data page.html
+	expect_json data.json '.passes.left_out == 2000, .locks.left_out >= 2000, .flames.holder.left_out > 0'
+}
+
+test_causes_and_passes_have_the_colours_of_the_plots() {
+	need gnuplot
+	gnuplot "$SOURCE_DIR/plots/style.gp" -e 'set print "wanted"' \
+		-e 'do for [c = 1:|Cause|] { print sprintf("--%s: .*#%06x", Cause[c], Cause_colour[c]) }' \
+		-e 'do for [p = 1:|Pass_colour|] { print sprintf("--pass-%d: .*#%06x", p, Pass_colour[p]) }'
+	expect_equal "$(grep -cf wanted "$SOURCE_DIR/plots/report.css")" 13
+}
+
+test_unwritable_page() {
+	expect_error 2 nowhere/page.html mutscope report "$DATA/pprof/mutex.pb.gz" --html nowhere/page.html
+}
+
+test_in_a_browser() {
+	need node chromium
+	record_hostile
+	local name=${HOSTILE_NAMES[6]}
+	cp "$SCRATCH/hostile.trace" "$name"
+	mutscope report "$name" --html hostile.html
+	iconv -f UTF-8 -t UTF-8 hostile.html >/dev/null
+	mutscope report "$DATA/go/go123.trace.zst" --html go.html
+	mutscope report "$DATA/pprof/mutex.pb.gz" --html totals.html
+	printf 'start_ms,duration_ms\n12.5,3.25\n' | mutscope report - --html one.html
+	node "$SOURCE_DIR/tests/page/page_test.js" chromium
+}
+
+run_tests "$@"

@@ -1,0 +1,192 @@
+/* Thinned timelines, against a count of every nanosecond. */
+#include "analysis/lanes.h"
+
+#include "analysis/passes.h"
+#include "unit/support.h"
+
+enum {
+	DURATION = 1000,
+	THREADS = 7,
+	PASS_NAMES = 3
+};
+
+static void add_thread_records(struct ms_trace *trace, uint64_t *seed, uint32_t thread)
+{
+	static const char *const names[PASS_NAMES] = { "cse", "dce", "fold" };
+	for (int64_t at = random_below(seed, 100); at + 100 < DURATION;
+	     at += 100 + random_below(seed, 50)) {
+		for (uint32_t depth = 0; depth < 2; depth++) {
+			int64_t inset = depth * random_below(seed, 45);
+			struct ms_pass pass = { at + inset, at + 100 - inset, thread,
+						.depth = depth };
+			assert_ok(ms_symbols_add_string(&trace->symbols,
+							names[random_below(seed, PASS_NAMES)],
+							&pass.name));
+			assert_ok(ms_vec_push(&trace->passes, pass));
+		}
+	}
+	int64_t start_ns = random_below(seed, DURATION - 200);
+	assert_ok(ms_vec_push(&trace->idles,
+			      (struct ms_idle){ start_ns, start_ns + 200, .thread = thread }));
+}
+
+/* Enough records to fill several blocks of the index, most of them short. */
+static void make_trace(struct ms_trace *trace, uint64_t *seed)
+{
+	ms_trace_init(trace);
+	uint32_t process, thread, lock;
+	assert_ok(ms_trace_add_process(trace, "", MS_SEES_ALL, &process));
+	assert_ok(ms_trace_add_lock(trace, process, "lock", MS_LOCK_MUTEX, &lock));
+	for (int i = 0; i < THREADS; i++) {
+		assert_ok(ms_trace_add_thread(trace, process, "", MS_THREAD_UNIT, &thread));
+		add_thread_records(trace, seed, thread);
+	}
+	for (int64_t i = random_below(seed, 700); i > 0; i--) {
+		int64_t length_ns = random_below(seed, random_below(seed, 60) ? 3 : 200);
+		int64_t start_ns = random_below(seed, DURATION - length_ns);
+		thread = (uint32_t)random_below(seed, THREADS);
+		uint32_t cause = (uint32_t)random_below(seed, MS_CAUSE_COUNT + 1);
+		if (cause == MS_CAUSE_COUNT)
+			assert_ok(ms_vec_push(&trace->waits,
+					      (struct ms_wait){ start_ns, start_ns + length_ns,
+								.thread = thread,
+								.owner = MS_NONE }));
+		else
+			assert_ok(
+				ms_vec_push(&trace->stalls,
+					    (struct ms_stall){ start_ns, start_ns + length_ns,
+							       .thread = thread, .cause = cause }));
+	}
+	ms_trace_cover(trace, 0);
+	ms_trace_cover(trace, DURATION);
+	assert_ok(ms_trace_finish(trace));
+}
+
+/* For each lane, the last being the process's: the first cause that stalls it at each instant. */
+struct expected {
+	enum ms_cause cause[THREADS + 1][DURATION];
+	int64_t longest_ns;
+};
+
+static void expect_stall(struct expected *expected, const struct ms_lanes_request *request,
+			 struct ms_span span, enum ms_cause cause, uint32_t thread)
+{
+	if (!(request->causes & MS_CAUSE_BIT(cause)))
+		return;
+	size_t lane = ms_cause_stops_process(cause) ? THREADS : thread;
+	for (int64_t ns = span.start_ns; ns < span.end_ns; ns++)
+		if (cause < expected->cause[lane][ns])
+			expected->cause[lane][ns] = cause;
+	if (cause != MS_CAUSE_BACKGROUND && ms_span_ns(span) > expected->longest_ns &&
+	    span.end_ns > request->span.start_ns && span.start_ns < request->span.end_ns)
+		expected->longest_ns = ms_span_ns(span);
+}
+
+static void expect(struct expected *expected, const struct ms_trace *trace,
+		   const struct ms_lanes_request *request)
+{
+	expected->longest_ns = 0;
+	for (size_t lane = 0; lane <= THREADS; lane++)
+		for (size_t ns = 0; ns < DURATION; ns++)
+			expected->cause[lane][ns] = MS_CAUSE_COUNT;
+	ms_vec_each (stall, &trace->stalls)
+		expect_stall(expected, request, MS_SPAN_OF(stall), stall->cause, stall->thread);
+	ms_vec_each (wait, &trace->waits)
+		expect_stall(expected, request, MS_SPAN_OF(wait), MS_CAUSE_LOCK, wait->thread);
+}
+
+static void check_level(int level, int64_t part_ns, const struct ms_time_column *column)
+{
+	int64_t whole_ns = column->end_ns - column->start_ns;
+	int64_t nearest = (2 * part_ns * MS_LANE_LEVELS + whole_ns) / (2 * whole_ns);
+	assert_int_equal(level, part_ns && !nearest ? 1 : nearest);
+}
+
+static void check_passes(const struct ms_trace *trace, const uint32_t *names, uint32_t thread,
+			 const struct ms_time_column *column, const struct ms_lane_cell *cell)
+{
+	int64_t active_ns = 0, in_passes_ns = 0, by_rank_ns[PASS_NAMES] = { 0 };
+	for (int64_t ns = column->start_ns; ns < column->end_ns; ns++) {
+		active_ns++;
+		ms_vec_each (idle, &trace->idles)
+			active_ns -=
+				idle->thread == thread && idle->start_ns <= ns && ns < idle->end_ns;
+		const struct ms_pass *pass = ms_pass_at(trace, thread, ns);
+		for (size_t rank = 0; pass && rank < PASS_NAMES; rank++)
+			by_rank_ns[rank] += names[rank] == pass->name;
+		in_passes_ns += pass != NULL;
+	}
+	check_level(cell->active, active_ns, column);
+	assert_int_equal(cell->pass > 0, in_passes_ns && 2 * in_passes_ns >= active_ns);
+	for (size_t rank = 0; cell->pass && rank < PASS_NAMES; rank++)
+		assert_true(by_rank_ns[cell->pass - 1] >= by_rank_ns[rank]);
+}
+
+static void check_stalls(const enum ms_cause *causes, const struct ms_time_column *column,
+			 const struct ms_lane_cell *cell)
+{
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++) {
+		int64_t stalled_ns = 0;
+		for (int64_t ns = column->start_ns; ns < column->end_ns; ns++)
+			stalled_ns += causes[ns] <= cause;
+		check_level(cell->stalled[cause], stalled_ns, column);
+	}
+}
+
+static void check_request(const struct ms_trace *trace, const struct ms_lanes_request *request)
+{
+	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
+	assert_ok(ms_utilization_build(
+		trace, &(struct ms_utilization_options){ .causes = request->causes },
+		&utilization));
+	MS_CLEANUP(ms_lanes_index_free) struct ms_lanes_index *index = NULL;
+	assert_ok(ms_lanes_index_build(trace, &index));
+	MS_CLEANUP(ms_lanes_free) struct ms_lanes lanes = { 0 };
+	assert_ok(ms_lanes_build(index, utilization, request, &lanes));
+	static struct expected expected;
+	expect(&expected, trace, request);
+
+	assert_in_range(lanes.lanes.count, 1, request->lanes);
+	assert_in_range(lanes.lanes.count + lanes.left_out, THREADS, THREADS + 1);
+	int64_t until_ns = request->span.start_ns, longest_ns = 0;
+	for (size_t i = 0; i < lanes.columns.count; i++) {
+		const struct ms_time_column *column = &lanes.columns.items[i];
+		assert_int_equal(column->start_ns, until_ns);
+		until_ns = column->end_ns;
+		longest_ns = column->longest_ns > longest_ns ? column->longest_ns : longest_ns;
+		ms_vec_each (lane, &lanes.lanes) {
+			bool is_thread = lane->thread != MS_NONE;
+			check_stalls(expected.cause[is_thread ? lane->thread : THREADS], column,
+				     &lane->cells[i]);
+			if (is_thread)
+				check_passes(trace, ms_lanes_pass_names(index), lane->thread,
+					     column, &lane->cells[i]);
+		}
+	}
+	assert_int_equal(until_ns, request->span.end_ns);
+	assert_int_equal(longest_ns, expected.longest_ns);
+}
+
+static void test_random_stretches(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 150; round++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		make_trace(&trace, &seed);
+		struct ms_lanes_request request = { .process = MS_NONE };
+		request.span.start_ns = random_below(&seed, DURATION);
+		request.span.end_ns =
+			DURATION - random_below(&seed, DURATION - request.span.start_ns);
+		request.columns = 1 + (size_t)random_below(&seed, 60);
+		request.lanes = 2 + (size_t)random_below(&seed, THREADS);
+		request.causes = 1 + (unsigned)random_below(&seed, MS_CAUSES_ALL);
+		check_request(&trace, &request);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(test_random_stretches) };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
