@@ -7,6 +7,7 @@
 enum {
 	/* A program may print this much before its runtime's first line. */
 	MAX_PREAMBLE_MIB = 256,
+	MAX_PREAMBLE_LINES = 10 * 1000 * 1000,
 	SHORTEST_FIRST_LINE = 8
 };
 
@@ -29,10 +30,11 @@ static struct ms_error *choose_importer(struct ms_log *log, bool logs_only)
 		if (log->done)
 			return NULL;
 		passed += ms_text_size(log->lines.line) + 1;
-		if (passed >> 20 >= MAX_PREAMBLE_MIB)
-			return ms_error_new(MS_ERR_FORMAT,
-					    "no line of a known format in the first %d MiB",
-					    MAX_PREAMBLE_MIB);
+		if (passed >> 20 >= MAX_PREAMBLE_MIB || log->position > MAX_PREAMBLE_LINES)
+			return ms_error_new(
+				MS_ERR_FORMAT,
+				"no line of a known format in the first %d MiB or %d lines",
+				MAX_PREAMBLE_MIB, MAX_PREAMBLE_LINES);
 		log->importer = importer_starting_at(log->message.text, logs_only);
 	}
 	log->trace->format = log->importer->name;
