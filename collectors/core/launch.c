@@ -10,10 +10,10 @@ static void note(enum ms_launch_detail detail, pid_t pid, int64_t time_ns, const
 		return;
 	if (pid == ms_process.pid)
 		ms_thread_read_name();
-	ms_emit_text((struct ms_event){ .code = MS_EVENT_LAUNCH,
-					.detail = detail,
-					.number = (uint32_t)pid,
-					.time_ns = time_ns },
+	ms_emit_text(&(struct ms_event){ .code = MS_EVENT_LAUNCH,
+					 .detail = detail,
+					 .number = (uint32_t)pid,
+					 .time_ns = time_ns },
 		     NULL, 0, path);
 	ms_leave();
 }

@@ -93,11 +93,12 @@ static void announce(bool forked)
 	const uint64_t words[] = { ms_process.gc_hooked, stat("/proc/self/ns/pid", &pid_namespace)
 								 ? 0
 								 : pid_namespace.st_ino };
-	ms_emit_text((struct ms_event){ .code = MS_EVENT_PROCESS,
-					.detail = forked,
-					.number = ms_place_module(ms_place_of(getauxval(AT_ENTRY))),
-					.time_ns = ms_now_ns() },
-		     words, MS_COUNT_OF(words), command);
+	ms_emit_text(
+		&(struct ms_event){ .code = MS_EVENT_PROCESS,
+				    .detail = forked,
+				    .number = ms_place_module(ms_place_of(getauxval(AT_ENTRY))),
+				    .time_ns = ms_now_ns() },
+		words, MS_COUNT_OF(words), command);
 }
 
 static void join(void)

@@ -50,7 +50,7 @@ static uint64_t identify(const struct ms_walk *walk, uint8_t detail)
 		return id;
 
 	struct ms_event *event =
-		ms_event_reserve((struct ms_event){ .code = MS_EVENT_STACK, .detail = detail },
+		ms_event_reserve(&(struct ms_event){ .code = MS_EVENT_STACK, .detail = detail },
 				 (2 + walk->depth) * sizeof(uint64_t));
 	if (!event)
 		return 0;

@@ -39,14 +39,16 @@ static bool move_to_new_block(void)
 	return true;
 }
 
-struct ms_event *ms_event_reserve(struct ms_event header, size_t size)
+struct ms_event *ms_event_reserve(const struct ms_event *header, size_t size)
 {
-	header.size = (uint16_t)(sizeof header + ((size + 7) & ~(size_t)7));
-	bool fits = ms_self.block_used + header.size <= sizeof ms_self.block->bytes;
+	uint16_t whole_size = (uint16_t)(sizeof *header + ((size + 7) & ~(size_t)7));
+	bool fits = ms_self.block_used + whole_size <= sizeof ms_self.block->bytes;
 	if (MS_UNLIKELY(!fits || ms_self.slot->in_gap) && !move_to_new_block())
 		return NULL;
-	*next_event() = header;
-	return next_event();
+	struct ms_event *event = next_event();
+	*event = *header;
+	event->size = whole_size;
+	return event;
 }
 
 void ms_event_commit(const struct ms_event *event)
@@ -55,7 +57,7 @@ void ms_event_commit(const struct ms_event *event)
 	atomic_store_explicit(&ms_self.block->used, ms_self.block_used, memory_order_release);
 }
 
-bool ms_emit(struct ms_event header, const void *words, size_t size)
+bool ms_emit(const struct ms_event *header, const void *words, size_t size)
 {
 	struct ms_event *event = ms_event_reserve(header, size);
 	if (!event)
@@ -66,7 +68,8 @@ bool ms_emit(struct ms_event header, const void *words, size_t size)
 	return true;
 }
 
-bool ms_emit_text(struct ms_event header, const uint64_t *words, size_t count, const char *text)
+bool ms_emit_text(const struct ms_event *header, const uint64_t *words, size_t count,
+		  const char *text)
 {
 	size_t length = text ? strnlen(text, MS_MAX_TEXT - 1) : 0;
 	struct ms_event *event = ms_event_reserve(header, count * sizeof *words + length + 1);
@@ -88,10 +91,10 @@ void ms_report_hook(enum ms_hook hook, const char *failure)
 		return;
 	if (hook == MS_HOOK_GC)
 		ms_process.gc_hooked = !failure;
-	ms_emit_text((struct ms_event){ .code = MS_EVENT_HOOK,
-					.detail = failure ? MS_HOOK_FAILED : MS_HOOK_WORKS,
-					.number = hook,
-					.time_ns = ms_now_ns() },
+	ms_emit_text(&(struct ms_event){ .code = MS_EVENT_HOOK,
+					 .detail = failure ? MS_HOOK_FAILED : MS_HOOK_WORKS,
+					 .number = hook,
+					 .time_ns = ms_now_ns() },
 		     NULL, 0, failure);
 	ms_leave();
 }

@@ -201,9 +201,9 @@ MS_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
 	bool known = pthread_getcpuclockid(thread, &clock) == 0;
 	int result = MS_REAL(pthread_setname_np)(thread, name);
 	if (result == 0 && known && ms_enter()) {
-		ms_emit_text((struct ms_event){ .code = MS_EVENT_NAME,
-						.number = (uint32_t) ~(clock >> 3),
-						.time_ns = ms_now_ns() },
+		ms_emit_text(&(struct ms_event){ .code = MS_EVENT_NAME,
+						 .number = (uint32_t) ~(clock >> 3),
+						 .time_ns = ms_now_ns() },
 			     NULL, 0, name);
 		ms_leave();
 	}

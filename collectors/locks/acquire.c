@@ -46,10 +46,10 @@ static void emit_wait(const void *lock, uint32_t entry, uint8_t flags, int32_t o
 	struct ms_instance instance = ms_registry_instance(entry);
 	const uint64_t words[] = { ms_stack_take(caller, 0), instance.serial, (uint64_t)owner,
 				   (uintptr_t)lock };
-	ms_emit((struct ms_event){ .code = MS_EVENT_WAIT,
-				   .detail = flags,
-				   .number = instance.family,
-				   .time_ns = start_ns },
+	ms_emit(&(struct ms_event){ .code = MS_EVENT_WAIT,
+				    .detail = flags,
+				    .number = instance.family,
+				    .time_ns = start_ns },
 		words, sizeof words);
 }
 
@@ -221,9 +221,9 @@ void ms_release_record(struct ms_release *release, const volatile void *lock,
 			depart(release->cell);
 		const uint64_t words[] = { ms_stack_take(caller, missing_frame(lock, caller)),
 					   release->serial };
-		ms_emit((struct ms_event){ .code = MS_EVENT_RELEASE,
-					   .detail = release->repeats,
-					   .time_ns = release->time_ns },
+		ms_emit(&(struct ms_event){ .code = MS_EVENT_RELEASE,
+					    .detail = release->repeats,
+					    .time_ns = release->time_ns },
 			words, sizeof words);
 	}
 	ms_leave();

@@ -128,9 +128,9 @@ void ms_family_announce(uint32_t family, enum ms_family_kind kind)
 	if (family == MS_FAMILY_OTHER || entry->announced_in == ms_process.number)
 		return;
 	entry->kind = (uint8_t)kind;
-	if (ms_emit((struct ms_event){ .code = MS_EVENT_FAMILY,
-				       .detail = (uint8_t)kind,
-				       .number = family },
+	if (ms_emit(&(struct ms_event){ .code = MS_EVENT_FAMILY,
+					.detail = (uint8_t)kind,
+					.number = family },
 		    &entry->origin, sizeof entry->origin))
 		entry->announced_in = ms_process.number;
 }

@@ -25,7 +25,7 @@ static long wait_on(const long arguments[6], const struct ms_caller *caller)
 	ms_family_announce(family, MS_FAMILY_FUTEX);
 	const uint64_t words[] = { ms_stack_take(caller, 0), word | MS_FUTEX_INSTANCE,
 				   ms_place_of(word) };
-	ms_emit((struct ms_event){ .code = MS_EVENT_FUTEX, .number = family, .time_ns = start_ns },
+	ms_emit(&(struct ms_event){ .code = MS_EVENT_FUTEX, .number = family, .time_ns = start_ns },
 		words, sizeof words);
 	ms_leave();
 
@@ -52,7 +52,7 @@ static long wake(const long arguments[6], const struct ms_caller *caller)
 		uintptr_t missing = callee && !ms_is_collector_code(callee) ? callee + 1 : 0;
 		const uint64_t words[] = { ms_stack_take(caller, missing),
 					   word | MS_FUTEX_INSTANCE };
-		ms_emit((struct ms_event){ .code = MS_EVENT_RELEASE, .time_ns = time_ns }, words,
+		ms_emit(&(struct ms_event){ .code = MS_EVENT_RELEASE, .time_ns = time_ns }, words,
 			sizeof words);
 		ms_leave();
 	}

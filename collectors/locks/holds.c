@@ -62,7 +62,7 @@ static void note_nesting(struct ms_held_locks *held, const struct ms_lock_use *u
 
 	uint64_t stack = ms_stack_take(caller, 0);
 	struct ms_event *event = ms_event_reserve(
-		(struct ms_event){ .code = MS_EVENT_NESTING, .time_ns = ms_now_ns() },
+		&(struct ms_event){ .code = MS_EVENT_NESTING, .time_ns = ms_now_ns() },
 		((held->count < OUTER_SENT + INNER_SENT ? held->count : OUTER_SENT + INNER_SENT) +
 		 1) * sizeof *use);
 	if (!event)
@@ -138,7 +138,7 @@ void ms_hold_now(const volatile void *lock, uint32_t entry, const struct ms_call
 static void send_bin(struct ms_hold_bin *bin)
 {
 	if (bin->count)
-		ms_emit((struct ms_event){ .code = MS_EVENT_HOLDS }, bin, sizeof *bin);
+		ms_emit(&(struct ms_event){ .code = MS_EVENT_HOLDS }, bin, sizeof *bin);
 	bin->count = bin->total_ticks = bin->max_ticks = 0;
 }
 

@@ -13,7 +13,7 @@ static bool begin_idle(enum ms_idle_kind kind, const struct ms_caller *caller)
 		return false;
 	int64_t start_ns = ms_now_ns();
 	uint64_t stack = ms_stack_take(caller, 0);
-	ms_emit((struct ms_event){ .code = MS_EVENT_IDLE, .detail = kind, .time_ns = start_ns },
+	ms_emit(&(struct ms_event){ .code = MS_EVENT_IDLE, .detail = kind, .time_ns = start_ns },
 		&stack, sizeof stack);
 	ms_leave();
 	return true;

@@ -10,9 +10,9 @@ static void begin(enum ms_pass_detail detail, const char *text)
 		return;
 	if (!began)
 		began = true;
-	ms_emit_text((struct ms_event){ .code = MS_EVENT_PASS_BEGIN,
-					.detail = detail,
-					.time_ns = ms_now_ns() },
+	ms_emit_text(&(struct ms_event){ .code = MS_EVENT_PASS_BEGIN,
+					 .detail = detail,
+					 .time_ns = ms_now_ns() },
 		     NULL, 0, text);
 	ms_leave();
 }
