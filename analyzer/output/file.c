@@ -114,7 +114,9 @@ static bool reader_has_left(FILE *stream)
 
 struct ms_error *ms_stream_finish(FILE *stream, const char *name)
 {
-	/* When an earlier write failed and left nothing to flush, its cause is lost. */
+	/* A stream forgets why an earlier write failed, so one more is tried. */
+	if (ferror(stream))
+		fputc('\n', stream);
 	int cause = fflush(stream) != 0 ? errno : ferror(stream) ? EIO : 0;
 	if (!cause || cause == EPIPE || reader_has_left(stream))
 		return NULL;
