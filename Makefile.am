@@ -11,15 +11,13 @@ AM_CXXFLAGS = -std=gnu++17 -pthread $(WARNINGS)
 
 ARFLAGS = cr
 
-bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 EXTRA_PROGRAMS =
-pkglib_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap
+EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .shellcheckrc .gitattributes .gitignore
 TESTS =
 
 # Everything in the command but its main, so that tests link what users run.
@@ -36,7 +34,24 @@ include analyzer/analysis/Makefile.inc
 include analyzer/output/Makefile.inc
 include analyzer/record/Makefile.inc
 include analyzer/cli/Makefile.inc
+include analyzer/cli/manual/Makefile.inc
 include collectors/Makefile.inc
+include docs/Makefile.inc
 include plots/Makefile.inc
 include samples/Makefile.inc
 include tests/Makefile.inc
+
+# Not through libtool, which cannot install to a path with a space, and would add its .la files.
+install-exec-local: mutscope$(EXEEXT) $(MODULES)
+	$(MKDIR_P) '$(DESTDIR)$(bindir)' '$(DESTDIR)$(pkglibdir)'
+	$(INSTALL_PROGRAM) mutscope$(EXEEXT) '$(DESTDIR)$(bindir)'
+	$(INSTALL_PROGRAM) $(MODULE_FILES:%=collectors/.libs/%) '$(DESTDIR)$(pkglibdir)'
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
+	$(WRITE_PC) '$(includedir)' '$(pkglibdir)' >'$(DESTDIR)$(pkgconfigdir)/mutscope.pc'
+	chmod 644 '$(DESTDIR)$(pkgconfigdir)/mutscope.pc'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(bindir)/mutscope$(EXEEXT)' '$(DESTDIR)$(pkgconfigdir)/mutscope.pc' \
+		$(MODULE_FILES:%='$(DESTDIR)$(pkglibdir)'/%)

@@ -15,6 +15,8 @@ AM_PROG_AR
 LT_INIT([disable-static])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([install the package pkg-config])])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 
 dnl Everything that is missing is named at once, at the end.
@@ -22,16 +24,19 @@ missing_packages=
 AC_DEFUN([MS_MISSING], [missing_packages="$missing_packages $1"])
 AC_DEFUN([MS_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [MS_MISSING([$3])])])
 
-dnl MS_OPTIONAL(VARIABLE, MODULE, OPTION, PACKAGE, WHAT IT IS FOR)
+dnl MS_LEFT_OUT(WHAT, PACKAGES)
 left_out=
+AC_DEFUN([MS_LEFT_OUT], [left_out="$left_out
+  $1: install $2"])
+
+dnl MS_OPTIONAL(VARIABLE, MODULE, OPTION, PACKAGE, WHAT IT IS FOR)
 AC_DEFUN([MS_OPTIONAL], [
   AC_ARG_WITH([$3], [AS_HELP_STRING([--without-$3], [leave out $5])])
   have_$1=no
   AS_IF([test "x$with_$3" != xno], [PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [:])])
   AS_IF([test "$have_$1" = yes], [AC_DEFINE([HAVE_$1], [1], [Whether to build $5.])],
         [test "x$with_$3" = xyes], [MS_MISSING([$4])],
-        [left_out="$left_out
-  $5: install $4"])
+        [MS_LEFT_OUT([$5], [$4])])
   AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
 ])
 
@@ -48,6 +53,18 @@ AC_CHECK_LIB([iberty], [cplus_demangle], [:], [MS_MISSING([libiberty-dev])])
 MS_OPTIONAL([MICROHTTPD], [libmicrohttpd], [microhttpd], [libmicrohttpd-dev], [the metrics endpoint])
 MS_OPTIONAL([GC], [bdw-gc], [gc], [libgc-dev], [the graphopt sample])
 MS_OPTIONAL([CMOCKA], [cmocka], [cmocka], [libcmocka-dev], [the unit tests])
+
+AC_MSG_CHECKING([for a C++ compiler])
+AC_LANG_PUSH([C++])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mutex>]])], [have_cxx=yes], [have_cxx=no])
+AC_LANG_POP([C++])
+AC_MSG_RESULT([$have_cxx])
+AS_IF([test "$have_cxx" = no], [MS_LEFT_OUT([the tests that record C++], [g++])])
+AM_CONDITIONAL([HAVE_CXX], [test "$have_cxx" = yes])
+
+AC_CHECK_LIB([:libjemalloc.so.2], [mallctl], [have_jemalloc=yes],
+             [MS_LEFT_OUT([the test that records jemalloc], [libjemalloc2])])
+AM_CONDITIONAL([HAVE_JEMALLOC], [test "x$have_jemalloc" = xyes])
 
 dnl The plugin works only in tools of the MLIR version that it was built for.
 AC_ARG_WITH([mlir], [AS_HELP_STRING([--without-mlir], [leave out the MLIR plugin])])
@@ -71,13 +88,11 @@ AS_IF([test "x$with_mlir" != xno && test -n "$LLVM_CONFIG"], [
 ])
 AS_IF([test "$have_mlir" = yes], [],
       [test "x$with_mlir" = xyes], [MS_MISSING([g++ libmlir-19-dev llvm-19-dev])],
-      [left_out="$left_out
-  the MLIR plugin: install g++ libmlir-19-dev llvm-19-dev"])
+      [MS_LEFT_OUT([the MLIR plugin], [g++ libmlir-19-dev llvm-19-dev])])
 AM_CONDITIONAL([HAVE_MLIR], [test "$have_mlir" = yes])
 
 AC_CHECK_PROGS([GNUPLOT], [gnuplot])
-AS_IF([test -z "$GNUPLOT"], [left_out="$left_out
-  plots, at run time: install gnuplot-nox"])
+AS_IF([test -z "$GNUPLOT"], [MS_LEFT_OUT([plots, at run time], [gnuplot-nox])])
 
 AS_IF([test -n "$missing_packages"],
       [AC_MSG_ERROR([install these packages (Debian and Ubuntu names):$missing_packages])])

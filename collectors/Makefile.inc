@@ -1,13 +1,18 @@
 include_HEADERS = %D%/mutscope.h
 
-pkglib_LTLIBRARIES += %D%/libmutscope.la
+# These are loaded, never linked. Any -rpath makes libtool build a shared object.
+MODULES = %D%/libmutscope.la
+MODULE_LDFLAGS = -module -avoid-version -shared -rpath /unused
+noinst_LTLIBRARIES = $(MODULES)
+MODULE_FILES = $(notdir $(MODULES:.la=.so))
+
 %C%_libmutscope_la_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/%D% $(UNWIND_CFLAGS)
 # Cancellation and exceptions unwind through the interposers.
 %C%_libmutscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fexceptions
 # Lazy binding would use kilobytes of a small stack. libgcc_s must load before libunwind.so,
 # which exports _Unwind_* too; as one argument, libtool does not drop it.
-%C%_libmutscope_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now \
+%C%_libmutscope_la_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-z,now \
 	-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state
 %C%_libmutscope_la_LIBADD = -lgcc_s $(UNWIND_LIBS)
 EXTRA_%C%_libmutscope_la_DEPENDENCIES = %D%/x86_64.map
@@ -50,12 +55,12 @@ endif
 %C%_libmutscope_la_SOURCES += %D%/passes/passes.c %D%/passes/passes.h
 
 if HAVE_MLIR
-pkglib_LTLIBRARIES += %D%/libmutscope_mlir.la
+MODULES += %D%/libmutscope_mlir.la
 %C%_libmutscope_mlir_la_SOURCES = %D%/passes/mlir_plugin.cc
 %C%_libmutscope_mlir_la_CPPFLAGS = -I$(srcdir)/%D% $(MLIR_CPPFLAGS)
 # It links no MLIR: it uses that of the tool that loads it, which may have no RTTI.
 %C%_libmutscope_mlir_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-rtti
-%C%_libmutscope_mlir_la_LDFLAGS = -module -avoid-version -shared
+%C%_libmutscope_mlir_la_LDFLAGS = $(MODULE_LDFLAGS)
 MLIR_PLUGIN = libmutscope_mlir.so
 endif
 
@@ -69,11 +74,3 @@ WRITE_PC = write() { sed -e "s|@includedir[@]|$$1|" -e 's|@version[@]|$(VERSION)
 
 mutscope-uninstalled.pc: %D%/mutscope.pc.in Makefile
 	$(AM_V_GEN)$(WRITE_PC) '$(abs_srcdir)/%D%' '$(abs_builddir)/%D%/.libs' >$@
-
-install-data-local:
-	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
-	$(WRITE_PC) '$(includedir)' '$(pkglibdir)' >'$(DESTDIR)$(pkgconfigdir)/mutscope.pc'
-	chmod 644 '$(DESTDIR)$(pkgconfigdir)/mutscope.pc'
-
-uninstall-local:
-	rm -f '$(DESTDIR)$(pkgconfigdir)/mutscope.pc'

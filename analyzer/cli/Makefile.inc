@@ -1,4 +1,4 @@
-bin_PROGRAMS += mutscope
+noinst_PROGRAMS += mutscope
 mutscope_SOURCES = %D%/main.c
 mutscope_LDADD = $(ANALYZER_LIBS)
 

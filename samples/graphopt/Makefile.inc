@@ -1,4 +1,3 @@
-EXTRA_DIST += %D%/README.md
 if HAVE_GC
 # Everything but main, so that the tests link what the sample runs.
 noinst_LIBRARIES += %D%/libgraphopt.a

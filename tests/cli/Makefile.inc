@@ -9,6 +9,7 @@ TESTS += $(CLI_TESTS)
 EXTRA_DIST += %D%/lib.sh $(CLI_TESTS)
 
 CLI_TESTS += %D%/usage_test.sh
+CLI_TESTS += %D%/manual_test.sh
 CLI_TESTS += %D%/jfr_test.sh
 CLI_TESTS += %D%/pprof_test.sh
 CLI_TESTS += %D%/export_test.sh

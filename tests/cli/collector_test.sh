@@ -87,6 +87,7 @@ test_locks_are_named_by_symbol_initialiser_or_api() {
 }
 
 test_cxx_names_are_readable_and_look_past_wrappers() {
+	need "$TARGETS/guard"
 	record_target guard
 	expect_lock 'store::Table<int>::insert' '.name_varies and share("store::Table<int>::insert") == .wait_ns and
 		any(.waiters[0].stack[]; .function == "store::Table<int>::find" and (.file | endswith("guard.cc")) and .line > 0)'

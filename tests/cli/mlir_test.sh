@@ -21,6 +21,7 @@ expect_unobserved() {
 
 # record_stand_in VARIANT...: the loader opens each with RTLD_LOCAL.
 record_stand_in() {
+	need "$TARGETS/mlir_$1.so"
 	local variant libraries=()
 	for variant; do
 		libraries+=("$TARGETS/mlir_$variant.so")

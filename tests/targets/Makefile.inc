@@ -19,7 +19,13 @@ if HAVE_GC
 GC_TARGETS += %D%/hazards/gc_stress
 endif
 EXTRA_DIST += $(C_TARGETS:=.c) $(CXX_TARGETS:=.cc) %D%/hazards/gc_stress.c
-check_SCRIPTS = $(C_TARGETS) $(GC_TARGETS) $(CXX_TARGETS) $(PLUGIN_TARGETS)
+check_SCRIPTS = $(filter-out $(UNBUILDABLE),$(C_TARGETS)) $(GC_TARGETS) $(PLUGIN_TARGETS)
+if HAVE_CXX
+check_SCRIPTS += $(CXX_TARGETS) $(MLIR_STAND_INS)
+endif
+if !HAVE_JEMALLOC
+UNBUILDABLE = %D%/hazards/jemalloc_init
+endif
 CLEANFILES += $(check_SCRIPTS)
 
 %D%/hazards/gc_stress: OWN_FLAGS = $(GC_CFLAGS) $(GC_LIBS)
@@ -41,7 +47,6 @@ $(PLUGIN_TARGETS): %D%/%.so: %D%/plugin.c $(TARGET_HEADERS_USED)
 C_TARGETS += %D%/python_host
 MLIR_STAND_INS = %D%/mlir_matching.so %D%/mlir_mismatching.so %D%/mlir_symbolic.so \
 	%D%/mlir_typeless.so
-check_SCRIPTS += $(MLIR_STAND_INS)
 EXTRA_DIST += %D%/mlir_stand_in.cc
 %D%/mlir_mismatching.so: OWN_FLAGS = -DOTHER_SIGNATURE
 %D%/mlir_symbolic.so: OWN_FLAGS = -Wl,-Bsymbolic-functions
