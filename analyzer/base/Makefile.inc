@@ -29,3 +29,4 @@ pprof.pb-c.c: pprof.pb-c.h ;
 $(libanalyzer_a_OBJECTS): | pprof.pb-c.h
 
 libanalyzer_a_SOURCES += %D%/span_index.c %D%/span_index.h
+libanalyzer_a_SOURCES += %D%/copy.c %D%/copy.h

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/copy.h"
 #include "import/text/lines.h"
 #include "output/text.h"
 
@@ -13,9 +14,8 @@ enum {
 static struct ms_error *add_line(struct ms_budget *budget, const struct ms_lines *lines)
 {
 	size_t size = ms_text_size(lines->line);
-	MS_AUTO_FREE char *line = strndup(size ? lines->line.at : "", size);
-	if (!line)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *line = NULL;
+	MS_TRY(ms_copy_text(size ? lines->line.at : "", size, &line));
 	if (strlen(line) < size)
 		return ms_error_new(MS_ERR_USAGE, "line %" PRIu64 ": this is not text",
 				    lines->number);

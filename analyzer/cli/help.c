@@ -67,9 +67,10 @@ static void print_option(FILE *out, const struct ms_option *option)
 
 static void print_description(FILE *out, const char *description)
 {
-	MS_AUTO_FREE char *copy = strdup(description);
+	char *copy = strdup(description);
 	for (char *rest = copy; rest;)
 		ms_text_wrap(out, strsep(&rest, "\n"), 0, 0);
+	free(copy);
 }
 
 /* Breaks a long form only before a bracket, so that an option stays with its value. */

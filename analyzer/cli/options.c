@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/copy.h"
 #include "base/duration.h"
 #include "model/cause.h"
 
@@ -85,9 +86,8 @@ static struct ms_error *parse_duration(const struct ms_option *option, const cha
 static struct ms_error *parse_each(const char *text, void *field,
 				   struct ms_error *(*add)(const char *item, void *field))
 {
-	MS_AUTO_FREE char *copy = strdup(text);
-	if (!copy)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *copy = NULL;
+	MS_TRY(ms_copy_string(text, &copy));
 	for (char *rest = copy; rest;) {
 		const char *item = strsep(&rest, ",");
 		MS_TRY(add(item + strspn(item, " "), field));

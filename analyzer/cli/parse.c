@@ -1,6 +1,7 @@
 /* parse.c: from the words of a command line to an invocation. */
 #include <string.h>
 
+#include "base/copy.h"
 #include "base/duration.h"
 #include "base/suggest.h"
 #include "cli/command.h"
@@ -78,9 +79,8 @@ static struct ms_error *find_option(const struct ms_command *command, const char
 {
 	bool is_long = word[1] == '-';
 	const char *start = word + 1 + is_long, *end = start + strcspn(start, "=");
-	MS_AUTO_FREE char *name = strndup(start, (size_t)(end - start));
-	if (!name)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *name = NULL;
+	MS_TRY(ms_copy_text(start, (size_t)(end - start), &name));
 	struct ms_suggestion suggestion = { .typed = name };
 	const struct ms_option *option;
 	for (*index = 0; (option = ms_command_option(command, *index)); ++*index) {

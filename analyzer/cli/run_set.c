@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/copy.h"
 #include "import/import.h"
 
 static void drop_trace(struct ms_run_source *source)
@@ -71,9 +72,8 @@ struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, cons
 	if (is_stdin(path) && runs->read_stdin)
 		return ms_error_new(MS_ERR_USAGE, "standard input can be only one of the runs");
 	runs->read_stdin |= is_stdin(path);
-	MS_CLEANUP(free_source) struct ms_run_source source = { .path = strdup(path), .fd = -1 };
-	if (!source.path)
-		return &ms_out_of_memory;
+	MS_CLEANUP(free_source) struct ms_run_source source = { .fd = -1 };
+	MS_TRY(ms_copy_string(path, &source.path));
 	bool kept = side == MS_CANDIDATE && !can_read_twice(path);
 	MS_TRY(load(runs, &source, kept));
 	MS_TRY(gather_warnings(runs, label, source.trace));

@@ -89,7 +89,7 @@ static char *inner_scope(char *name)
 
 struct ms_short_text ms_name_fit(const char *name, size_t columns)
 {
-	MS_AUTO_FREE char *copy = ms_text_width(name) > columns ? strdup(name) : NULL;
+	char *copy = ms_text_width(name) > columns ? strdup(name) : NULL;
 	if (!copy)
 		return ms_text_fit(name, columns);
 	collapse(copy, "()", 0);
@@ -106,5 +106,7 @@ struct ms_short_text ms_name_fit(const char *name, size_t columns)
 		rest -= ELLIPSIS_WIDTH;
 		memset(rest, '.', ELLIPSIS_WIDTH);
 	}
-	return ms_text_fit(rest, columns);
+	struct ms_short_text out = ms_text_fit(rest, columns);
+	free(copy);
+	return out;
 }

@@ -60,7 +60,7 @@ json_t *ms_json_string(const char *text)
 	json_t *valid = json_string(text);
 	if (valid)
 		return valid;
-	MS_AUTO_FREE char *repaired = malloc(strlen(text) * strlen("\\xff") + 1);
+	char *repaired = malloc(strlen(text) * strlen("\\xff") + 1);
 	if (!repaired)
 		return NULL;
 	char *end = repaired;
@@ -70,7 +70,9 @@ json_t *ms_json_string(const char *text)
 		end = size ? mempcpy(end, text, size) : stpcpy(end, ms_glyph_at(text).text);
 		text += size ?: 1;
 	}
-	return json_stringn(repaired, (size_t)(end - repaired));
+	valid = json_stringn(repaired, (size_t)(end - repaired));
+	free(repaired);
+	return valid;
 }
 
 json_t *ms_json_name(const struct ms_symbols *symbols, uint32_t id)

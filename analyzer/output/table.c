@@ -94,10 +94,9 @@ static void print_cell(struct printer *printer, const char *text, enum ms_style 
 
 struct ms_error *ms_table_print(const struct ms_table *table, FILE *out)
 {
-	MS_AUTO_FREE size_t *widths = calloc(table->column_count, sizeof *widths);
-	if (!widths || table->failed)
-		return &ms_out_of_memory;
-	struct printer printer = { .table = table, .out = out, .widths = widths };
+	MS_AUTO_VEC(size_t) widths = { 0 };
+	MS_TRY(table->failed ? &ms_out_of_memory : ms_vec_resize(&widths, table->column_count));
+	struct printer printer = { .table = table, .out = out, .widths = widths.items };
 	bool titled = false;
 	for (size_t i = 0; i < table->column_count; i++) {
 		measure(&printer, table->columns[i].title ?: "");

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # How often `check` cries wolf, and how often it catches a real regression. docs/ci.md has the method.
 # COMPARISONS sets how many are made of each kind, and PARTS picks among those at the end.
-# MLIR_INPUT names a module for mlir-opt-19.
+# WORK_MS sets the length of the hold. MLIR_INPUT names a module for mlir-opt-19.
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 COMPARISONS=${COMPARISONS:-100}
+WORK_MS=${WORK_MS:-10}
 JITTER=$BUILD_DIR/tests/bench/jitter
 GRAPHOPT=$BUILD_DIR/samples/graphopt/graphopt
 WAIT_RULE='locks.wait <= baseline + 25%'
@@ -30,8 +31,9 @@ rate() {
 }
 
 part_quiet() {
-	rate "${1:-as it is}, unchanged" "$COMPARISONS" "$WAIT_RULE" "'$JITTER' 10" "$JITTER" 10
-	rate "${1:-as it is}, doubled" "$COMPARISONS" "$WAIT_RULE" "'$JITTER' 10" "$JITTER" 20
+	local baseline="'$JITTER' $WORK_MS"
+	rate "${1:-as it is}, unchanged" "$COMPARISONS" "$WAIT_RULE" "$baseline" "$JITTER" "$WORK_MS"
+	rate "${1:-as it is}, doubled" "$COMPARISONS" "$WAIT_RULE" "$baseline" "$JITTER" $((2 * WORK_MS))
 }
 
 # In a subshell, whose exit ends the spinners.

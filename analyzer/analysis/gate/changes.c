@@ -33,15 +33,23 @@ static struct ms_error *add_quantity(struct ms_changes *changes, enum ms_section
 	return NULL;
 }
 
+static struct ms_error *add_windows(struct ms_changes *changes, const int64_t *windows_ns,
+				    size_t count, const char *causes)
+{
+	for (size_t i = 0; i < count; i++) {
+		char text[64];
+		snprintf(text, sizeof text, "mmu(%s%s)", ms_duration_exact(windows_ns[i]).text,
+			 causes);
+		MS_TRY(add_quantity(changes, MS_SECTION_MMU, text));
+	}
+	return NULL;
+}
+
 struct ms_error *ms_changes_start(const int64_t *windows_ns, size_t count, struct ms_changes *out)
 {
 	*out = (struct ms_changes){ 0 };
-	for (size_t i = 0; i < 2 * count; i++) {
-		char text[64];
-		snprintf(text, sizeof text, "mmu(%s%s)",
-			 ms_duration_exact(windows_ns[i % count]).text, i < count ? "" : ", all");
-		MS_TRY(add_quantity(out, MS_SECTION_MMU, text));
-	}
+	MS_TRY(add_windows(out, windows_ns, count, "")
+		       ?: add_windows(out, windows_ns, count, ", all"));
 	for (size_t i = 0; i < MS_COUNT_OF(compared); i++)
 		MS_TRY(add_quantity(out, compared[i].section, compared[i].text));
 	ms_vec_each (quantity, &out->quantities)

@@ -70,7 +70,7 @@ const struct ms_subject_info ms_subjects[MS_SUBJECT_COUNT] = {
 	[MS_SUBJECT_PAUSE] = { "pause", pause_fields, STW, false },
 	[MS_SUBJECT_LOCKS] = { "locks", lock_fields, MS_PROFILE_NEEDS, false },
 	[MS_SUBJECT_LOCK] = { "lock", lock_fields, MS_PROFILE_NEEDS, false },
-	[MS_SUBJECT_PASS] = { "pass", pass_fields, MS_PASSES_NEEDS | MS_PROFILE_NEEDS, false },
+	[MS_SUBJECT_PASS] = { "pass", pass_fields, MS_PASSES_NEEDS, false },
 	[MS_SUBJECT_DURATION] = { "duration", ONE_FIGURE(NS, MS_SEES_TIME, false), 0, false },
 	[MS_SUBJECT_DEADLOCKS] = { "deadlocks", ONE_FIGURE(COUNT, MS_SEES_OPEN_WAITS, false),
 				   MS_SEES_WAITS | MS_SEES_LIFETIMES, true },

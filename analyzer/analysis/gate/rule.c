@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/gate/syntax.h"
+#include "base/copy.h"
 
 static struct ms_error *parse_subject(struct ms_syntax *syntax, struct ms_quantity *quantity)
 {
@@ -138,8 +139,7 @@ static struct ms_error *parse_arguments(struct ms_syntax *syntax, struct ms_quan
 static struct ms_error *copy_taken(const struct ms_syntax *syntax, char **text)
 {
 	const char *start = syntax->line + strspn(syntax->line, " \t");
-	*text = strndup(start, (size_t)(syntax->at - start));
-	return *text ? NULL : &ms_out_of_memory;
+	return ms_copy_text(start, (size_t)(syntax->at - start), text);
 }
 
 static struct ms_error *parse_quantity(struct ms_syntax *syntax, struct ms_quantity *quantity)

@@ -70,9 +70,9 @@ static struct ms_error *exact_tail(const struct pool *pool, size_t slack, double
 {
 	const struct pooled *members = pool->members.items;
 	size_t count = pool->members.count, wanted = pool->low_count, width = slack + 1;
-	MS_AUTO_FREE double *chance = calloc((wanted + 1) * width, sizeof *chance);
-	if (!chance)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(double) table = { 0 };
+	MS_TRY(ms_vec_resize(&table, (wanted + 1) * width));
+	double *chance = table.items;
 	chance[0] = 1;
 	for (size_t i = 0; i < count; i++) {
 		size_t least = wanted > count - i ? wanted - (count - i) : 0;
@@ -128,9 +128,9 @@ struct weighted {
 
 struct ms_error *ms_holm(double *p, const double *weights, size_t count)
 {
-	MS_AUTO_FREE struct weighted *order = calloc(count + 1, sizeof *order);
-	if (!order)
-		return &ms_out_of_memory;
+	MS_AUTO_VEC(struct weighted) tests = { 0 };
+	MS_TRY(ms_vec_resize(&tests, count + 1));
+	struct weighted *order = tests.items;
 	for (size_t i = 0; i < count; i++) {
 		double weight = weights ? weights[i] : 1;
 		order[i] = (struct weighted){ p[i] / weight, weight, i };

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/copy.h"
 #include "base/duration.h"
 
 #define BLANKS " \t\r"
@@ -118,8 +119,7 @@ struct ms_error *ms_syntax_name(struct ms_syntax *syntax, const char *ends, char
 			return ms_syntax_expected(syntax, "a name");
 		syntax->at = end;
 	}
-	*name = strndup(start, (size_t)(end - start));
-	return *name ? NULL : &ms_out_of_memory;
+	return ms_copy_text(start, (size_t)(end - start), name);
 }
 
 /* The end of the digits and the fraction at `start`; `start` if they are no number. */
@@ -153,9 +153,8 @@ static struct ms_error *take_duration(struct ms_syntax *syntax, const char *end,
 	const char *unit = end + (*end == ' ');
 	if (unit_end(unit) > unit && strncmp(unit, "floor", strlen("floor")) != 0)
 		end = unit_end(unit);
-	MS_AUTO_FREE char *text = strndup(syntax->token, (size_t)(end - syntax->token));
-	if (!text)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *text = NULL;
+	MS_TRY(ms_copy_text(syntax->token, (size_t)(end - syntax->token), &text));
 	int64_t ns = 0;
 	struct ms_error *cause = ms_duration_parse(text, &ns);
 	struct ms_error *err = cause ? ms_syntax_error(syntax, "%s", cause->message) : NULL;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/copy.h"
 #include "output/gate/account.h"
 #include "output/gate/value.h"
 #include "output/markup.h"
@@ -48,9 +49,8 @@ static const char *floor_remark(const struct ms_judgement *judgement)
 static struct ms_error *print_lines(FILE *out, const char *lines, int indent,
 				    void (*print)(FILE *out, const char *text))
 {
-	MS_AUTO_FREE char *copy = strdup(lines ?: "");
-	if (!copy)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *copy = NULL;
+	MS_TRY(ms_copy_string(lines ?: "", &copy));
 	for (char *rest = copy; rest && *rest;) {
 		const char *line = strsep(&rest, "\n");
 		fprintf(out, "%*s", *line ? indent : 0, "");

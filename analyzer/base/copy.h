@@ -1,0 +1,13 @@
+/* copy.h: a string of one's own. */
+#ifndef MS_BASE_COPY_H
+#define MS_BASE_COPY_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* Up to `size` bytes or a NUL, as strndup takes them. The caller frees `*copy`. */
+struct ms_error *ms_copy_text(const char *text, size_t size, char **copy);
+struct ms_error *ms_copy_string(const char *text, char **copy);
+
+#endif
