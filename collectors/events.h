@@ -73,7 +73,8 @@ struct ms_event {
 
 enum ms_stack_detail {
 	MS_STACK_CUT = 1 << 0,
-	MS_STACK_LASTING = 1 << 1, /* is not defined again in each epoch */
+	MS_STACK_LASTING = 1 << 1,	/* is not defined again in each epoch */
+	MS_STACK_LEAF_GUESSED = 1 << 2, /* its leaf is thought to have jumped to the collector */
 };
 
 enum ms_family_kind {

@@ -10,6 +10,7 @@ libanalyzer_a_SOURCES += %D%/record.c %D%/record.h
 libanalyzer_a_SOURCES += %D%/session.h
 libanalyzer_a_SOURCES += %D%/spans.c
 libanalyzer_a_SOURCES += %D%/symbolizer.c %D%/symbolizer.h
+libanalyzer_a_SOURCES += %D%/tail_calls.c %D%/tail_calls.h
 libanalyzer_a_SOURCES += %D%/threads.c
 libanalyzer_a_SOURCES += %D%/trace_file.c %D%/trace_file.h
 libanalyzer_a_SOURCES += %D%/writer.c %D%/writer.h

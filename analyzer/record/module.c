@@ -11,11 +11,6 @@
 
 /* libdw's own look-ups are linear in the symbols, and need .debug_aranges, which clang omits. */
 
-struct symbol {
-	int64_t start, end;
-	const char *name;
-};
-
 struct range {
 	int64_t start, end;
 	Dwarf_Die die;
@@ -31,7 +26,7 @@ struct ms_module {
 	Dwfl *session;
 	Dwfl_Module *file; /* NULL if it cannot be read */
 	bool symbols_read, units_read;
-	MS_VEC(struct symbol) symbols;
+	MS_VEC(struct ms_symbol) symbols;
 	Dwarf_Addr dwarf_bias;
 	struct ranges units;
 	struct ms_map unit_indexes; /* by the unit's DIE */
@@ -103,9 +98,9 @@ static struct ms_error *read_symbols(struct ms_module *module)
 		if ((type == STT_FUNC || type == STT_OBJECT) && symbol.st_size &&
 		    symbol.st_shndx != SHN_UNDEF)
 			MS_TRY(ms_vec_push(&module->symbols,
-					   (struct symbol){ (int64_t)address,
-							    (int64_t)(address + symbol.st_size),
-							    name }));
+					   (struct ms_symbol){ (int64_t)address,
+							       (int64_t)(address + symbol.st_size),
+							       name }));
 	}
 	return ms_vec_sort_by(&module->symbols, start);
 }
@@ -125,17 +120,39 @@ static size_t count_up_to(const void *items, size_t count, size_t item_size, uin
 	return low;
 }
 
-struct ms_error *ms_module_symbol(struct ms_module *module, uint64_t address, const char **name)
+struct ms_error *ms_module_symbol(struct ms_module *module, uint64_t address,
+				  struct ms_symbol *symbol)
 {
 	MS_TRY(read_symbols(module));
-	const struct symbol *symbols = module->symbols.items;
+	const struct ms_symbol *symbols = module->symbols.items;
 	size_t after = count_up_to(symbols, module->symbols.count, sizeof *symbols, address);
-	*name = NULL;
+	*symbol = (struct ms_symbol){ 0 };
 	/* Of several names for one thing, the public one has the fewest leading underscores. */
 	for (size_t i = after; i-- > 0 && symbols[i].start == symbols[after - 1].start;)
 		if ((int64_t)address < symbols[i].end &&
-		    (!*name || strspn(symbols[i].name, "_") < strspn(*name, "_")))
-			*name = symbols[i].name;
+		    (!symbol->name || strspn(symbols[i].name, "_") < strspn(symbol->name, "_")))
+			*symbol = symbols[i];
+	return NULL;
+}
+
+const uint8_t *ms_module_code(struct ms_module *module, uint64_t address, size_t size)
+{
+	GElf_Addr bias;
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+	size_t file_size;
+	Elf *elf = module->file ? dwfl_module_getelf(module->file, &bias) : NULL;
+	const uint8_t *bytes = elf ? (const uint8_t *)elf_rawfile(elf, &file_size) : NULL;
+	if (!bytes || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64)
+		return NULL;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		uint64_t at = address - bias - segment.p_vaddr;
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    segment.p_offset <= file_size &&
+		    segment.p_filesz <= file_size - segment.p_offset && at < segment.p_filesz &&
+		    size <= segment.p_filesz - at)
+			return bytes + segment.p_offset + at;
+	}
 	return NULL;
 }
 
@@ -294,8 +311,9 @@ static struct ms_error *find_counterpart(struct ms_module *module, Dwarf_Die *un
 struct ms_error *ms_module_frames(struct ms_module *module, uint64_t address,
 				  struct ms_source_frames *frames)
 {
-	struct ms_source_frame outermost = { 0 };
-	MS_TRY(ms_module_symbol(module, address, &outermost.function));
+	struct ms_symbol symbol;
+	MS_TRY(ms_module_symbol(module, address, &symbol));
+	struct ms_source_frame outermost = { .function = symbol.name };
 	MS_TRY(read_units(module));
 	address -= module->dwarf_bias;
 	Dwarf_Die *unit = die_at(&module->units, address), *function = NULL;

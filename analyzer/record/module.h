@@ -9,6 +9,11 @@
 
 struct ms_module;
 
+struct ms_symbol {
+	int64_t start, end;
+	const char *name;
+};
+
 struct ms_source_frame {
 	const char *function, *file; /* either may be NULL */
 	int line;
@@ -25,10 +30,14 @@ void ms_module_close(struct ms_module *module);
 
 const char *ms_module_name(const struct ms_module *module);
 
-/* The function or variable at an address; `name` gets NULL if there is none. */
-struct ms_error *ms_module_symbol(struct ms_module *module, uint64_t address, const char **name);
+/* The function or variable at an address; all zero if there is none. */
+struct ms_error *ms_module_symbol(struct ms_module *module, uint64_t address,
+				  struct ms_symbol *symbol);
 struct ms_error *ms_module_defines(struct ms_module *module, const char *symbol_or_section,
 				   bool *defines);
+
+/* The bytes at an address, or NULL unless they are all x86-64 code. */
+const uint8_t *ms_module_code(struct ms_module *module, uint64_t address, size_t size);
 
 /* The functions at an address, innermost inlined one first; always at least one frame. */
 struct ms_error *ms_module_frames(struct ms_module *module, uint64_t address,

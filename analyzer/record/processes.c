@@ -147,8 +147,7 @@ struct ms_error *ms_stack_write(struct ms_session *session, struct ms_raw_stack 
 {
 	if (stack && stack->segment != session->writer.segment) {
 		MS_TRY(ms_symbolizer_stack(&session->symbolizer, stack->places, stack->depth,
-					   stack->detail & MS_STACK_CUT, &session->writer.symbols,
-					   &stack->id));
+					   stack->detail, &session->writer.symbols, &stack->id));
 		stack->segment = session->writer.segment;
 	}
 	*id = stack ? stack->id : 0;

@@ -7,6 +7,8 @@
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
 
+#include "record/tail_calls.h"
+
 void ms_symbolizer_free(struct ms_symbolizer *symbolizer)
 {
 	for (size_t i = 0; i < symbolizer->modules.count; i++)
@@ -15,6 +17,7 @@ void ms_symbolizer_free(struct ms_symbolizer *symbolizer)
 	ms_symbols_free(&symbolizer->symbols);
 	ms_vec_free(&symbolizer->roles);
 	ms_map_free(&symbolizer->stacks);
+	ms_map_free(&symbolizer->tail_callers);
 	ms_vec_free(&symbolizer->scratch.list);
 }
 
@@ -104,20 +107,71 @@ static struct ms_error *frames_at(struct ms_symbolizer *symbolizer, uint64_t pla
 	return ms_map_put(&symbolizer->stacks, place, *stack);
 }
 
-struct ms_error *ms_symbolizer_stack(struct ms_symbolizer *symbolizer, const uint64_t *places,
-				     size_t depth, bool cut, struct ms_symbols *to, uint32_t *stack)
+static struct ms_error *place_between(struct ms_symbolizer *symbolizer, uint64_t running,
+				      uint64_t caller, uint64_t *place)
 {
+	uint64_t key = ms_hash_bytes((uint64_t[]){ running, caller }, 2 * sizeof caller);
+	const uint64_t *known = ms_map_find(&symbolizer->tail_callers, key);
+	*place = known ? *known : 0;
+	if (known)
+		return NULL;
+	uint32_t number = ms_place_module(caller);
+	struct ms_module *module;
+	MS_TRY(ms_symbolizer_module(symbolizer, number, &module));
+	if (module)
+		MS_TRY(ms_tail_caller(
+			module, ms_place_offset(caller),
+			ms_place_module(running) == number ? ms_place_offset(running) : 0, place));
+	if (*place)
+		*place |= (uint64_t)number << MS_PLACE_SHIFT;
+	return ms_map_put(&symbolizer->tail_callers, key, *place);
+}
+
+/* Copies up to MS_MAX_FRAMES places, and puts back the functions that ended in a tail call. */
+static struct ms_error *restore_tail_callers(struct ms_symbolizer *symbolizer,
+					     const uint64_t *places, size_t depth,
+					     bool leaf_guessed, uint64_t *whole, size_t *count)
+{
+	*count = 0;
+	for (size_t i = 0; i < depth && i < MS_MAX_FRAMES; i++) {
+		uint64_t missing = 0;
+		if (i)
+			MS_TRY(place_between(symbolizer, places[i - 1], places[i], &missing));
+		if (missing && i == 1 && leaf_guessed) {
+			/* One function took the lock and returned; the missing one released it. */
+			struct ms_module *module;
+			bool returned = false;
+			MS_TRY(ms_symbolizer_module(symbolizer, ms_place_module(places[0]),
+						    &module));
+			if (module)
+				MS_TRY(ms_always_returns(module, ms_place_offset(places[0]),
+							 &returned));
+			*count -= returned;
+		}
+		if (missing)
+			whole[(*count)++] = missing;
+		whole[(*count)++] = places[i];
+	}
+	return NULL;
+}
+
+struct ms_error *ms_symbolizer_stack(struct ms_symbolizer *symbolizer, const uint64_t *places,
+				     size_t depth, uint8_t detail, struct ms_symbols *to,
+				     uint32_t *stack)
+{
+	uint64_t whole[2 * MS_MAX_FRAMES];
+	size_t count;
+	MS_TRY(restore_tail_callers(symbolizer, places, depth, detail & MS_STACK_LEAF_GUESSED,
+				    whole, &count));
 	/* Inlining can multiply the depth past what a trace may hold. */
-	uint32_t inlined[MS_MAX_FRAMES], total = 0;
+	uint32_t inlined[MS_COUNT_OF(whole)], total = 0;
 	size_t kept = 0;
-	for (;
-	     kept < depth && kept < MS_MAX_FRAMES && total < MS_STACK_MAX_DEPTH - MS_MAX_FRAMES - 1;
-	     kept++) {
-		MS_TRY(frames_at(symbolizer, places[kept], &inlined[kept]));
+	for (; kept < count && total < MS_STACK_MAX_DEPTH - MS_MAX_FRAMES - 1; kept++) {
+		MS_TRY(frames_at(symbolizer, whole[kept], &inlined[kept]));
 		total += symbolizer->symbols.stacks.items[inlined[kept] - 1].depth;
 	}
 	*stack = 0;
-	if (cut || kept < depth)
+	if (detail & MS_STACK_CUT || kept < count)
 		MS_TRY(ms_symbols_add_cut(to, stack));
 	while (kept)
 		MS_TRY(ms_symbols_graft_stack(to, *stack, &symbolizer->symbols, inlined[--kept],
@@ -163,14 +217,15 @@ struct ms_error *ms_symbolizer_variable(struct ms_symbolizer *symbolizer, uint64
 					const char **name)
 {
 	struct ms_module *module;
+	struct ms_symbol symbol = { 0 };
 	*name = NULL;
 	MS_TRY(ms_symbolizer_module(symbolizer, ms_place_module(place), &module));
 	if (module)
-		MS_TRY(ms_module_symbol(module, ms_place_offset(place), name));
-	if (!*name)
+		MS_TRY(ms_module_symbol(module, ms_place_offset(place), &symbol));
+	if (!symbol.name)
 		return NULL;
 	uint32_t id;
-	MS_TRY(add_name(symbolizer, *name, &id));
+	MS_TRY(add_name(symbolizer, symbol.name, &id));
 	*name = ms_string(&symbolizer->symbols, id);
 	return NULL;
 }

@@ -14,7 +14,8 @@ struct ms_symbolizer {
 	MS_VEC(struct ms_module *) modules; /* by number */
 	struct ms_symbols symbols;
 	MS_VEC(enum ms_frame_role) roles; /* by frame */
-	struct ms_map stacks; /* by place: its inlined frames, as a stack in `symbols` */
+	struct ms_map stacks;	    /* by place: its inlined frames, as a stack in `symbols` */
+	struct ms_map tail_callers; /* by a hash of two places: the one between them, or 0 */
 	struct ms_source_frames scratch;
 };
 
@@ -32,9 +33,9 @@ void ms_symbolizer_free(struct ms_symbolizer *symbolizer);
 struct ms_error *ms_symbolizer_module(struct ms_symbolizer *symbolizer, uint32_t number,
 				      struct ms_module **module);
 
-/* `places` are leaf first. */
+/* `places` are leaf first; `detail` is of ms_stack_detail. */
 struct ms_error *ms_symbolizer_stack(struct ms_symbolizer *symbolizer, const uint64_t *places,
-				     size_t depth, bool cut, struct ms_symbols *to,
+				     size_t depth, uint8_t detail, struct ms_symbols *to,
 				     uint32_t *stack);
 struct ms_error *ms_symbolizer_summarize(struct ms_symbolizer *symbolizer, const uint64_t *places,
 					 size_t depth, struct ms_stack_summary *summary);

@@ -70,7 +70,8 @@ uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf)
 	if (extra_leaf)
 		walk.frames[walk.depth++] = extra_leaf;
 	ms_unwind(caller, &walk);
-	return identify(&walk, walk.cut ? MS_STACK_CUT : 0);
+	return identify(&walk,
+			(walk.cut ? MS_STACK_CUT : 0) | (extra_leaf ? MS_STACK_LEAF_GUESSED : 0));
 }
 
 uintptr_t ms_callee_of(const struct ms_caller *caller)
@@ -87,6 +88,12 @@ uintptr_t ms_callee_of(const struct ms_caller *caller)
 	callees[key % CALLEES] = callee;
 	checks[key % CALLEES] = key ^ callee;
 	return callee;
+}
+
+uintptr_t ms_tail_callers_leaf(const struct ms_caller *caller)
+{
+	uintptr_t callee = ms_callee_of(caller);
+	return callee && !ms_is_collector_code(callee) ? callee + 1 : 0;
 }
 
 uint64_t ms_stack_take_site(const struct ms_caller *caller)

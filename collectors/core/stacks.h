@@ -18,6 +18,8 @@ uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf);
 /* The function that the caller called, which is not the interposer if that was reached by a tail
  * call; 0 if it cannot be told. */
 uintptr_t ms_callee_of(const struct ms_caller *caller);
+/* That function as an extra leaf, or 0 if it is the interposer. */
+uintptr_t ms_tail_callers_leaf(const struct ms_caller *caller);
 
 /* The first few frames: enough to see past wrappers, and cheap enough for every acquisition. */
 uint64_t ms_stack_take_site(const struct ms_caller *caller);

@@ -200,7 +200,9 @@ static uintptr_t missing_frame(const volatile void *lock, const struct ms_caller
 	const struct ms_cached_lock *cached =
 		ms_cache_entry((struct ms_cached_lock *)ms_self.workspace, lock);
 	bool same_lock = (cached->key ^ (uintptr_t)lock) << (64 - MS_GENERATION_SHIFT) == 0;
-	if (!same_lock || !cached->site || (int32_t)((uint32_t)caller->sp - cached->site_sp) <= 0)
+	if (!same_lock || !cached->site) /* other locks have taken its place in the cache */
+		return ms_tail_callers_leaf(caller);
+	if ((int32_t)((uint32_t)caller->sp - cached->site_sp) <= 0)
 		return 0;
 	return ms_is_collector_code(ms_callee_of(caller)) ? 0 : cached->site;
 }

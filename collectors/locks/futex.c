@@ -46,11 +46,7 @@ static long wake(const long arguments[6], const struct ms_caller *caller)
 	int64_t time_ns = ms_now_ns();
 	long result = call(arguments);
 	if (result > 0 && ms_enter()) {
-		/* A function that ends in an unlock jumps here, and only the call to it shows it.
-		 */
-		uintptr_t callee = ms_callee_of(caller);
-		uintptr_t missing = callee && !ms_is_collector_code(callee) ? callee + 1 : 0;
-		const uint64_t words[] = { ms_stack_take(caller, missing),
+		const uint64_t words[] = { ms_stack_take(caller, ms_tail_callers_leaf(caller)),
 					   word | MS_FUTEX_INSTANCE };
 		ms_emit(&(struct ms_event){ .code = MS_EVENT_RELEASE, .time_ns = time_ns }, words,
 			sizeof words);

@@ -25,6 +25,14 @@ test_a_holder_that_ends_in_its_unlock_is_blamed() {
 	expect_lock table_lock '[.holders[].stack[:2][].function] == ["ends_in_unlock", "tail"]'
 }
 
+test_holders_are_found_behind_other_tail_calls() {
+	[ "$(uname -m)" = x86_64 ] || skip "reads x86-64 code"
+	record_target blame tails
+	expect_lock table_lock '[.holders[].stack | map(.function) | .[:index("tails")]] | sort ==
+		[["ends_in_unlock", "ends_in_holder"], ["leave", "ends_in_wrapper"], ["only_unlocks"],
+		["takes_many_others"]]'
+}
+
 test_the_release_inside_a_condition_wait_is_blamed() {
 	record_target blame condition
 	expect_lock table_lock 'leads == ["condition"] and .acquisitions == 2'

@@ -1,5 +1,5 @@
 /* Waits whose length and blame are known. Each scenario prints, as JSON, what it measured itself.
- * usage: blame crowd|relay|barge|tail|condition|timeout|readers|deep */
+ * usage: blame crowd|relay|barge|tail|tails|condition|timeout|readers|deep */
 #include <errno.h>
 #include <signal.h>
 
@@ -118,6 +118,64 @@ NAMED static void tail(void)
 	CHECK(pthread_join(tail_waiter, NULL) == 0);
 }
 
+static void start_tail_waiter(void)
+{
+	tids[0] = 0;
+	tail_waiter = start_blocked(wants_table, 0);
+}
+
+NAMED static void enter(void)
+{
+	CHECK(pthread_mutex_lock(&table_lock) == 0);
+}
+
+NAMED static void leave(void)
+{
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+}
+
+NAMED static void ends_in_wrapper(void)
+{
+	enter();
+	start_tail_waiter();
+	leave();
+}
+
+NAMED static void only_unlocks(void)
+{
+	start_tail_waiter();
+	pthread_mutex_unlock(&table_lock);
+}
+
+NAMED static void takes_many_others(void)
+{
+	static pthread_mutex_t others[4096];
+	pthread_mutex_lock(&table_lock);
+	for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+		CHECK(pthread_mutex_lock(&others[i]) == 0 && pthread_mutex_unlock(&others[i]) == 0);
+	start_tail_waiter();
+	pthread_mutex_unlock(&table_lock);
+}
+
+NAMED static void ends_in_holder(void)
+{
+	tids[0] = 0;
+	ends_in_unlock();
+}
+
+NAMED static void tails(void)
+{
+	ends_in_wrapper();
+	CHECK(pthread_join(tail_waiter, NULL) == 0);
+	enter();
+	only_unlocks();
+	CHECK(pthread_join(tail_waiter, NULL) == 0);
+	takes_many_others();
+	CHECK(pthread_join(tail_waiter, NULL) == 0);
+	ends_in_holder();
+	CHECK(pthread_join(tail_waiter, NULL) == 0);
+}
+
 NAMED static void condition(void)
 {
 	static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
@@ -177,9 +235,11 @@ static void deep(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "crowd", crowd },	{ "relay", relay },	    { "barge", barge },
-		{ "tail", tail },	{ "condition", condition }, { "timeout", timeout },
-		{ "readers", readers }, { "deep", deep },	    { 0 }
+		{ "crowd", crowd },	    { "relay", relay },
+		{ "barge", barge },	    { "tail", tail },
+		{ "condition", condition }, { "timeout", timeout },
+		{ "readers", readers },	    { "deep", deep },
+		{ "tails", tails },	    { 0 }
 	};
 	run_scenario(scenarios, argc, argv);
 	printf("{\"wait_ns\": %ld, \"second_ns\": %ld}\n", (long)waited_ns, second_ns - first_ns);
