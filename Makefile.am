@@ -33,6 +33,7 @@ include analyzer/import/Makefile.inc
 include analyzer/analysis/Makefile.inc
 include analyzer/output/Makefile.inc
 include analyzer/record/Makefile.inc
+include analyzer/watch/Makefile.inc
 include analyzer/cli/Makefile.inc
 include analyzer/cli/manual/Makefile.inc
 include collectors/Makefile.inc

@@ -27,3 +27,4 @@ libanalyzer_a_SOURCES += %D%/mmu_table.c %D%/mmu_table.h
 libanalyzer_a_SOURCES += %D%/explain.c %D%/explain.h
 libanalyzer_a_SOURCES += %D%/summary.c %D%/summary.h
 include %D%/gate/Makefile.inc
+libanalyzer_a_SOURCES += %D%/metrics.c %D%/metrics.h

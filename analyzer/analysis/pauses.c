@@ -143,3 +143,22 @@ struct ms_error *ms_pause_percentiles(const struct ms_trace *trace, enum ms_caus
 				: MS_UNKNOWN;
 	return NULL;
 }
+
+struct ms_error *ms_pauses_count_by_length(const struct ms_trace *trace, struct ms_span ending,
+					   const int64_t *bounds_ns, int64_t *counts,
+					   int64_t *total_ns)
+{
+	MS_CLEANUP(samples_free) struct samples samples = { 0 };
+	MS_TRY(take_samples(trace, trace->observed & MS_CAUSE_BIT(MS_CAUSE_STW), &samples));
+	size_t bucket = 0;
+	ms_vec_each (sample, &samples.list) {
+		int64_t end_ns = sample->start_ns + sample->length_ns;
+		if (end_ns < ending.start_ns || end_ns >= ending.end_ns)
+			continue;
+		while (sample->length_ns > bounds_ns[bucket])
+			bucket++;
+		counts[bucket]++;
+		*total_ns += sample->length_ns;
+	}
+	return NULL;
+}

@@ -33,4 +33,10 @@ void ms_pauses_free(struct ms_pauses *pauses);
 struct ms_error *ms_pause_percentiles(const struct ms_trace *trace, enum ms_cause cause,
 				      const double *percents, size_t count, int64_t *out_ns);
 
+/* Counts the stw pauses that end within `ending`. `counts[i]` gains those that are longer than the
+ * bound before it, and at most `bounds_ns[i]`; the bounds rise to INT64_MAX. */
+struct ms_error *ms_pauses_count_by_length(const struct ms_trace *trace, struct ms_span ending,
+					   const int64_t *bounds_ns, int64_t *counts,
+					   int64_t *total_ns);
+
 #endif

@@ -83,13 +83,14 @@ static const struct ms_option option_table[] = {
 
 const struct ms_command ms_command_export = {
 	.name = "export",
-	.summary = "write a trace for pprof, flame graphs, Perfetto or a spreadsheet",
+	.summary = "write a trace for pprof, flame graphs, Perfetto, a spreadsheet or Prometheus",
 	.usage = "INPUT --format FORMAT [-o FILE]",
 	.description = "Writes a trace in the format of another tool:\n"
 		       "  pprof       the lock profile, gzipped, for `go tool pprof`\n"
 		       "  folded      the lock profile, for flamegraph.pl and speedscope\n"
 		       "  perfetto    a timeline, as Chrome trace JSON\n"
-		       "  csv         the stalls, one a row, which mutscope reads back",
+		       "  csv         the stalls, one a row, which mutscope reads back\n"
+		       "  prometheus  metrics, for a textfile collector or a Pushgateway",
 	.takes = MS_TAKES_INPUT | MS_TAKES_FILTER,
 	.options = option_table,
 	.defaults = &(struct options){ .format = UNSET, .side = UNSET },

@@ -1,13 +1,16 @@
 /* record.c: the `record` command. */
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/duration.h"
+#include "cli/budget.h"
 #include "cli/command.h"
 #include "import/import.h"
+#include "output/gate/value.h"
 #include "output/hang.h"
 #include "output/text.h"
-#include "record/record.h"
+#include "watch/watch.h"
 
 enum lock_mode {
 	LOCKS_CONTENDED,
@@ -17,7 +20,11 @@ enum lock_mode {
 struct options {
 	const char *output;
 	int lock_mode;
-	int64_t timeout_ns, buffer_mib;
+	int64_t timeout_ns, buffer_mib, keep_ns;
+	struct ms_words rules;
+	int64_t snapshot_interval_ns, snapshot_limit;
+	const char *metrics;
+	int64_t linger_ns;
 };
 
 static void warn(const char *sentence)
@@ -37,7 +44,51 @@ static struct ms_error *explain_timeout(const struct options *options)
 	return ms_print_hang(&trace, stderr);
 }
 
-static struct ms_error *run(struct ms_invocation *invocation)
+static void announce_snapshot(const char *path, const struct ms_breach *breach)
+{
+	if (breach)
+		ms_text_line(stderr, "mutscope: `%s` is broken, at %s; wrote the snapshot %s",
+			     breach->rule->text,
+			     ms_value(breach->rule->quantity.field->scale, breach->value).text,
+			     path);
+	else
+		ms_text_line(stderr, "mutscope: wrote the snapshot %s", path);
+}
+
+static struct ms_error *check_options(const struct options *options)
+{
+	if (options->keep_ns && options->keep_ns < MS_LEAST_KEEP_NS)
+		return ms_error_new(MS_ERR_USAGE, "--keep must be at least %s",
+				    ms_duration_exact(MS_LEAST_KEEP_NS).text);
+	if (options->rules.list.count && !options->keep_ns)
+		return ms_error_new(
+			MS_ERR_USAGE,
+			"--snapshot-on needs --keep, which says how long a snapshot is");
+	if (options->linger_ns && !options->metrics)
+		return ms_error_new(MS_ERR_USAGE, "--linger needs --metrics");
+	return NULL;
+}
+
+/* A signal to stop only cuts this short, so that the exit status is still the program's. */
+static void linger(int64_t length_ns)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 };
+	sigset_t signals;
+	sigemptyset(&signals);
+	for (size_t i = 0; i < MS_COUNT_OF(numbers); i++)
+		sigaddset(&signals, numbers[i]);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	for (int64_t start_ns = ms_monotonic_ns(), left_ns = length_ns; left_ns > 0;
+	     left_ns = length_ns - (ms_monotonic_ns() - start_ns)) {
+		int number = sigtimedwait(
+			&signals, NULL,
+			&(struct timespec){ left_ns / MS_SECOND, left_ns % MS_SECOND });
+		if (number > 0 && number != SIGUSR1)
+			return;
+	}
+}
+
+static struct ms_error *record(struct ms_invocation *invocation, const struct ms_watch *watch)
 {
 	const struct options *options = invocation->options;
 	struct ms_record_result result;
@@ -47,6 +98,8 @@ static struct ms_error *run(struct ms_invocation *invocation)
 					     .full_locks = options->lock_mode == LOCKS_FULL,
 					     .timeout_ns = options->timeout_ns,
 					     .buffer_mib = options->buffer_mib,
+					     .keep_ns = options->keep_ns,
+					     .observer = watch ? ms_watch_observer(watch) : NULL,
 					     .warn = warn },
 		&result);
 	invocation->status = result.status;
@@ -60,7 +113,34 @@ static struct ms_error *run(struct ms_invocation *invocation)
 			     "). Next: mutscope report %s",
 			     ms_duration(result.duration_ns).text, result.pauses, result.waits,
 			     options->output);
+	if (options->linger_ns)
+		linger(options->linger_ns);
 	return NULL;
+}
+
+static struct ms_error *run(struct ms_invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	MS_TRY(check_options(options));
+	if (!options->keep_ns && !options->metrics)
+		return record(invocation, NULL);
+	MS_CLEANUP(ms_budget_free) struct ms_budget rules = { 0 };
+	ms_vec_each (text, &options->rules.list)
+		MS_TRY(ms_budget_add_argument(&rules, "--snapshot-on", *text));
+	struct ms_watch_options watching = { .output = options->output,
+					     .keep_ns = options->keep_ns,
+					     .full_locks = options->lock_mode == LOCKS_FULL,
+					     .metrics_address = options->metrics,
+					     .rules = &rules,
+					     .snapshot_interval_ns = options->snapshot_interval_ns,
+					     .snapshot_limit = options->snapshot_limit,
+					     .saved = announce_snapshot,
+					     .warn = warn };
+	MS_CLEANUP(ms_watch_stop) struct ms_watch *watch = NULL;
+	MS_TRY(ms_watch_start(&watching, &watch));
+	if (ms_watch_chosen_url(watch))
+		ms_text_line(stderr, "mutscope: serving %s", ms_watch_chosen_url(watch));
+	return record(invocation, watch);
 }
 
 static const char *const lock_modes[] = { "contended", "full", NULL };
@@ -75,6 +155,18 @@ static const struct ms_option option_table[] = {
 		  "kill the program after this long, and say who waits for what"),
 	MS_OPTION("buffer", "MIB", ms_option_positive, struct options, buffer_mib,
 		  "the most memory for events not yet written (default: 256)"),
+	MS_OPTION("keep", "DUR", ms_option_duration, struct options, keep_ns,
+		  "keep only the recent past: from DUR to twice that; SIGUSR1 saves a snapshot"),
+	MS_OPTION("snapshot-on", "RULE", ms_option_texts, struct options, rules,
+		  "with --keep, save a snapshot when this rule of `check` breaks; may be repeated"),
+	MS_OPTION("snapshot-interval", "DUR", ms_option_time, struct options, snapshot_interval_ns,
+		  "the least time between the snapshots that rules cause (default: 1m)"),
+	MS_OPTION("snapshot-limit", "N", ms_option_positive, struct options, snapshot_limit,
+		  "the most snapshots that rules cause (default: 10)"),
+	MS_OPTION("metrics", "ADDR:PORT", ms_option_text, struct options, metrics,
+		  "serve /metrics for Prometheus; a bare PORT is on loopback"),
+	MS_OPTION("linger", "DUR", ms_option_time, struct options, linger_ns,
+		  "serve the final metrics for this long after the program ends"),
 	{ 0 },
 };
 
@@ -91,7 +183,9 @@ const struct ms_command ms_command_record = {
 		       "failed, 126 if the program cannot be run, and 127 if it cannot be found.",
 	.takes = MS_TAKES_COMMAND,
 	.options = option_table,
-	.defaults = &(const struct options){ .output = "mutscope.trace" },
+	.defaults = &(const struct options){ .output = "mutscope.trace",
+					     .snapshot_interval_ns = 60 * MS_SECOND,
+					     .snapshot_limit = 10 },
 	.options_size = sizeof(struct options),
 	.failure_status = MS_RECORD_FAILED,
 	.run = run,

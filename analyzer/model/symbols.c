@@ -13,6 +13,25 @@ static struct ms_error *check_room(size_t count, const char *what)
 	return NULL;
 }
 
+/* Two texts with one hash take consecutive keys. A new text, whose id is 0, would take `*key`. */
+static inline uint32_t find_text(const struct ms_symbols *symbols, const char *text, size_t size,
+				 uint64_t *key)
+{
+	*key = ms_hash_bytes(text, size);
+	for (const uint64_t *found; (found = ms_map_find(&symbols->string_ids, *key)); ++*key) {
+		const char *known = ms_string(symbols, (uint32_t)*found);
+		if (strncmp(known, text, size) == 0 && !known[size])
+			return (uint32_t)*found;
+	}
+	return 0;
+}
+
+uint32_t ms_symbols_find_string(const struct ms_symbols *symbols, const char *text)
+{
+	uint64_t key;
+	return find_text(symbols, text, strlen(text), &key);
+}
+
 struct ms_error *ms_symbols_add_text(struct ms_symbols *symbols, const char *text, size_t size,
 				     uint32_t *id)
 {
@@ -20,15 +39,10 @@ struct ms_error *ms_symbols_add_text(struct ms_symbols *symbols, const char *tex
 	size = size ? strnlen(text, size) : 0;
 	if (!size)
 		return NULL;
-	/* Two texts with one hash take consecutive keys. */
-	uint64_t key = ms_hash_bytes(text, size);
-	for (const uint64_t *found; (found = ms_map_find(&symbols->string_ids, key)); key++) {
-		const char *known = ms_string(symbols, (uint32_t)*found);
-		if (strncmp(known, text, size) == 0 && !known[size]) {
-			*id = (uint32_t)*found;
-			return NULL;
-		}
-	}
+	uint64_t key;
+	*id = find_text(symbols, text, size, &key);
+	if (*id)
+		return NULL;
 	MS_TRY(check_room(symbols->strings.count, "strings"));
 	MS_TRY(ms_vec_reserve(&symbols->strings, symbols->strings.count + 1));
 	char *copy = strndup(text, size);

@@ -40,6 +40,8 @@ struct ms_symbols {
 struct ms_error *ms_symbols_add_text(struct ms_symbols *symbols, const char *text, size_t size,
 				     uint32_t *id);
 struct ms_error *ms_symbols_add_string(struct ms_symbols *symbols, const char *text, uint32_t *id);
+/* 0 if it was never added. */
+uint32_t ms_symbols_find_string(const struct ms_symbols *symbols, const char *text);
 struct ms_error *ms_symbols_add_frame(struct ms_symbols *symbols, const struct ms_frame *frame,
 				      uint32_t *id);
 /* The stack in which `caller` called frame `frame`. Build a stack from its root, with caller 0. */

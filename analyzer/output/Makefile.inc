@@ -31,3 +31,4 @@ libanalyzer_a_SOURCES += %D%/html/html.c %D%/html/html.h
 libanalyzer_a_SOURCES += %D%/html/data.h %D%/html/names.c %D%/html/profiles.c %D%/html/views.c
 include %D%/gate/Makefile.inc
 libanalyzer_a_SOURCES += %D%/progress.c %D%/progress.h
+libanalyzer_a_SOURCES += %D%/prometheus.c %D%/prometheus.h %D%/export/prometheus.c

@@ -1,5 +1,8 @@
 libanalyzer_a_SOURCES += %D%/arena.c %D%/arena.h
 libanalyzer_a_SOURCES += %D%/child.c %D%/child.h
+libanalyzer_a_SOURCES += %D%/chunk.h
+libanalyzer_a_SOURCES += %D%/draft.c %D%/draft.h
+libanalyzer_a_SOURCES += %D%/keeper.c %D%/keeper.h
 libanalyzer_a_SOURCES += %D%/launches.c
 libanalyzer_a_SOURCES += %D%/locks.c
 libanalyzer_a_SOURCES += %D%/module.c %D%/module.h

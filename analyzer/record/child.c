@@ -189,28 +189,51 @@ int ms_child_wait(struct ms_child *child, int64_t timeout_ns, const sigset_t *ke
 	return keep ? number : 0;
 }
 
-int64_t ms_child_cpu_ns(const struct ms_child *child)
+enum stat_field {
+	STAT_PARENT = 4,
+	STAT_CHILDREN_USER = 16,
+	STAT_CHILDREN_SYSTEM,
+	STAT_FIELDS
+};
+
+/* The fields of /proc/PID/stat by their numbers, from the parent on; zeros if it is gone. */
+static void read_stat(pid_t pid, int64_t fields[STAT_FIELDS])
+{
+	char path[32], line[512];
+	memset(fields, 0, STAT_FIELDS * sizeof *fields);
+	snprintf(path, sizeof path, "/proc/%d/stat", pid);
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return;
+	line[fread(line, 1, sizeof line - 1, file)] = '\0';
+	fclose(file);
+	/* "PID (NAME) STATE PARENT", where the name may hold anything. */
+	char *at = strrchr(line, ')');
+	if (!at || strlen(at) <= 4)
+		return;
+	at += 4;
+	for (int field = STAT_PARENT; field < STAT_FIELDS; field++)
+		fields[field] = strtoll(at, &at, 10);
+}
+
+int64_t ms_pid_cpu_ns(pid_t pid)
 {
 	clockid_t clock;
 	struct timespec used;
-	if (child->ended || clock_getcpuclockid(child->pid, &clock) != 0 ||
-	    clock_gettime(clock, &used) != 0)
-		return child->cpu_ns;
-	return used.tv_sec * MS_SECOND + used.tv_nsec;
+	int64_t fields[STAT_FIELDS];
+	if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+		return 0;
+	read_stat(pid, fields);
+	return used.tv_sec * MS_SECOND + used.tv_nsec +
+	       (fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_SYSTEM]) *
+		       (MS_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 static pid_t parent_of(pid_t pid)
 {
-	char path[32], line[512];
-	snprintf(path, sizeof path, "/proc/%d/stat", pid);
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return 0;
-	line[fread(line, 1, sizeof line - 1, file)] = '\0';
-	fclose(file);
-	/* "PID (NAME) STATE PARENT", where the name may hold anything. */
-	const char *name_end = strrchr(line, ')');
-	return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+	int64_t fields[STAT_FIELDS];
+	read_stat(pid, fields);
+	return (pid_t)fields[STAT_PARENT];
 }
 
 static struct ms_error *add_children(struct ms_pids *pids, const struct ms_map *stopped)

@@ -32,7 +32,8 @@ void ms_child_restore(const struct ms_child *child);
  * is in `kept`; other signals go to the program. `kept` may be NULL. */
 int ms_child_wait(struct ms_child *child, int64_t timeout_ns, const sigset_t *kept);
 
-int64_t ms_child_cpu_ns(const struct ms_child *child);
+/* A process's CPU time, with that of the children it has waited for; 0 if it is gone. */
+int64_t ms_pid_cpu_ns(pid_t pid);
 
 /* Stops the listed processes and all their descendants, and adds those to the list. */
 struct ms_error *ms_stop_process_trees(struct ms_pids *pids);

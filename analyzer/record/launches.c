@@ -1,6 +1,7 @@
 /* launches.c: programs that were started but never loaded the collector, and why.
  * .settled: a launch is settled when a program with its pid reports in. If the pid is gone first,
  *           or nothing is heard for long, the program ran unobserved.
+ * .lasting: one that runs unobserved is declared, with the reason, in every segment of its life.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -15,9 +16,11 @@
 #include "record/session.h"
 
 #define PATIENCE_NS (10 * MS_SECOND)
+#define KEPT_PATIENCE_NS (2 * MS_SECOND)
 
 enum {
-	MAX_INTERPRETERS = 4
+	MAX_INTERPRETERS = 4,
+	MAX_FOLLOWED = 1024
 };
 
 struct ms_error *ms_launch_note(struct ms_session *session, int32_t pid, int64_t time_ns,
@@ -107,20 +110,28 @@ static const char *obstacle_in(const char *name, int interpreters)
 	return obstacle;
 }
 
-static struct ms_error *report(struct ms_session *session, const struct ms_launch *launch)
+static const char *why_unobserved(const struct ms_launch *launch)
 {
 	const char *why = obstacle_in(launch->path, 0);
 	if (!why && launch->environment_dropped)
 		why = "it was started with an environment that lacks LD_PRELOAD "
 		      "or " MS_ARENA_VARIABLE "; pass those two on";
-	MS_TRY(ms_session_note(
-		session, MS_SEES_ALL, "`%s` was not observed: %s.", launch->path,
-		why
-			?: "the collector did not start in it (it may have ended at once, or run "
-			   "as another user or in another IPC namespace)"));
+	return why
+		       ?: "the collector did not start in it (it may have ended at once, or run "
+			  "as another user or in another IPC namespace)";
+}
+
+static struct ms_error *declare(struct ms_session *session, struct ms_launch *launch,
+				int64_t end_ns)
+{
+	launch->id = launch->id ?: ++session->last_id;
+	launch->why = launch->why ?: why_unobserved(launch);
+	launch->segment = session->writer.segment;
+	MS_TRY(ms_session_note(session, MS_SEES_ALL, "`%s` was not observed: %s.", launch->path,
+			       launch->why));
 	struct ms_process_row row = { .start_ns = launch->time_ns,
-				      .id = ++session->last_id,
-				      .end_ns = session->now_ns,
+				      .id = launch->id,
+				      .end_ns = end_ns,
 				      .pid = launch->pid ?: MS_UNKNOWN };
 	MS_TRY(ms_writer_string(&session->writer, launch->path, &row.name));
 	return ms_writer_add(&session->writer, MS_TABLE_PROCESSES, &row);
@@ -143,19 +154,30 @@ bool ms_launch_is_settled(const struct ms_session *session, const struct ms_laun
 	return start_ns && (int64_t)*start_ns >= launch->time_ns;
 }
 
+/* It gets one more poll after it has gone, in case it reported in just before. */
+static struct ms_error *follow(struct ms_session *session, struct ms_launch *launch)
+{
+	/* A trace that keeps little must still say what it lacks. */
+	bool overdue = session->now_ns - launch->time_ns >
+		       (session->options->keep_ns ? KEPT_PATIENCE_NS : PATIENCE_NS);
+	launch->gone =
+		ms_pid_is_gone(launch->pid) || (overdue && session->launches.count > MAX_FOLLOWED);
+	return overdue && launch->segment != session->writer.segment
+		       ? declare(session, launch, MS_ROW_ALIVE)
+		       : NULL;
+}
+
 struct ms_error *ms_launches_checkpoint(struct ms_session *session, bool ending)
 {
 	for (size_t i = session->launches.count; i-- > 0;) {
 		struct ms_launch *launch = &session->launches.items[i];
-		if (!ms_launch_is_settled(session, launch)) {
-			/* One more poll after it has gone, in case it reported in just before. */
-			if (!ending && !launch->gone) {
-				launch->gone = ms_pid_is_gone(launch->pid) ||
-					       session->now_ns - launch->time_ns > PATIENCE_NS;
-				continue;
-			}
-			MS_TRY(report(session, launch));
+		bool settled = ms_launch_is_settled(session, launch);
+		if (!settled && !ending && !launch->gone) {
+			MS_TRY(follow(session, launch));
+			continue;
 		}
+		if (!settled || launch->id)
+			MS_TRY(declare(session, launch, session->now_ns));
 		free(launch->path);
 		*launch = session->launches.items[--session->launches.count];
 	}

@@ -104,7 +104,8 @@ struct ms_error *ms_lock_write(struct ms_session *session, struct ms_live_proces
 				   .process = process->id,
 				   .kind = lock->kind,
 				   .flags = lock->flags,
-				   .counted = lock->counted };
+				   .counted = lock->counted,
+				   .earlier_instances = lock->written_instances };
 	MS_TRY(ms_writer_string(&session->writer, lock->name ?: "other", &row.name));
 	lock->segment = session->writer.segment;
 	return ms_writer_add(&session->writer, MS_TABLE_LOCKS, &row);
@@ -229,6 +230,7 @@ struct ms_error *ms_locks_write_counts(struct ms_session *session, struct ms_liv
 		lock->has_instances = true;
 		lock->acquisitions = lock->instances = 0;
 		MS_TRY(ms_lock_write(session, process, i, &row.lock));
+		lock->written_instances += row.instances;
 		MS_TRY(ms_writer_add(&session->writer, MS_TABLE_COUNTS, &row));
 	}
 	return NULL;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/duration.h"
+#include "record/child.h"
 #include "record/session.h"
 
 #define MISSES_GC (MS_CAUSES_ALL & ~MS_CAUSE_BIT(MS_CAUSE_LOCK))
@@ -62,6 +63,18 @@ struct ms_error *ms_session_note(struct ms_session *session, unsigned explains, 
 bool ms_pid_is_gone(int32_t pid)
 {
 	return pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH);
+}
+
+/* Parents come first, so a child that is waited for meanwhile is missed, and not counted twice. */
+int64_t ms_processes_cpu_ns(const struct ms_session *session)
+{
+	int64_t total_ns = 0;
+	for (size_t i = 0; i < session->processes.count; i++) {
+		const struct ms_live_process *process = session->processes.items[i];
+		if (process->thread_count && process->reachable && !process->replaced)
+			total_ns += ms_pid_cpu_ns(process->pid);
+	}
+	return total_ns;
 }
 
 struct ms_error *ms_process_for_slot(struct ms_session *session, const struct ms_slot *slot,
@@ -179,8 +192,7 @@ static struct ms_error *describe(struct ms_session *session, struct ms_live_proc
 	return ms_process_note_module(session, process, (uint64_t)event->number << MS_PLACE_SHIFT);
 }
 
-static struct ms_error *take_hook(struct ms_session *session, struct ms_live_process *process,
-				  const struct ms_event *event)
+static struct ms_error *take_hook(struct ms_live_process *process, const struct ms_event *event)
 {
 	unsigned observed = event->number == MS_HOOK_GC ? MISSES_GC : MS_SEES_PASSES;
 	process->segment = 0;
@@ -189,9 +201,10 @@ static struct ms_error *take_hook(struct ms_session *session, struct ms_live_pro
 	if (event->detail == MS_HOOK_WORKS)
 		return NULL;
 	process->missed |= observed;
-	return ms_session_note(session, observed, "The %s of `%s` were not observed: %s.",
-			       event->number == MS_HOOK_GC ? "collections" : "passes",
-			       process->command ?: "", ms_event_text(event, 0));
+	char **why = event->number == MS_HOOK_GC ? &process->why_no_gc : &process->why_no_passes;
+	free(*why);
+	*why = strdup(ms_event_text(event, 0));
+	return *why ? NULL : &ms_out_of_memory;
 }
 
 struct ms_error *ms_process_take_event(struct ms_session *session, struct ms_live_process *process,
@@ -204,7 +217,7 @@ struct ms_error *ms_process_take_event(struct ms_session *session, struct ms_liv
 	case MS_EVENT_PROCESS:
 		return describe(session, process, event);
 	case MS_EVENT_HOOK:
-		return take_hook(session, process, event);
+		return take_hook(process, event);
 	case MS_EVENT_LAUNCH:
 		if ((int32_t)event->number == process->pid)
 			process->exit_ns = event->detail == MS_LAUNCH_FAILED ? 0 : time_ns;
@@ -216,8 +229,21 @@ struct ms_error *ms_process_take_event(struct ms_session *session, struct ms_liv
 	}
 }
 
+static struct ms_error *note_failed_hook(struct ms_session *session,
+					 const struct ms_live_process *process, unsigned observed,
+					 const char *what, const char *why)
+{
+	return why ? ms_session_note(session, observed, "The %s of `%s` were not observed: %s.",
+				     what, process->command ?: "", why)
+		   : NULL;
+}
+
+/* Its notes go with it, so that every segment has them. */
 static struct ms_error *declare(struct ms_session *session, struct ms_live_process *process)
 {
+	MS_TRY(note_failed_hook(session, process, MISSES_GC, "collections", process->why_no_gc));
+	MS_TRY(note_failed_hook(session, process, MS_SEES_PASSES, "passes",
+				process->why_no_passes));
 	/* It was killed before its collector could look, or its MLIR exports nothing. */
 	if (process->has_mlir && !process->passes_settled && !process->thread_count) {
 		process->missed |= MS_SEES_PASSES;
@@ -258,6 +284,8 @@ static void free_process(struct ms_live_process *process)
 	ms_map_free(&process->modules);
 	ms_locks_free(process);
 	free(process->command);
+	free(process->why_no_gc);
+	free(process->why_no_passes);
 	free(process);
 }
 

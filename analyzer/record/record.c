@@ -10,28 +10,31 @@
 
 #include "base/duration.h"
 #include "record/child.h"
+#include "record/keeper.h"
 #include "record/session.h"
-#include "record/trace_file.h"
 
 #define POLL_NS (20 * MS_MS)
 #define BUSY_POLL_NS (2 * MS_MS)
 #define CHUNK_NS (200 * MS_MS)
 #define SEGMENT_NS (30 * MS_SECOND)
+/* An observer reads a segment's definitions again and again. */
+#define OBSERVED_SEGMENT_NS (10 * MS_SECOND)
 
 enum {
 	BUSY_EVENTS = 20000,
-	CHUNK_EVENTS = 200000
+	CHUNK_EVENTS = 200000,
+	LEAST_KEPT_CHUNKS = 20
 };
 
 struct recording {
 	struct ms_session session;
 	struct ms_child child;
-	struct ms_trace_file file;
+	struct ms_keeper keeper;
 	char *command;
 	struct ms_run_row run;
 	int64_t cpu_written_ns, segment_start_ns, dropped_events;
 	struct ms_error *write_error; /* the first */
-	bool wrote_chunk;
+	bool signalled;		      /* since the last chunk */
 };
 
 static struct ms_error *join_command(char *const *words, char **text)
@@ -68,15 +71,23 @@ static void describe_machine(struct recording *recording)
 		stat("/proc/self/ns/pid", &pid_namespace) ? 0 : pid_namespace.st_ino;
 }
 
+/* A service may do all its work in children that it has yet to wait for. */
+static int64_t program_cpu_ns(const struct recording *recording)
+{
+	const struct ms_child *child = &recording->child;
+	return child->ended ? child->cpu_ns : ms_processes_cpu_ns(&recording->session) ?: ms_pid_cpu_ns(child->pid);
+}
+
 static struct ms_error *add_run_row(struct recording *recording)
 {
 	struct ms_session *session = &recording->session;
 	struct ms_run_row row = recording->run;
 	double load;
 	row.load_milli = getloadavg(&load, 1) == 1 ? (int64_t)(load * 1000) : MS_UNKNOWN;
-	int64_t cpu_ns = ms_child_cpu_ns(&recording->child);
+	int64_t cpu_ns = program_cpu_ns(recording);
 	row.cpu_ns = cpu_ns > recording->cpu_written_ns ? cpu_ns - recording->cpu_written_ns : 0;
 	recording->cpu_written_ns += row.cpu_ns;
+	recording->run.load_milli = row.load_milli;
 	row.dropped_events = session->dropped_events;
 	recording->dropped_events += session->dropped_events;
 	session->dropped_events = 0;
@@ -104,15 +115,42 @@ MS_PRINTF(2, 3) static void warn(const struct recording *recording, const char *
 		recording->session.options->warn(sentence);
 }
 
+static void tell_observer(struct recording *recording, const struct ms_chunk *chunk)
+{
+	const struct ms_record_observer *observer = recording->session.options->observer;
+	struct ms_record_progress progress = { .chunk = chunk,
+					       .file = &recording->keeper.file,
+					       .cpu_ns = recording->cpu_written_ns,
+					       .dropped_events = recording->dropped_events +
+								 recording->keeper.lost_events,
+					       .load_milli = recording->run.load_milli,
+					       .signalled = recording->signalled };
+	recording->signalled = false;
+	if (observer)
+		observer->take(observer->context, &progress);
+}
+
+static bool segment_is_over(const struct recording *recording)
+{
+	const struct ms_session *session = &recording->session;
+	return session->now_ns - recording->segment_start_ns >=
+		       (session->options->observer ? OBSERVED_SEGMENT_NS : SEGMENT_NS) ||
+	       ms_keeper_wants_restart(&recording->keeper, session->now_ns);
+}
+
 static struct ms_error *write_chunk(struct recording *recording, bool last)
 {
 	struct ms_session *session = &recording->session;
 	MS_TRY(add_run_row(recording));
-	int64_t events = session->writer.event_count;
+	struct ms_chunk chunk = { .start_ns = session->writer.start_ns,
+				  .end_ns = session->now_ns,
+				  .events = session->writer.event_count,
+				  .restarts = session->writer.restarting };
 	MS_TRY(ms_writer_encode(&session->writer, session->now_ns, last));
-	struct ms_error *err =
-		ms_trace_file_append(&recording->file, &session->writer.chunk, events);
-	recording->wrote_chunk |= !err;
+	chunk.data = session->writer.chunk.data.items;
+	chunk.size = session->writer.chunk.data.count;
+	struct ms_error *err = ms_keeper_append(&recording->keeper, &chunk);
+	tell_observer(recording, &chunk);
 	if (err && !recording->write_error) {
 		warn(recording,
 		     "%s; the program runs on, and events are dropped until there is room.",
@@ -122,9 +160,7 @@ static struct ms_error *write_chunk(struct recording *recording, bool last)
 		ms_error_free(err);
 	}
 	/* After a lost chunk, the next must stand on its own. */
-	return err || session->now_ns - recording->segment_start_ns >= SEGMENT_NS
-		       ? begin_segment(recording)
-		       : NULL;
+	return err || segment_is_over(recording) ? begin_segment(recording) : NULL;
 }
 
 static struct ms_error *checkpoint(struct recording *recording, bool last)
@@ -136,27 +172,42 @@ static struct ms_error *checkpoint(struct recording *recording, bool last)
 	return write_chunk(recording, last);
 }
 
+static int64_t shorter(int64_t a_ns, int64_t b_ns)
+{
+	return a_ns < b_ns ? a_ns : b_ns;
+}
+
+static void await_program(struct recording *recording, int64_t longest_ns)
+{
+	const struct ms_session *session = &recording->session;
+	sigset_t kept;
+	sigemptyset(&kept);
+	if (session->options->keep_ns && session->options->observer)
+		sigaddset(&kept, SIGUSR1);
+	int64_t pause_ns = session->events_in_poll > BUSY_EVENTS ? BUSY_POLL_NS : POLL_NS;
+	recording->signalled |=
+		ms_child_wait(&recording->child, longest_ns < 0 ? 0 : shorter(pause_ns, longest_ns),
+			      &kept) != 0;
+}
+
 static struct ms_error *follow(struct recording *recording)
 {
 	struct ms_session *session = &recording->session;
 	int64_t timeout_ns = session->options->timeout_ns ?: INT64_MAX;
+	int64_t chunk_ns =
+		shorter(CHUNK_NS, session->options->keep_ns / LEAST_KEPT_CHUNKS ?: CHUNK_NS);
 	MS_TRY(ms_launch_note(session, recording->child.pid, 0, MS_LAUNCH_FOLLOWED,
 			      session->options->command[0]));
 	MS_TRY(begin_segment(recording));
 	MS_TRY(write_chunk(recording, false));
 	for (;;) {
-		int64_t pause_ns = session->events_in_poll > BUSY_EVENTS ? BUSY_POLL_NS : POLL_NS;
 		int64_t left_ns = timeout_ns - (ms_monotonic_ns() - session->origin_ns);
-		ms_child_wait(&recording->child,
-			      left_ns < 0	   ? 0
-			      : left_ns < pause_ns ? left_ns
-						   : pause_ns,
-			      NULL);
+		await_program(recording, shorter(left_ns, chunk_ns));
 		if (recording->child.ended || left_ns <= 0)
 			return NULL;
 		MS_TRY(ms_threads_poll(session));
-		if (session->now_ns - session->writer.start_ns >= CHUNK_NS ||
-		    session->writer.event_count >= CHUNK_EVENTS)
+		if (session->now_ns - session->writer.start_ns >= chunk_ns ||
+		    recording->signalled || session->writer.event_count >= CHUNK_EVENTS)
 			MS_TRY(checkpoint(recording, false));
 	}
 }
@@ -241,6 +292,9 @@ static struct ms_error *record_with_own_settings(struct recording *recording)
 	if (has_limit)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	struct ms_error *err = record_child(recording);
+	const struct ms_record_observer *observer = recording->session.options->observer;
+	if (observer)
+		observer->end(observer->context);
 	ms_symbolizer_free(&recording->session.symbolizer);
 	if (has_limit)
 		setrlimit(RLIMIT_NOFILE, &files);
@@ -263,15 +317,15 @@ static struct ms_error *run(struct recording *recording, struct ms_record_result
 	err = err ?: record_with_own_settings(recording);
 	ms_arena_close(&session->arena);
 	while (!recording->child.ended)
-		ms_child_wait(&recording->child, MS_SECOND, NULL);
+		await_program(recording, MS_SECOND);
 	ms_child_restore(&recording->child);
 	MS_TRY(err);
-	if (!recording->wrote_chunk)
+	if (!recording->keeper.file.last_chunk)
 		return ms_error_new(MS_ERR_OS,
 				    "no trace was written; the program exited with status %d",
 				    recording->child.status);
 
-	int64_t dropped = recording->dropped_events + recording->file.lost_events;
+	int64_t dropped = recording->dropped_events + recording->keeper.lost_events;
 	if (dropped)
 		warn(recording,
 		     "%" PRId64 " events were dropped, so the trace's totals are too low.",
@@ -280,7 +334,7 @@ static struct ms_error *run(struct recording *recording, struct ms_record_result
 					     .timed_out = recording->run.timed_out,
 					     .interrupted_by = recording->child.interrupted_by,
 					     .duration_ns = session->now_ns,
-					     .file_size = recording->file.size,
+					     .file_size = recording->keeper.file.size,
 					     .pauses = session->pauses,
 					     .waits = session->waits };
 	return NULL;
@@ -290,9 +344,9 @@ struct ms_error *ms_record(const struct ms_record_options *options, struct ms_re
 {
 	*result = (struct ms_record_result){ .status = MS_RECORD_FAILED };
 	struct recording recording = { .session.options = options };
-	MS_TRY(ms_trace_file_open(&recording.file, options->output));
+	MS_TRY(ms_keeper_open(&recording.keeper, options->output, options->keep_ns));
 	struct ms_error *err = run(&recording, result),
-			*closing = ms_trace_file_close(&recording.file);
+			*closing = ms_keeper_close(&recording.keeper);
 	if (closing && !err)
 		result->status = MS_RECORD_FAILED;
 	if (err)

@@ -8,7 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "record/trace_file.h"
+
+#define MS_LEAST_KEEP_NS INT64_C(100000000)
 
 enum ms_record_status {
 	MS_RECORD_TIMED_OUT = 124,
@@ -18,6 +20,23 @@ enum ms_record_status {
 	MS_RECORD_SIGNALLED = 128, /* plus the signal's number */
 };
 
+/* The recording, as of a chunk that was just written. */
+struct ms_record_progress {
+	const struct ms_chunk *chunk;
+	const struct ms_trace_file *file; /* can be clipped if `keep_ns` is set */
+	int64_t cpu_ns, dropped_events;	  /* since the start */
+	int64_t load_milli;		  /* now; or -1 */
+	bool signalled;			  /* by SIGUSR1, which asks for a snapshot */
+};
+
+/* Is called on the thread that drains the collector, so `take` must not wait for anything. */
+struct ms_record_observer {
+	void (*take)(void *context, const struct ms_record_progress *progress);
+	/* After the last `take`, and before signals can end the process again. */
+	void (*end)(void *context);
+	void *context;
+};
+
 struct ms_record_options {
 	char *const *command; /* ends with NULL */
 	const char *output;
@@ -25,6 +44,10 @@ struct ms_record_options {
 	bool stdout_to_stderr;
 	int64_t timeout_ns; /* 0 for none */
 	int64_t buffer_mib; /* 0 for the default */
+	/* Keeps from once to twice this much of the past; 0 keeps all. With it and an observer,
+	 * SIGUSR1 does not go to the program. */
+	int64_t keep_ns;
+	const struct ms_record_observer *observer; /* or NULL */
 	/* Hears, as it happens, of anything that will be missing from the trace. May be NULL. */
 	void (*warn)(const char *sentence);
 };

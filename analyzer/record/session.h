@@ -40,6 +40,7 @@ struct ms_live_lock {
 	uint32_t flags;
 	bool counted, has_given_name, has_instances;
 	int64_t acquisitions, instances; /* not yet written */
+	int64_t written_instances;
 };
 
 struct ms_live_process {
@@ -50,10 +51,11 @@ struct ms_live_process {
 	bool reachable; /* its pids mean the same here */
 	bool replaced;	/* by exec */
 	bool forked, gc_hooked, counts_waiting;
-	bool has_mlir, passes_settled; /* the second: one began, or a hook has said why not */
-	unsigned missed;	       /* ms_observed bits */
-	int64_t start_ns, seen_ns;     /* the second: the last time it is known to have lived */
-	int64_t exit_ns;	       /* when it said that it would end, or 0 */
+	bool has_mlir, passes_settled;	 /* the second: one began, or a hook has said why not */
+	unsigned missed;		 /* ms_observed bits */
+	char *why_no_gc, *why_no_passes; /* as a hook said; or NULL */
+	int64_t start_ns, seen_ns;	 /* the second: the last time it is known to have lived */
+	int64_t exit_ns;		 /* when it said that it would end, or 0 */
 	size_t thread_count;
 	struct ms_map threads; /* slot numbers, by tid */
 	struct ms_map stacks;  /* pointers, by id */
@@ -118,6 +120,10 @@ struct ms_launch {
 	int64_t time_ns;
 	char *path;
 	bool environment_dropped, gone;
+	/* Once it is known to run unobserved: */
+	int64_t id;
+	const char *why;
+	uint32_t segment; /* in which it was last declared */
 };
 
 struct ms_session {
@@ -198,6 +204,8 @@ struct ms_error *ms_process_note_module(struct ms_session *session, struct ms_li
 struct ms_error *ms_stack_write(struct ms_session *session, struct ms_raw_stack *stack,
 				int64_t *id);
 bool ms_pid_is_gone(int32_t pid);
+/* Of the living processes, and the children that they have waited for. */
+int64_t ms_processes_cpu_ns(const struct ms_session *session);
 struct ms_error *ms_processes_checkpoint(struct ms_session *session);
 /* Forgets the stacks that the collectors have stopped using. */
 struct ms_error *ms_processes_drop_old_stacks(struct ms_session *session);

@@ -2,26 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* A standard descriptor that the caller closed must stay closed for the program. */
-static int above_standard(int fd)
-{
-	if (fd < 0 || fd > STDERR_FILENO)
-		return fd;
-	int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	close(fd);
-	return moved;
-}
+#include "record/draft.h"
+#include "record/writer.h"
 
-struct ms_error *ms_trace_file_open(struct ms_trace_file *file, const char *path)
+struct ms_error *ms_trace_file_open(struct ms_trace_file *file, const char *path, bool readable)
 {
+	int flags = (readable ? O_RDWR : O_WRONLY) | O_CREAT | O_CLOEXEC;
 	*file = (struct ms_trace_file){ .path = path };
-	file->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	file->fd = open(path, flags | O_EXCL, 0666);
 	file->created = file->fd >= 0;
 	if (!file->created && errno == EEXIST)
-		file->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	file->fd = above_standard(file->fd);
+		file->fd = open(path, flags, 0666);
+	file->fd = ms_fd_above_standard(file->fd);
 	return file->fd < 0 ? ms_error_os("cannot write %s", path) : NULL;
 }
 
@@ -40,8 +36,7 @@ static void cut_back(const struct ms_trace_file *file)
 		lseek(file->fd, file->size, SEEK_SET);
 }
 
-struct ms_error *ms_trace_file_append(struct ms_trace_file *file, const struct ms_bytes *chunk,
-				      int64_t events)
+struct ms_error *ms_trace_file_append(struct ms_trace_file *file, const struct ms_chunk *chunk)
 {
 	uint8_t header[MS_NATIVE_HEADER_SIZE];
 	if (!file->begun) {
@@ -50,13 +45,16 @@ struct ms_error *ms_trace_file_append(struct ms_trace_file *file, const struct m
 		file->begun = write_all(file->fd, header, sizeof header);
 		file->size = file->begun ? (int64_t)sizeof header : 0;
 	}
-	if (file->begun && write_all(file->fd, chunk->data.items, chunk->data.count)) {
-		file->size += (int64_t)chunk->data.count;
+	if (file->begun && write_all(file->fd, chunk->data, chunk->size)) {
+		if (!file->last_chunk)
+			file->start_ns = chunk->start_ns;
+		file->last_chunk = file->size;
+		file->size += (int64_t)chunk->size;
 		return NULL;
 	}
 	struct ms_error *err = ms_error_os("cannot write %s", file->path);
 	cut_back(file);
-	file->lost_events += events;
+	file->lost_events += chunk->events;
 	ms_encode_file_header(header, file->lost_events);
 	if (file->begun && pwrite(file->fd, header, sizeof header, 0) < 0)
 		return ms_error_wrap(err, "cannot count what is lost");
@@ -68,4 +66,42 @@ struct ms_error *ms_trace_file_close(struct ms_trace_file *file)
 	if (file->created && !file->begun)
 		unlink(file->path);
 	return close(file->fd) == 0 ? NULL : ms_error_os("cannot write %s", file->path);
+}
+
+struct ms_clip ms_trace_file_clip(const struct ms_trace_file *file)
+{
+	int fd = file->last_chunk ? fcntl(file->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+	return fd < 0 ? (struct ms_clip){ 0 }
+		      : (struct ms_clip){ fd, file->size, file->last_chunk, file->start_ns };
+}
+
+static bool copy_as_complete(const struct ms_clip *clip, int to)
+{
+	for (off_t done = 0; done < clip->size;)
+		if (sendfile(to, clip->fd, &done, (size_t)(clip->size - done)) <= 0)
+			return false;
+	uint8_t header[MS_CHUNK_HEADER_SIZE];
+	if (pread(to, header, sizeof header, clip->last_chunk) != sizeof header)
+		return false;
+	ms_mark_chunk_last(header);
+	return pwrite(to, header, sizeof header, clip->last_chunk) == sizeof header;
+}
+
+struct ms_error *ms_clip_save(const struct ms_clip *clip, const char *path)
+{
+	struct stat status;
+	if (!clip->size || fstat(clip->fd, &status) != 0)
+		return ms_error_new(MS_ERR_OS, "cannot write %s: the trace cannot be read", path);
+	MS_CLEANUP(ms_draft_close) struct ms_draft draft;
+	MS_TRY(ms_draft_open(&draft, path, status.st_mode & 0777));
+	errno = ENODATA; /* if someone has cut the trace short */
+	return copy_as_complete(clip, draft.fd) ? ms_draft_publish(&draft, path)
+						: ms_error_os("cannot write %s", path);
+}
+
+void ms_clip_free(struct ms_clip *clip)
+{
+	if (clip->size)
+		close(clip->fd);
+	*clip = (struct ms_clip){ 0 };
 }

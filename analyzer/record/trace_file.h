@@ -1,26 +1,43 @@
 /* trace_file.h: the file that a recording grows in.
- * .whole: it always ends at the end of a chunk, so it can be read at any moment.
- * .kept:  an older file of the same name is untouched until the first chunk is written.
+ * .whole:  it always ends at the end of a chunk, so it can be read at any moment.
+ * .kept:   an older file of the same name is untouched until the first chunk is written.
+ * .append: a chunk that was written never changes, so another thread may copy it.
  */
 #ifndef MS_RECORD_TRACE_FILE_H
 #define MS_RECORD_TRACE_FILE_H
 
-#include "record/writer.h"
+#include "base/error.h"
+#include "record/chunk.h"
 
 struct ms_trace_file {
 	const char *path;
 	int fd;
 	bool created, begun;
 	int64_t size, lost_events;
+	int64_t last_chunk; /* its offset; 0 while there is none */
+	int64_t start_ns;   /* of the first chunk */
 };
 
-struct ms_error *ms_trace_file_open(struct ms_trace_file *file, const char *path);
+/* Only a `readable` one can be clipped. */
+struct ms_error *ms_trace_file_open(struct ms_trace_file *file, const char *path, bool readable);
 
 /* If this fails, the chunk's events are counted in the file's header, which needs no more room. */
-struct ms_error *ms_trace_file_append(struct ms_trace_file *file, const struct ms_bytes *chunk,
-				      int64_t events);
+struct ms_error *ms_trace_file_append(struct ms_trace_file *file, const struct ms_chunk *chunk);
 
 /* Removes a new file that nothing was written to. */
 struct ms_error *ms_trace_file_close(struct ms_trace_file *file);
+
+/* What a trace file held at one moment, however it grows or is replaced later. Taking one copies
+ * nothing. A zeroed one is empty. */
+struct ms_clip {
+	int fd;
+	int64_t size, last_chunk, start_ns;
+};
+
+/* Gives an empty one if the file has no chunk yet, or there is no descriptor to spare. */
+struct ms_clip ms_trace_file_clip(const struct ms_trace_file *file);
+/* Writes it as a complete trace, which appears whole or not at all. */
+struct ms_error *ms_clip_save(const struct ms_clip *clip, const char *path);
+void ms_clip_free(struct ms_clip *clip);
 
 #endif

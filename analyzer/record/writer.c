@@ -219,6 +219,12 @@ struct ms_error *ms_writer_encode(struct ms_writer *writer, int64_t end_ns, bool
 	return NULL;
 }
 
+void ms_mark_chunk_last(uint8_t header[MS_CHUNK_HEADER_SIZE])
+{
+	header[strlen(MS_CHUNK_MAGIC)] |= MS_CHUNK_LAST;
+	put_crc(header, header + MS_CHUNK_HEADER_SIZE - MS_CRC_SIZE);
+}
+
 void ms_encode_file_header(uint8_t header[MS_NATIVE_HEADER_SIZE], int64_t lost_events)
 {
 	uint8_t *at = mempcpy(header, MS_NATIVE_MAGIC, MS_NATIVE_MAGIC_SIZE);

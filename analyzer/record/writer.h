@@ -41,6 +41,9 @@ struct ms_error *ms_writer_encode(struct ms_writer *writer, int64_t end_ns, bool
 /* The last step of that: compresses and frames `writer->plain`. */
 struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags);
 
+/* Makes an encoded chunk the last of its trace. */
+void ms_mark_chunk_last(uint8_t header[MS_CHUNK_HEADER_SIZE]);
+
 void ms_encode_file_header(uint8_t header[MS_NATIVE_HEADER_SIZE], int64_t lost_events);
 
 #endif

@@ -30,3 +30,4 @@ EXTRA_DIST += %D%/mmu.sh
 EXTRA_DIST += %D%/gate.sh
 BENCH_TARGETS += %D%/jitter
 %C%_jitter_LDADD =
+EXTRA_DIST += %D%/soak.sh %D%/prometheus.sh

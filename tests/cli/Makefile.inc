@@ -31,3 +31,5 @@ CLI_TESTS += %D%/plot_test.sh %D%/html_test.sh
 EXTRA_DIST += %D%/hostile.sh tests/page/browser.js tests/page/page_test.js
 EXTRA_DIST += tests/page/package.json tests/page/package-lock.json
 EXTRA_DIST += tests/page/eslint.config.js tests/page/tsconfig.json
+EXTRA_DIST += %D%/service.sh
+CLI_TESTS += %D%/services_test.sh

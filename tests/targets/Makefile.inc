@@ -12,6 +12,7 @@ HAZARDS = cancel_pending cancel_unwind close_fds cond_versions dlclose_reuse err
 	thread_exec timed_locks
 C_TARGETS = $(HAZARDS:%=%D%/hazards/%) %D%/blame %D%/endings %D%/kinds %D%/loader
 C_TARGETS += %D%/names
+C_TARGETS += %D%/service
 CXX_TARGETS = %D%/hazards/cxx_throw %D%/hazards/lifecycle %D%/guard
 PLUGIN_TARGETS = %D%/alpha.so %D%/omega.so
 GC_TARGETS =

@@ -25,6 +25,7 @@ enum {
 	/* magic, u32 flags, i64 start, i64 end, u32 stored size, u32 plain size, u32 CRC of the
 	 * stored bytes, u32 CRC of this header */
 	MS_CHUNK_HEADER_SIZE = 40,
+	MS_CRC_SIZE = 4,
 	MS_CHUNK_MAX_SIZE = 1 << 29,
 	MS_SECTION_MAX_ROWS = 1 << 16,
 };
@@ -93,8 +94,9 @@ struct ms_thread_row {
 	int64_t start_ns, id, end_ns, tid, name, process;
 };
 
+/* `earlier_instances` were counted in earlier chunks, which a file may no longer hold. */
 struct ms_lock_row {
-	int64_t id, process, name, kind, flags, counted;
+	int64_t id, process, name, kind, flags, counted, earlier_instances;
 };
 
 /* Those of this chunk alone. */

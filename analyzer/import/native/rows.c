@@ -174,6 +174,10 @@ static struct ms_error *add_lock(struct ms_rows *rows, const void *values)
 	if (index == MS_NONE) {
 		MS_TRY(ms_trace_add_lock(rows->trace, process, NULL, MS_LOCK_MIXED, &index));
 		MS_TRY(ms_map_put(&rows->locks, (uint64_t)row->id, index));
+		if (row->earlier_instances)
+			MS_TRY(add_amount("count of locks",
+					  &rows->trace->locks.items[index].instances,
+					  row->earlier_instances));
 	}
 	struct ms_lock *lock = &rows->trace->locks.items[index];
 	/* A kind that a later version adds is still a lock. */
@@ -220,6 +224,8 @@ static struct ms_error *add_stall(struct ms_rows *rows, const void *values)
 	MS_TRY(read_span(rows, &row->span, &span));
 	MS_TRY(check_range("cause", row->cause, 0, MS_CAUSE_COUNT - 1));
 	MS_TRY(string_of(rows, row->label, &label));
+	if (rows->whole_pauses && row->cause == MS_CAUSE_STW)
+		span.start_ns = row->span.start_ns;
 	return ms_vec_push(
 		&span.home->stalls,
 		(struct ms_stall){ .start_ns = span.start_ns,

@@ -14,6 +14,7 @@ struct ms_id_table {
 struct ms_rows {
 	struct ms_trace *trace;
 	unsigned needs;
+	bool whole_pauses; /* one that began before the first chunk keeps its start */
 	bool started;
 	int64_t origin_ns, end_ns;
 	struct ms_id_table strings, frames, stacks; /* the model's id for each of the file's */

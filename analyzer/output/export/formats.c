@@ -6,7 +6,8 @@
 	ROW(pprof) \
 	ROW(folded) \
 	ROW(perfetto) \
-	ROW(csv)
+	ROW(csv) \
+	ROW(prometheus)
 
 #define DECLARE(name) extern const struct ms_exporter ms_export_##name;
 #define NAME(name) #name,

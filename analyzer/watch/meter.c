@@ -1,0 +1,57 @@
+#include "watch/meter.h"
+
+#include "base/duration.h"
+
+#define SETTLING_NS (400 * MS_MS)
+#define MINUTE_NS (60 * MS_SECOND)
+
+int64_t ms_meter_horizon_ns(const struct ms_meter *meter)
+{
+	return meter->counted_ns - ms_metric_windows_ns[MS_METRIC_WINDOWS - 1];
+}
+
+/* A figure that the newest update lacks is not being observed, whatever earlier ones said. */
+static void take_least(struct ms_mmu_grid *least, const struct ms_mmu_grid *earlier)
+{
+	for (size_t set = 0; set < MS_METRIC_CAUSE_SETS; set++)
+		for (size_t window = 0; window < MS_METRIC_WINDOWS; window++)
+			if (earlier->mmu[set][window] < least->mmu[set][window])
+				least->mmu[set][window] = earlier->mmu[set][window];
+}
+
+static struct ms_error *update_windows(struct ms_meter *meter, const struct ms_trace *trace)
+{
+	struct ms_meter_update newest = { .end_ns = trace->last_ns };
+	MS_TRY(ms_mmu_grid_build(trace, &newest.windows));
+	meter->metrics.windows = newest.windows;
+	size_t kept = 0;
+	ms_vec_each (update, &meter->updates) {
+		if (newest.end_ns - update->end_ns < MINUTE_NS) {
+			take_least(&meter->metrics.windows, &update->windows);
+			meter->updates.items[kept++] = *update;
+		}
+	}
+	meter->updates.count = kept;
+	return ms_vec_push(&meter->updates, newest);
+}
+
+struct ms_error *ms_meter_update(struct ms_meter *meter, const struct ms_tail *tail, bool last)
+{
+	int64_t from_ns = meter->counted_ns, to_ns = tail->end_ns + (last ? 1 : -SETTLING_NS);
+	if (to_ns <= from_ns)
+		return NULL;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	int64_t horizon_ns = ms_meter_horizon_ns(meter);
+	meter->counted_ns = to_ns;
+	MS_TRY(ms_tail_read(tail, horizon_ns, MS_METRICS_NEEDS | MS_WHOLE_PAUSES, &trace));
+	MS_TRY(update_windows(meter, &trace));
+	return ms_metrics_add_slice(
+		&meter->metrics, &trace,
+		(struct ms_span){ from_ns - trace.first_ns, to_ns - trace.first_ns });
+}
+
+void ms_meter_free(struct ms_meter *meter)
+{
+	ms_metrics_free(&meter->metrics);
+	ms_vec_free(&meter->updates);
+}
