@@ -10,6 +10,8 @@ EXTRA_DIST += %D%/lib.sh $(CLI_TESTS)
 
 CLI_TESTS += %D%/usage_test.sh
 CLI_TESTS += %D%/manual_test.sh
+CLI_TESTS += %D%/compatibility_test.sh
+EXTRA_DIST += tests/data/compatibility
 CLI_TESTS += %D%/jfr_test.sh
 CLI_TESTS += %D%/pprof_test.sh
 CLI_TESTS += %D%/export_test.sh

@@ -21,6 +21,10 @@ mutscope() {
 	"$MUTSCOPE" "$@"
 }
 
+commands() {
+	mutscope --help | sed -n '/^Commands/,/^$/s/^  \([a-z][a-z]*\) .*/\1/p'
+}
+
 fail() {
 	echo "$*" >&2
 	exit 1

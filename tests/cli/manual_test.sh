@@ -5,10 +5,6 @@
 
 BASH_COMPLETION_LIBRARY=/usr/share/bash-completion/bash_completion
 
-commands() {
-	mutscope --help | sed -n '/^Commands/,/^$/s/^  \([a-z][a-z]*\) .*/\1/p'
-}
-
 options_of() {
 	mutscope help "$1" | sed -n '/^Options/,$s/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'
 }
