@@ -31,3 +31,5 @@ EXTRA_DIST += %D%/gate.sh
 BENCH_TARGETS += %D%/jitter
 %C%_jitter_LDADD =
 EXTRA_DIST += %D%/soak.sh %D%/prometheus.sh
+BENCH_TARGETS += %D%/big_trace
+EXTRA_DIST += %D%/scaling.sh
