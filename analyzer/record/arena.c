@@ -109,6 +109,7 @@ struct ms_error *ms_arena_create(struct ms_arena_host *host, int64_t buffer_mib,
 	arena->slot_pool.size = MS_MAX_SLOTS;
 	arena->block_pool.size = host->block_count;
 	hold_for_life(&arena->recorder_life);
+	memcpy(&host->life, &arena->recorder_life, sizeof host->life);
 	return NULL;
 }
 
@@ -116,6 +117,8 @@ void ms_arena_close(struct ms_arena_host *host)
 {
 	if (!host->shared)
 		return;
+	/* Unlocking a robust mutex follows the pointers in it. */
+	memcpy(&host->shared->recorder_life, &host->life, sizeof host->life);
 	pthread_mutex_unlock(&host->shared->recorder_life);
 	shmdt(host->shared);
 	host->shared = NULL;

@@ -9,6 +9,7 @@
 
 struct ms_arena_host {
 	struct ms_arena *shared;
+	pthread_mutex_t life; /* what `recorder_life` holds unless a program wrote over it */
 	uint32_t block_count;
 	char address[48]; /* the value of MS_ARENA_VARIABLE */
 	double ns_per_tick;

@@ -1,6 +1,7 @@
 /* spans.c: pairs each thread's events into rows. */
 #include <math.h>
 
+#include "base/duration.h"
 #include "record/session.h"
 
 _Static_assert((int)MS_STALL_OPEN == (int)MS_SPAN_OPEN, "one flag marks any open span");
@@ -211,8 +212,14 @@ struct ms_error *ms_spans_write_holds(struct ms_session *session, struct ms_live
 	/* A thread may be cut off between two of its sums. */
 	struct ms_hold_bin copy = *bin;
 	double total_ns = (double)copy.total_ticks * session->arena.ns_per_tick;
-	if (!copy.count || copy.count > MS_TIME_MAX || total_ns > (double)MS_TIME_MAX)
+	if (!copy.count)
 		return NULL;
+	/* More than one thread could have held in all this time: the program wrote over the bin. */
+	double most_ns = (double)(session->now_ns + MS_SECOND) * MS_MAX_HELD;
+	if ((double)copy.count > most_ns || total_ns > most_ns) {
+		session->dropped_events++;
+		return NULL;
+	}
 	struct ms_holds_row row = {
 		.count = (int64_t)copy.count,
 		.total_ns = llround(total_ns),

@@ -86,6 +86,13 @@ test_every_wait_survives_a_bad_end() {
 	done
 }
 
+test_a_program_that_writes_over_the_buffer_leaves_a_readable_trace() {
+	expect_status 137 mutscope record --locks full -- "$TARGETS/endings" scribble
+	analyze
+	expect_all_four_waits
+	expect_json report.json '.dropped_events > 0'
+}
+
 test_sigterm_reaches_the_program_and_the_trace_is_finished() {
 	start "$MUTSCOPE" record -- "$TARGETS/endings" hang
 	kill -TERM "$recorder"

@@ -3,7 +3,7 @@ check_PROGRAMS += %D%/lock_scenes
 # The programs that the tests record. Their flags are part of what is tested, so CFLAGS is not used.
 TARGET_FLAGS = -D_GNU_SOURCE -I$(srcdir)/tests -I$(srcdir)/collectors -O2 -g -pthread $(WARNINGS) \
 	$(filter -Werror,$(CFLAGS))
-TARGET_HEADERS_USED = %D%/target.h %D%/contend.h collectors/mutscope.h
+TARGET_HEADERS_USED = %D%/target.h %D%/contend.h collectors/mutscope.h collectors/events.h
 EXTRA_DIST += %D%/target.h %D%/contend.h %D%/plugin.c
 
 HAZARDS = cancel_pending cancel_unwind close_fds cond_versions dlclose_reuse errno_futex \

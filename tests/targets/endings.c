@@ -1,7 +1,9 @@
 /* Makes three waits and leaves a fourth open, then ends badly or never.
- * usage: endings kill|segfault|exit|hang|deadlock|read-deadlock */
+ * usage: endings kill|scribble|segfault|exit|hang|deadlock|read-deadlock */
 #include <signal.h>
+#include <sys/shm.h>
 
+#include "events.h"
 #include "targets/contend.h"
 
 static pthread_mutex_t graph_lock = PTHREAD_MUTEX_INITIALIZER, log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -17,6 +19,19 @@ NAMED static void *wants_graph(void *unused)
 static void by_kill(void)
 {
 	raise(SIGKILL);
+}
+
+/* As a wild pointer might, where the recorder would be hurt most. */
+static void scribble(void)
+{
+	const char *address = getenv(MS_ARENA_VARIABLE);
+	CHECK(address);
+	struct ms_arena *arena = shmat((int)strtol(address, NULL, 10), NULL, 0);
+	CHECK((intptr_t)arena != -1);
+	memset(&arena->recorder_life.__data.__list, 0x5a,
+	       sizeof arena->recorder_life.__data.__list);
+	memset(&arena->blocks[arena->slots[0].bins_block - 1], 0x01, MS_BLOCK_SIZE);
+	by_kill();
 }
 
 static void by_segfault(void)
@@ -64,6 +79,7 @@ static void read_deadlock(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = { { "kill", by_kill },
+						     { "scribble", scribble },
 						     { "segfault", by_segfault },
 						     { "exit", by_exit },
 						     { "hang", hang },
