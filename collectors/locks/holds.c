@@ -38,8 +38,8 @@ static void remove_held(struct ms_held_locks *held, struct ms_held_lock *lock)
 /* One that was destroyed, or released by another thread, is held no longer. */
 static bool is_stale(const struct ms_held_lock *lock)
 {
-	struct ms_instance instance = ms_registry_instance(lock->entry);
-	return instance.serial != lock->use.instance || instance.flags & MS_INSTANCE_PASSED;
+	return ms_registry_instance(lock->entry).serial != lock->use.instance ||
+	       ms_registry_passed_since(lock->entry, lock->since_ticks);
 }
 
 static void note_nesting(struct ms_held_locks *held, const struct ms_lock_use *use,
@@ -115,6 +115,10 @@ void ms_hold_begin(const struct ms_hold *hold, const volatile void *lock,
 	if (held && held->count && hold->use.flags & MS_USE_TRY)
 		note_nesting(held, &hold->use, caller);
 	struct ms_held_lock *again = held ? find_held(held, lock) : NULL;
+	if (again && is_stale(again)) {
+		remove_held(held, again);
+		again = NULL;
+	}
 	if (again) {
 		again->recursion++;
 	} else if (held && held->count < MS_MAX_HELD) {
@@ -180,7 +184,7 @@ void ms_hold_end_slowly(const volatile void *lock)
 	struct ms_held_locks *held = held_locks();
 	struct ms_held_lock *found = held ? find_held(held, lock) : NULL, ended = { 0 };
 	if (!found) {
-		ms_registry_set_flag(ms_registry_find(lock), MS_INSTANCE_PASSED);
+		ms_registry_note_passing(ms_registry_find(lock), ms_ticks());
 	} else if (found->recursion) {
 		found->recursion--;
 	} else {

@@ -13,13 +13,15 @@ _Static_assert(sizeof(struct ms_cached_lock) << MS_CACHE_BITS ==
 enum {
 	TABLE_BITS = 18,
 	WINDOW = 16,
+	ENTRIES = 1 + (1 << TABLE_BITS) + WINDOW,
 	CELLS = 1 << MS_CELL_BITS
 };
 
 static struct {
 	_Alignas(64) _Atomic uint64_t serials;
 	_Atomic uint32_t living;
-	_Alignas(64) struct ms_registry_entry entries[1 + (1 << TABLE_BITS) + WINDOW];
+	_Alignas(64) struct ms_registry_entry entries[ENTRIES];
+	_Atomic uint64_t passed_ticks[ENTRIES];
 } * table;
 
 /* Const, so that it is neither written nor scanned as a root. */
@@ -76,6 +78,18 @@ bool ms_registry_set_flag(uint32_t entry, enum ms_instance_flag flag)
 bool ms_registry_clear_flag(uint32_t entry, enum ms_instance_flag flag)
 {
 	return change_flag(entry, flag, 0);
+}
+
+void ms_registry_note_passing(uint32_t entry, uint64_t ticks)
+{
+	table->passed_ticks[entry] = ticks;
+	ms_registry_set_flag(entry, MS_INSTANCE_PASSED);
+}
+
+bool ms_registry_passed_since(uint32_t entry, uint64_t ticks)
+{
+	return table->entries[entry].state & MS_INSTANCE_PASSED &&
+	       table->passed_ticks[entry] > ticks;
 }
 
 static uint32_t claim(const volatile void *lock, bool past_cap)
@@ -192,7 +206,7 @@ void ms_registry_name(const volatile void *lock, const char *name)
 
 void ms_registry_forget_unloaded(void)
 {
-	for (uint32_t entry = 1; entry < MS_COUNT_OF(table->entries); entry++)
+	for (uint32_t entry = 1; entry < ENTRIES; entry++)
 		if (table->entries[entry].state & MS_INSTANCE_STATIC &&
 		    !is_static(ms_pointer(table->entries[entry].address)))
 			forget(entry);

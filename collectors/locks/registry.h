@@ -40,7 +40,7 @@ enum ms_instance_flag {
 	MS_INSTANCE_CONTENDED = 1 << 3,
 	MS_INSTANCE_OWED = 1 << 4,   /* a waiter gave up, and the next release is to blame */
 	MS_INSTANCE_TAGGED = 1 << 5, /* see ms_registry_check_tag */
-	MS_INSTANCE_PASSED = 1 << 6, /* released by a thread that did not take it */
+	MS_INSTANCE_PASSED = 1 << 6, /* see ms_registry_note_passing */
 };
 
 /* All zero for `other`. */
@@ -126,6 +126,10 @@ uint32_t ms_registry_find(const volatile void *lock);
 /* Each returns whether it changed the flag. */
 bool ms_registry_set_flag(uint32_t entry, enum ms_instance_flag flag);
 bool ms_registry_clear_flag(uint32_t entry, enum ms_instance_flag flag);
+
+/* Notes a release by a thread that was not seen to take the lock, which ends all earlier holds. */
+void ms_registry_note_passing(uint32_t entry, uint64_t ticks);
+bool ms_registry_passed_since(uint32_t entry, uint64_t ticks);
 
 /* These run between ms_enter and ms_leave. */
 

@@ -110,6 +110,12 @@ test_full_mode_times_holds_and_finds_only_the_real_inversion() {
 		.hold_sites[0].stack[0].function == "order"' --slurpfile report report.json
 }
 
+test_a_release_by_another_thread_ends_only_that_hold() {
+	record_target --locks=full kinds passed
+	expect_json locks.json '[.inversions[].locks | sort] == [["graph_lock", "log_lock"]]'
+	expect_lock graph_lock '.acquisitions == 4 and .holds == 3'
+}
+
 test_a_million_mutexes_are_counted_in_bounded_memory() {
 	local alone
 	alone=$("$TARGETS/kinds" million)

@@ -269,6 +269,23 @@ static void order(void)
 	pthread_mutex_unlock(&queue_lock);
 }
 
+static void *unlocks_graph(void *unused)
+{
+	CHECK(pthread_mutex_unlock(&graph_lock) == 0);
+	return unused;
+}
+
+/* A lock that was once released by another thread, as it also is in the child of a fork. */
+static void passed(void)
+{
+	pthread_mutex_lock(&graph_lock);
+	pthread_join(start_thread(unlocks_graph, NULL), NULL);
+	use(&queue_lock, 1);
+	nest(&queue_lock, &graph_lock);
+	nest(&graph_lock, &log_lock);
+	pthread_join(start_thread(nests_backward, NULL), NULL);
+}
+
 /* Prints the memory that it used beyond the locks themselves, in KiB. */
 static void million(void)
 {
@@ -300,10 +317,16 @@ static void flood(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = { { "c11", c11 },	 { "spin", spin },
-						     { "idle", idle },	 { "futex", futex },
-						     { "api", api },	 { "names", names },
-						     { "order", order }, { "million", million },
-						     { "flood", flood }, { 0 } };
+	static const struct scenario scenarios[] = { { "c11", c11 },
+						     { "spin", spin },
+						     { "idle", idle },
+						     { "futex", futex },
+						     { "api", api },
+						     { "names", names },
+						     { "order", order },
+						     { "million", million },
+						     { "flood", flood },
+						     { "passed", passed },
+						     { 0 } };
 	run_scenario(scenarios, argc, argv);
 }
