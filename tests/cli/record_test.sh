@@ -142,6 +142,12 @@ test_a_readers_deadlock_is_unknown_until_full_mode() {
 	expect_json locks.json '[.deadlocks[].locks | sort] == [["graph_lock", "index_lock"]]'
 }
 
+test_a_deadlock_between_processes_is_found() {
+	expect_status 124 mutscope record --timeout 1s -- "$TARGETS/endings" shared-deadlock
+	analyze
+	expect_json locks.json '[.deadlocks[].locks] == [["shared_deadlock", "shared_deadlock"]]'
+}
+
 is_gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

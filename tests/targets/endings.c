@@ -1,6 +1,7 @@
 /* Makes three waits and leaves a fourth open, then ends badly or never.
- * usage: endings kill|scribble|segfault|exit|hang|deadlock|read-deadlock */
+ * usage: endings kill|scribble|segfault|exit|hang|deadlock|read-deadlock|shared-deadlock */
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/shm.h>
 
 #include "events.h"
@@ -68,12 +69,49 @@ static void *reads_then_wants_graph(void *tid)
 	return NULL;
 }
 
+static void *keeps_mu(void *tid)
+{
+	pthread_mutex_lock(&mu);
+	publish_tid(tid);
+	pause();
+	return NULL;
+}
+
+static void *reads_then_wants_mu(void *tid)
+{
+	pthread_rwlock_rdlock(&index_lock);
+	publish_tid(tid);
+	CHECK(pthread_mutex_lock(&mu) == 0);
+	return NULL;
+}
+
+/* Three readers wait, and only one of them is in the cycle. */
 static void read_deadlock(void)
 {
-	static pid_t tid;
-	start_thread(reads_then_wants_graph, &tid);
-	await_blocked(&tid);
+	void *(*const functions[])(void *) = { keeps_mu, reads_then_wants_mu,
+					       reads_then_wants_graph, reads_then_wants_mu };
+	static pid_t tids[sizeof functions / sizeof *functions];
+	for (size_t i = 0; i < sizeof tids / sizeof *tids; i++) {
+		start_thread(functions[i], &tids[i]);
+		await_blocked(&tids[i]);
+	}
 	CHECK(pthread_rwlock_wrlock(&index_lock) == 0);
+}
+
+NAMED static void shared_deadlock(void)
+{
+	pthread_mutex_t *locks = mmap(NULL, 2 * sizeof *locks, PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pthread_mutexattr_t attributes;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	CHECK(locks != MAP_FAILED && pthread_mutex_init(&locks[0], &attributes) == 0 &&
+	      pthread_mutex_init(&locks[1], &attributes) == 0);
+	pthread_mutex_lock(&locks[0]);
+	if (fork() == 0)
+		CHECK(pthread_mutex_lock(&locks[1]) == 0 && pthread_mutex_lock(&locks[0]) == 0);
+	await_waiter(&locks[0]);
+	CHECK(pthread_mutex_lock(&locks[1]) == 0);
 }
 
 int main(int argc, char **argv)
@@ -85,6 +123,7 @@ int main(int argc, char **argv)
 						     { "hang", hang },
 						     { "deadlock", deadlock },
 						     { "read-deadlock", read_deadlock },
+						     { "shared-deadlock", shared_deadlock },
 						     { 0 } };
 	for (int i = 0; i < 3; i++)
 		contend();
