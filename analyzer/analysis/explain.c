@@ -2,6 +2,7 @@
 
 #include "analysis/passes.h"
 #include "base/search.h"
+#include "base/sort.h"
 
 enum {
 	BLOCK_STALLS = 256
@@ -22,27 +23,14 @@ static void builder_free(struct builder *builder)
 	ms_map_free(&builder->pass_of);
 }
 
-/* The index that a key has, which is the number of keys so far if it is new. */
-static struct ms_error *index_of(struct ms_map *indexes, uint64_t key, size_t *index)
-{
-	const uint64_t *known = ms_map_find(indexes, key);
-	*index = known ? *known : indexes->count;
-	return known ? NULL : ms_map_put(indexes, key, *index);
-}
-
-static int64_t inside_ns(const struct builder *builder, struct ms_span span)
-{
-	return ms_span_ns(ms_span_clip(span, builder->span.start_ns, builder->span.end_ns));
-}
-
 /* `pass` may be NULL. */
 static struct ms_error *charge_pass(struct builder *builder, const struct ms_pass *pass,
 				    struct ms_window_pass costs)
 {
 	if (!pass)
 		return NULL;
-	size_t index;
-	MS_TRY(index_of(&builder->pass_of, pass->name, &index));
+	uint32_t index;
+	MS_TRY(ms_map_number(&builder->pass_of, pass->name, &index));
 	MS_TRY(ms_vec_resize(&builder->out->passes, builder->pass_of.count));
 	struct ms_window_pass *row = &builder->out->passes.items[index];
 	row->name = pass->name;
@@ -74,8 +62,7 @@ static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer
 		MS_TRY(index_pauses(explainer));
 	size_t block = ms_first_where(i, 0, trace->stalls.count / BLOCK_STALLS,
 				      explainer->paused_until_ns.items[i] > builder->span.start_ns);
-	/* A safepoint may enclose a pause, so only those of the cause that took more are counted.
-	 */
+	/* A safepoint may enclose a pause, so only the cause that took more is counted. */
 	const double *lost = builder->window->lost;
 	enum ms_cause cause =
 		lost[MS_CAUSE_STW] >= lost[MS_CAUSE_SAFEPOINT] ? MS_CAUSE_STW : MS_CAUSE_SAFEPOINT;
@@ -84,7 +71,7 @@ static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer
 		const struct ms_stall *stall = &trace->stalls.items[i];
 		if (stall->start_ns >= builder->span.end_ns)
 			break;
-		int64_t pause_ns = inside_ns(builder, MS_SPAN_OF(stall));
+		int64_t pause_ns = ms_overlap_ns(builder->span, MS_SPAN_OF(stall));
 		if (!pause_ns || stall->process != builder->window->process ||
 		    stall->cause != cause)
 			continue;
@@ -106,8 +93,8 @@ static struct ms_error *take_blame(struct builder *builder, const struct ms_blam
 	const struct ms_trace *trace = builder->trace;
 	const struct ms_lock *lock = &trace->locks.items[share->lock];
 	struct ms_explanation *out = builder->out;
-	size_t index;
-	MS_TRY(index_of(&builder->lock_of, lock->name, &index));
+	uint32_t index;
+	MS_TRY(ms_map_number(&builder->lock_of, lock->name, &index));
 	MS_TRY(ms_vec_resize(&out->locks, builder->lock_of.count));
 	out->locks.items[index].name = lock->name;
 	out->locks.items[index].flags |= lock->flags;
@@ -118,7 +105,7 @@ static struct ms_error *take_blame(struct builder *builder, const struct ms_blam
 	uint32_t site =
 		release && release->stack ? ms_stack_site(&trace->symbols, release->stack) : 0;
 	uint32_t line = site ? trace->symbols.stacks.items[site - 1].frame : MS_NONE;
-	MS_TRY(index_of(&builder->holder_of, ms_pair_key(lock->name, line), &index));
+	MS_TRY(ms_map_number(&builder->holder_of, ms_pair_key(lock->name, line), &index));
 	MS_TRY(ms_vec_resize(&out->holders, builder->holder_of.count));
 	out->holders.items[index].lock = lock->name;
 	out->holders.items[index].site = site;
@@ -146,7 +133,7 @@ static struct ms_error *take_locks(struct builder *builder, struct ms_explainer 
 /* Moves a pass's time in the window to it from the pass around it. */
 static struct ms_error *take_pass(struct builder *builder, const struct ms_pass *pass)
 {
-	int64_t time_ns = inside_ns(builder, MS_SPAN_OF(pass));
+	int64_t time_ns = ms_overlap_ns(builder->span, MS_SPAN_OF(pass));
 	if (!time_ns)
 		return NULL;
 	MS_TRY(charge_pass(builder, pass, (struct ms_window_pass){ .time_ns = time_ns }));
@@ -182,29 +169,20 @@ static struct ms_error *take_passes(struct builder *builder)
 			    : thread == window->thread)
 			MS_TRY(take_thread_passes(builder, first, end));
 	}
-	size_t kept = 0;
-	ms_vec_each (pass, &builder->out->passes)
-		if (pass->time_ns || pass->pause_ns || pass->blame_ns)
-			builder->out->passes.items[kept++] = *pass;
-	builder->out->passes.count = kept;
+	ms_vec_keep(pass, &builder->out->passes, pass->time_ns || pass->pause_ns || pass->blame_ns);
 	return NULL;
-}
-
-static int larger_first(int64_t a, int64_t b)
-{
-	return (a < b) - (a > b);
 }
 
 static int compare_locks(const void *left, const void *right)
 {
 	const struct ms_window_lock *a = left, *b = right;
-	return larger_first(a->wait_ns, b->wait_ns) ?: larger_first(b->name, a->name);
+	return ms_larger_first(a->wait_ns, b->wait_ns) ?: ms_smaller_first(a->name, b->name);
 }
 
 static int compare_holders(const void *left, const void *right)
 {
 	const struct ms_window_holder *a = left, *b = right;
-	return larger_first(a->blame_ns, b->blame_ns) ?: larger_first(b->lock, a->lock) ?: larger_first(b->site, a->site);
+	return ms_larger_first(a->blame_ns, b->blame_ns) ?: ms_smaller_first(a->lock, b->lock) ?: ms_smaller_first(a->site, b->site);
 }
 
 static int64_t caused_ns(const struct ms_window_pass *pass)
@@ -215,13 +193,10 @@ static int64_t caused_ns(const struct ms_window_pass *pass)
 static int compare_passes(const void *left, const void *right)
 {
 	const struct ms_window_pass *a = left, *b = right;
-	int order =
-		larger_first(caused_ns(a), caused_ns(b)) ?: larger_first(a->time_ns, b->time_ns);
-	return order ?: larger_first(b->name, a->name);
+	int order = ms_larger_first(caused_ns(a), caused_ns(b))
+			    ?: ms_larger_first(a->time_ns, b->time_ns);
+	return order ?: ms_smaller_first(a->name, b->name);
 }
-
-#define SORT(vec, compare)                                                                         \
-	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
 struct ms_error *ms_explain(struct ms_explainer *explainer, const struct ms_window *window,
 			    struct ms_explanation *out)
@@ -238,9 +213,9 @@ struct ms_error *ms_explain(struct ms_explainer *explainer, const struct ms_wind
 	if (window->lost[MS_CAUSE_LOCK] > 0)
 		MS_TRY(take_locks(&builder, explainer));
 	MS_TRY(take_passes(&builder));
-	SORT(&out->locks, compare_locks);
-	SORT(&out->holders, compare_holders);
-	SORT(&out->passes, compare_passes);
+	ms_vec_sort_with(&out->locks, compare_locks);
+	ms_vec_sort_with(&out->holders, compare_holders);
+	ms_vec_sort_with(&out->passes, compare_passes);
 	return NULL;
 }
 

@@ -12,16 +12,6 @@ enum {
 	MAX_LISTED = 8
 };
 
-/* Keeps the items for which `keep`, an expression in the pointer `item`, holds. */
-#define KEEP_IF(item, vec, keep)                                                                   \
-	do {                                                                                       \
-		size_t kept_count = 0;                                                             \
-		ms_vec_each (item, vec)                                                            \
-			if (keep)                                                                  \
-				(vec)->items[kept_count++] = *item;                                \
-		(vec)->count = kept_count;                                                         \
-	} while (0)
-
 /* For a message: "a, b, c and 5 more". */
 struct listing {
 	char text[MAX_LISTED * 80 + 32];
@@ -95,38 +85,38 @@ static bool renumber(const struct renumbering *numbers, uint32_t *index)
 static void renumber_records(struct ms_trace *trace, const struct renumbering *processes,
 			     const struct renumbering *threads, const struct renumbering *locks)
 {
-	KEEP_IF(thread, &trace->threads, renumber(processes, &thread->process));
-	KEEP_IF(lock, &trace->locks, renumber(processes, &lock->process));
-	KEEP_IF(stall, &trace->stalls, renumber(processes, &stall->process));
+	ms_vec_keep(thread, &trace->threads, renumber(processes, &thread->process));
+	ms_vec_keep(lock, &trace->locks, renumber(processes, &lock->process));
+	ms_vec_keep(stall, &trace->stalls, renumber(processes, &stall->process));
 	ms_vec_each (stall, &trace->stalls) {
 		uint32_t guest = stall->guest;
 		stall->guest = guest && renumber(threads, &guest) ? guest : 0;
 		renumber(threads, &stall->thread);
 	}
-	KEEP_IF(idle, &trace->idles, renumber(threads, &idle->thread));
-	KEEP_IF(pass, &trace->passes, renumber(threads, &pass->thread));
-	KEEP_IF(wait, &trace->waits,
-		renumber(threads, &wait->thread) && renumber(locks, &wait->lock));
+	ms_vec_keep(idle, &trace->idles, renumber(threads, &idle->thread));
+	ms_vec_keep(pass, &trace->passes, renumber(threads, &pass->thread));
+	ms_vec_keep(wait, &trace->waits,
+		    renumber(threads, &wait->thread) && renumber(locks, &wait->lock));
 	ms_vec_each (wait, &trace->waits)
 		renumber(threads, &wait->owner);
 	/* Another process may be to blame, through a lock in shared memory. */
 	ms_vec_each (release, &trace->releases)
 		renumber(threads, &release->thread);
-	KEEP_IF(total, &trace->wait_totals, renumber(locks, &total->lock));
-	KEEP_IF(holds, &trace->holds, renumber(locks, &holds->lock));
+	ms_vec_keep(total, &trace->wait_totals, renumber(locks, &total->lock));
+	ms_vec_keep(holds, &trace->holds, renumber(locks, &holds->lock));
 }
 
 static struct ms_error *renumber_nestings(struct ms_trace *trace, const struct renumbering *threads,
 					  const struct renumbering *locks)
 {
-	KEEP_IF(nesting, &trace->nestings,
-		renumber(threads, &nesting->thread) && renumber(locks, &nesting->lock));
+	ms_vec_keep(nesting, &trace->nestings,
+		    renumber(threads, &nesting->thread) && renumber(locks, &nesting->lock));
 	MS_AUTO_VEC(uint32_t) kept_before = { 0 };
 	MS_TRY(ms_vec_resize(&kept_before, trace->held.count + 1));
 	for (size_t i = 0; i < trace->held.count; i++)
 		kept_before.items[i + 1] =
 			kept_before.items[i] + renumber(locks, &trace->held.items[i].lock);
-	KEEP_IF(held, &trace->held, held->lock != MS_NONE);
+	ms_vec_keep(held, &trace->held, held->lock != MS_NONE);
 	ms_vec_each (nesting, &trace->nestings) {
 		uint32_t end = kept_before.items[nesting->first_held + nesting->held_count];
 		nesting->first_held = kept_before.items[nesting->first_held];
@@ -150,7 +140,7 @@ static struct ms_error *keep_pid(struct ms_trace *trace, int64_t pid)
 		MS_TRY(number_next(&locks, old[lock->process].pid == pid));
 	if (processes.count < trace->processes.count)
 		trace->run.cpu_ns = MS_UNKNOWN;
-	KEEP_IF(process, &trace->processes, process->pid == pid);
+	ms_vec_keep(process, &trace->processes, process->pid == pid);
 	renumber_records(trace, &processes, &threads, &locks);
 	return renumber_nestings(trace, &threads, &locks) ?: ms_trace_settle(trace);
 }
@@ -323,7 +313,7 @@ static void clip_lives(struct ms_trace *trace)
 		clamp_to_range(trace, &thread->start_ns, &thread->end_ns);
 	ms_vec_each (idle, &trace->idles)
 		clamp_to_range(trace, &idle->start_ns, &idle->end_ns);
-	KEEP_IF(idle, &trace->idles, idle->start_ns < idle->end_ns);
+	ms_vec_keep(idle, &trace->idles, idle->start_ns < idle->end_ns);
 }
 
 static struct ms_error *forget(struct ms_trace *trace, unsigned observed, const char *what)

@@ -6,13 +6,6 @@ enum {
 	MAX_EDGES = 1 << 24
 };
 
-static struct ms_error *find_node(struct ms_map *nodes, int64_t instance, uint32_t *node)
-{
-	const uint64_t *known = ms_map_find(nodes, instance);
-	*node = known ? *known : nodes->count;
-	return known ? NULL : ms_map_put(nodes, instance, *node);
-}
-
 static uint64_t hash_step(uint64_t hash, int64_t instance, uint32_t lock, uint32_t flags)
 {
 	const uint64_t words[] = { hash, instance, ms_pair_key(lock, flags) };
@@ -72,8 +65,8 @@ static struct ms_error *gather_edges(const struct ms_trace *trace, struct ms_ord
 	MS_CLEANUP(ms_map_free) struct ms_map nodes = { 0 }, seen = { 0 };
 	MS_TRY(ms_vec_resize(&graph->node_of_held, trace->held.count));
 	for (size_t i = 0; i < trace->held.count; i++)
-		MS_TRY(find_node(&nodes, trace->held.items[i].instance,
-				 &graph->node_of_held.items[i]));
+		MS_TRY(ms_map_number(&nodes, trace->held.items[i].instance,
+				     &graph->node_of_held.items[i]));
 	graph->node_count = nodes.count;
 	for (uint32_t i = 0; i < trace->nestings.count && !graph->cut_short; i++) {
 		const struct ms_nesting *nesting = &trace->nestings.items[i];
@@ -206,13 +199,9 @@ static struct ms_error *drop_harmless_edges(const struct ms_trace *trace,
 		if (visits[edge->from].component == visits[edge->to].component)
 			narrow_gates(trace, &gates[visits[edge->to].component],
 				     &trace->nestings.items[edge->origin.nesting]);
-	size_t count = 0;
-	ms_vec_each (edge, &graph->edges) {
-		uint32_t component = visits[edge->to].component;
-		if (visits[edge->from].component == component && !gates[component].common)
-			graph->edges.items[count++] = *edge;
-	}
-	graph->edges.count = count;
+	ms_vec_keep(edge, &graph->edges,
+		    visits[edge->from].component == visits[edge->to].component &&
+			    !gates[visits[edge->to].component].common);
 	return NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "analysis/blame.h"
 #include "analysis/suffering.h"
 #include "base/search.h"
+#include "base/sort.h"
 
 /* Node 0 is the root, and holds what lies outside any pass. A child follows its parent. */
 struct node {
@@ -87,13 +88,11 @@ static struct ms_error *find_node(struct builder *builder, uint32_t parent, uint
 	struct node node = { .row = { .name = name }, .parent = parent };
 	if (parent)
 		node.row.depth = builder->nodes.items[parent].row.depth + 1;
-	known = ms_map_find(&builder->flat_of_name, name);
-	node.flat = known ? *known : builder->out->flat.count;
-	if (!known) {
-		MS_TRY(ms_map_put(&builder->flat_of_name, name, node.flat));
+	MS_TRY(ms_map_number(&builder->flat_of_name, name, &node.flat));
+	bool is_new_name = node.flat == builder->out->flat.count;
+	if (is_new_name)
 		MS_TRY(ms_vec_push(&builder->out->flat, (struct ms_pass_row){ .name = name }));
-	}
-	for (uint32_t at = parent; known && at && !node.recursive;
+	for (uint32_t at = parent; !is_new_name && at && !node.recursive;
 	     at = builder->nodes.items[at].parent)
 		node.recursive = builder->nodes.items[at].row.name == name;
 	MS_TRY(ms_map_put(&builder->node_of_path, ms_pair_key(parent, name), *index));
@@ -322,7 +321,7 @@ static bool is_shown(const struct ms_pass_row *row)
 static int compare_rows(const void *left, const void *right, void *symbols)
 {
 	const struct ms_pass_row *a = left, *b = right;
-	return (a->total.time_ns < b->total.time_ns) - (a->total.time_ns > b->total.time_ns)
+	return ms_larger_first(a->total.time_ns, b->total.time_ns)
 		       ?: strcmp(ms_string(symbols, a->name), ms_string(symbols, b->name));
 }
 
@@ -364,13 +363,9 @@ static struct ms_error *lay_out_tree(struct builder *builder)
 
 static void sort_flat(struct ms_pass_profile *out, const struct ms_symbols *symbols)
 {
-	size_t count = 0;
-	ms_vec_each (row, &out->flat)
-		if (is_shown(row))
-			out->flat.items[count++] = *row;
-	out->flat.count = count;
-	if (count)
-		qsort_r(out->flat.items, count, sizeof *out->flat.items, compare_rows,
+	ms_vec_keep(row, &out->flat, is_shown(row));
+	if (out->flat.count)
+		qsort_r(out->flat.items, out->flat.count, sizeof *out->flat.items, compare_rows,
 			(void *)symbols);
 }
 

@@ -1,9 +1,9 @@
 /* passes.h: what each pass cost, suffered and caused.
  * .thread-time: times add up over threads: a pause of 1 ms costs a pass on four threads 4 ms.
  * .inclusive:   a pass's figures include those of the passes nested in it on the same thread.
- * .recursion:   a pass nested in one of the same name adds a run to the flat row, but no time
- * twice. .gc:          a thread suffers its process's pauses and its own GC stalls, each instant
- * once. An interpreter's pause is suffered only by its own thread and those waiting for the GIL.
+ * .recursion:   a pass nested in one of its own name adds a run to the flat row, but no time.
+ * .gc:          a thread suffers its process's pauses and its own GC stalls, each instant once.
+ *               An interpreter's pause hits only its own thread and those waiting for the GIL.
  * .caused:      blame goes to the pass that the releasing thread was in at the release.
  * .unknown:     a figure that the input does not give is MS_UNKNOWN, or NAN.
  */

@@ -77,11 +77,9 @@ static struct ms_pause_stats stats_of(const struct sample *sorted, size_t count)
 static int larger_total_first(const void *left, const void *right)
 {
 	const struct ms_pause_kind *a = left, *b = right;
-	if (a->cause != b->cause)
-		return a->cause < b->cause ? -1 : 1;
-	if (a->stats.total_ns != b->stats.total_ns)
-		return a->stats.total_ns > b->stats.total_ns ? -1 : 1;
-	return (a->label > b->label) - (a->label < b->label);
+	int order = ms_smaller_first(a->cause, b->cause)
+			    ?: ms_larger_first(a->stats.total_ns, b->stats.total_ns);
+	return order ?: ms_smaller_first(a->label, b->label);
 }
 
 /* The end of the run of samples that share the first one's cause and, if asked, its label. */
@@ -120,9 +118,7 @@ struct ms_error *ms_pauses_build(const struct ms_trace *trace, struct ms_pauses 
 					      stats_of(items + first, end - first) };
 		MS_TRY(ms_vec_push(&out->by_label, kind));
 	}
-	if (out->by_label.count)
-		qsort(out->by_label.items, out->by_label.count, sizeof *out->by_label.items,
-		      larger_total_first);
+	ms_vec_sort_with(&out->by_label, larger_total_first);
 	return NULL;
 }
 

@@ -67,14 +67,12 @@ static struct ms_error *add_families(struct builder *builder, bool unclassified)
 		if ((lock->kind == MS_LOCK_UNCLASSIFIED) != unclassified ||
 		    !(observed & MS_SEES_WAITS))
 			continue;
-		const uint64_t *known = ms_map_find(&row_of_name, lock->name);
-		uint32_t row = known ? *known : table->rows.count;
-		if (!known) {
-			MS_TRY(ms_map_put(&row_of_name, lock->name, row));
+		uint32_t row;
+		MS_TRY(ms_map_number(&row_of_name, lock->name, &row));
+		if (row == table->rows.count)
 			MS_TRY(ms_vec_push(
 				&table->rows,
 				(struct ms_lock_row){ .name = lock->name, .kind = lock->kind }));
-		}
 		builder->row_of.items[i] = row;
 		add_family(&table->rows.items[row], lock, observed);
 	}
@@ -206,16 +204,11 @@ static struct ms_hold_times sum_holds(const struct bucket *sorted, size_t count)
 	return times;
 }
 
-static int longer_first(int64_t a, int64_t b)
-{
-	return (a < b) - (a > b);
-}
-
 static int compare_hold_sites(const void *left, const void *right)
 {
 	const struct ms_hold_site *a = left, *b = right;
-	return longer_first(a->times.total_ns, b->times.total_ns)
-		       ?: longer_first(b->stack, a->stack);
+	return ms_larger_first(a->times.total_ns, b->times.total_ns)
+		       ?: ms_smaller_first(a->stack, b->stack);
 }
 
 /* The table has room for a site a bucket, so the row's slice will not move. */
@@ -235,8 +228,7 @@ static struct ms_error *add_row_holds(struct ms_lock_table *table, struct bucket
 					       buckets[end - 1].holds->stack };
 	}
 	table->hold_sites.count += row->hold_sites.count;
-	qsort(row->hold_sites.items, row->hold_sites.count, sizeof *row->hold_sites.items,
-	      compare_hold_sites);
+	ms_vec_sort_with(&row->hold_sites, compare_hold_sites);
 	return NULL;
 }
 
@@ -272,21 +264,20 @@ static struct ms_error *add_holds(struct builder *builder, struct ms_hold_times 
 static int compare_shares(const void *left, const void *right)
 {
 	const struct ms_stack_share *a = left, *b = right;
-	return longer_first(a->ns, b->ns) ?: longer_first(a->count, b->count) ?:
-	       longer_first(b->row, a->row) ?: longer_first(b->stack, a->stack);
+	return ms_larger_first(a->ns, b->ns) ?: ms_larger_first(a->count, b->count) ?:
+	       ms_smaller_first(a->row, b->row) ?: ms_smaller_first(a->stack, b->stack);
 }
 
 void ms_stack_shares_sort(struct ms_stack_shares *shares)
 {
-	if (shares->count)
-		qsort(shares->items, shares->count, sizeof *shares->items, compare_shares);
+	ms_vec_sort_with(shares, compare_shares);
 }
 
 static int compare_rows(const void *left, const void *right, void *symbols)
 {
 	const struct ms_lock_row *a = left, *b = right;
-	return longer_first(a->figures.wait_ns, b->figures.wait_ns) ?:
-	       longer_first(a->figures.acquisitions, b->figures.acquisitions) ?:
+	return ms_larger_first(a->figures.wait_ns, b->figures.wait_ns) ?:
+	       ms_larger_first(a->figures.acquisitions, b->figures.acquisitions) ?:
 	       strcmp(ms_string(symbols, a->name), ms_string(symbols, b->name));
 }
 

@@ -32,22 +32,14 @@ bool ms_side_has_stacks(const struct ms_trace *trace, enum ms_side side)
 	return false;
 }
 
-/* Numbers keys from 0, in the order in which they are first seen. */
-static struct ms_error *number_key(struct ms_map *map, uint64_t key, uint32_t *number)
-{
-	const uint64_t *known = ms_map_find(map, key);
-	*number = (uint32_t)(known ? *known : map->count);
-	return known ? NULL : ms_map_put(map, key, *number);
-}
-
 static struct ms_error *gather(struct gatherer *gatherer, struct ms_sample sample)
 {
 	if (gatherer->trace->locks.items[sample.lock].kind == MS_LOCK_UNCLASSIFIED ||
 	    (!sample.count && !sample.wait_ns))
 		return NULL;
 	uint32_t context, index;
-	MS_TRY(number_key(&gatherer->contexts, ms_pair_key(sample.lock, sample.pass), &context));
-	MS_TRY(number_key(&gatherer->indexes, ms_pair_key(context, sample.stack), &index));
+	MS_TRY(ms_map_number(&gatherer->contexts, ms_pair_key(sample.lock, sample.pass), &context));
+	MS_TRY(ms_map_number(&gatherer->indexes, ms_pair_key(context, sample.stack), &index));
 	if (index == gatherer->out->list.count)
 		return ms_vec_push(&gatherer->out->list, sample);
 	gatherer->out->list.items[index].count += sample.count;

@@ -15,8 +15,8 @@
 struct ms_summary_row {
 	int64_t window_ns;
 	double gc, all, worst_thread;
-	uint32_t
-		thread; /* the worst one; MS_NONE if only pauses, which stop every thread, hit it */
+	/* The worst one; MS_NONE if only pauses, which stop every thread, hit it. */
+	uint32_t thread;
 };
 
 struct ms_summary {

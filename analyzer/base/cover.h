@@ -3,7 +3,7 @@
  * .disjoint: once sealed, a key's spans are sorted, never empty, and never touch.
  * .prefix:   each span knows the length of those before it, so a measure costs two searches.
  * .guided:   a key's time is cut into as many equal slots as it has spans, and a search starts at
- * its slot, so it is short unless the spans crowd there.
+ *            its slot, so it is short unless the spans crowd there.
  */
 #ifndef MS_BASE_COVER_H
 #define MS_BASE_COVER_H
@@ -54,6 +54,11 @@ static inline struct ms_span ms_span_clip(struct ms_span span, int64_t start_ns,
 {
 	return (struct ms_span){ span.start_ns > start_ns ? span.start_ns : start_ns,
 				 span.end_ns < end_ns ? span.end_ns : end_ns };
+}
+
+static inline int64_t ms_overlap_ns(struct ms_span a, struct ms_span b)
+{
+	return ms_span_ns(ms_span_clip(a, b.start_ns, b.end_ns));
 }
 
 /* The span of any record that has one. */

@@ -80,6 +80,13 @@ struct ms_error *ms_map_put(struct ms_map *map, uint64_t key, uint64_t value)
 	return NULL;
 }
 
+struct ms_error *ms_map_number(struct ms_map *map, uint64_t key, uint32_t *number)
+{
+	const uint64_t *known = ms_map_find(map, key);
+	*number = (uint32_t)(known ? *known : map->count);
+	return known ? NULL : ms_map_put(map, key, *number);
+}
+
 void ms_map_remove(struct ms_map *map, uint64_t key)
 {
 	if (!ms_map_find(map, key))

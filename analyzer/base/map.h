@@ -23,6 +23,9 @@ struct ms_map {
 /* The value's address, good until the map next changes; NULL if the key is absent. */
 uint64_t *ms_map_find(const struct ms_map *map, uint64_t key);
 struct ms_error *ms_map_put(struct ms_map *map, uint64_t key, uint64_t value);
+/* Numbers keys from 0, in the order in which they are first seen: a new key's number is the count
+ * of those before it. */
+struct ms_error *ms_map_number(struct ms_map *map, uint64_t key, uint32_t *number);
 void ms_map_remove(struct ms_map *map, uint64_t key);
 void ms_map_free(struct ms_map *map);
 

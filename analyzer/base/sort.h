@@ -5,6 +5,8 @@
 #define MS_BASE_SORT_H
 
 #include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 
@@ -15,5 +17,20 @@ struct ms_error *ms_sort_records(void *items, size_t count, size_t item_size, si
 #define ms_vec_sort_by(vec, member)                                                                \
 	ms_sort_records((vec)->items, (vec)->count, sizeof *(vec)->items,                          \
 			offsetof(__typeof__(*(vec)->items), member), sizeof((vec)->items->member))
+
+/* For orders that no one member gives. It is not stable, so `compare` must break every tie. */
+#define ms_vec_sort_with(vec, compare)                                                             \
+	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+/* Terms of a comparison, to be chained with ?: */
+static inline int ms_smaller_first(int64_t a, int64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static inline int ms_larger_first(int64_t a, int64_t b)
+{
+	return ms_smaller_first(b, a);
+}
 
 #endif

@@ -21,11 +21,6 @@ void ms_span_index_free(struct ms_span_index *index);
 /* The first record from `at` on that overlaps `within`, or the number of records. */
 size_t ms_span_index_next(const struct ms_span_index *index, size_t at, struct ms_span within);
 
-static inline int64_t ms_overlap_ns(struct ms_span a, struct ms_span b)
-{
-	return ms_span_ns(ms_span_clip(a, b.start_ns, b.end_ns));
-}
-
 /* Declares `at`, the place of each record that overlaps `within`. */
 #define ms_span_index_each(at, index, within)                                                      \
 	for (size_t at = ms_span_index_next(index, 0, within); at < (index)->count;                \

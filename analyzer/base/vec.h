@@ -44,6 +44,16 @@ struct ms_error *ms_vec_set_count(void *items, size_t *count, size_t *capacity, 
 #define ms_vec_free(vec)                                                                           \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
+/* Keeps, in order, the items for which `keep`, an expression in the pointer `item`, holds. */
+#define ms_vec_keep(item, vec, keep)                                                               \
+	do {                                                                                       \
+		size_t ms_kept = 0;                                                                \
+		ms_vec_each (item, vec)                                                            \
+			if (keep)                                                                  \
+				(vec)->items[ms_kept++] = *item;                                   \
+		(vec)->count = ms_kept;                                                            \
+	} while (0)
+
 /* Frees a vector variable when it leaves scope: its pointer is its first member. */
 #define MS_AUTO_VEC(type) MS_AUTO_FREE MS_VEC(type)
 

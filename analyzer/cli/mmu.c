@@ -64,9 +64,8 @@ const struct ms_command ms_command_mmu = {
 		 "[--quantiles 0.001,0.01]",
 	.description =
 		"Minimum mutator utilization (MMU) is the least share of any window of a given "
-		"length "
-		"in which the program could do its own work. BMU is the least for that length or "
-		"more. Both are exact: every position of the window counts.\n"
+		"length in which the program could do its own work. BMU is the least for that "
+		"length or more. Both are exact: every position of the window counts.\n"
 		"Each worst window comes with what each cause took, and the pauses, locks, holders "
 		"and passes that were involved.",
 	.takes = MS_TAKES_INPUT | MS_TAKES_FILTER | MS_TAKES_JSON,

@@ -100,11 +100,10 @@ const struct ms_command ms_command_report = {
 	.name = "report",
 	.summary = "say on one screen when the program stalled, and whose fault it was",
 	.usage = "INPUT [--html FILE]",
-	.description = "Start here. It shows the pauses, the minimum mutator utilization (MMU) "
-		       "with its worst "
-		       "window, the locks and the lines of code to blame, the top passes, any "
-		       "deadlock, what "
-		       "the input could not show, and the command to run next.",
+	.description =
+		"Start here. It shows the pauses, the minimum mutator utilization (MMU) with its "
+		"worst window, the locks and the lines of code to blame, the top passes, any "
+		"deadlock, what the input could not show, and the command to run next.",
 	.takes = MS_TAKES_INPUT | MS_TAKES_FILTER | MS_TAKES_JSON,
 	.options = options,
 	.options_size = sizeof(struct options),

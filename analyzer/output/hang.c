@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "output/names.h"
 #include "output/number.h"
+#include "output/sentences.h"
 #include "output/stack.h"
 
 enum {
@@ -77,10 +78,7 @@ static void print_member(const struct ms_trace *trace, uint32_t thread, size_t i
 			 FILE *out)
 {
 	if (index < MAX_NAMED_THREADS)
-		ms_text_printf(out, "%s%s",
-			       !index		   ? ""
-			       : index + 1 < count ? ", "
-						   : " and ",
+		ms_text_printf(out, "%s%s", ms_joint(index, count),
 			       ms_thread_text(trace, thread).text);
 	else if (index == MAX_NAMED_THREADS)
 		fprintf(out, " and %s more", ms_count((int64_t)(count - index)).text);

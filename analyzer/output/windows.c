@@ -167,8 +167,7 @@ static void say_assumption(struct ms_sentences *sentences, const struct ms_mmu_t
 	else if (threads)
 		ms_say(sentences,
 		       "The input has no thread lifetimes, so this assumes that the %s thread%s "
-		       "that it "
-		       "names%s %s active throughout; --threads N sets the number.",
+		       "that it names%s %s active throughout; --threads N sets the number.",
 		       ms_count(threads).text, ms_plural(threads),
 		       curve->trace->processes.count > 1 ? " (in the process with the most)" : "",
 		       threads == 1 ? "is" : "are");
@@ -188,8 +187,7 @@ void ms_say_curve_limits(struct ms_sentences *sentences, const struct ms_mmu_tab
 	if (coarse_ns)
 		ms_say(sentences,
 		       "The input's timestamps are only good to %s, so the figures for windows of "
-		       "%s or "
-		       "less are approximate.",
+		       "%s or less are approximate.",
 		       ms_duration(curve->trace->resolution_ns).text, ms_duration(coarse_ns).text);
 }
 
