@@ -30,6 +30,7 @@ void ms_trace_free(struct ms_trace *trace)
 	ms_symbols_free(&trace->symbols);
 	ms_vec_free(&trace->warnings);
 	ms_vec_free(&trace->gaps);
+	ms_vec_free(&trace->undercounts);
 	ms_vec_free(&trace->processes);
 	ms_vec_free(&trace->threads);
 	ms_vec_free(&trace->locks);
@@ -110,6 +111,31 @@ struct ms_error *ms_trace_warn(struct ms_trace *trace, const char *format, ...)
 		if (*known == text)
 			return NULL;
 	return ms_vec_push(&trace->warnings, text);
+}
+
+struct ms_error *ms_trace_warn_undercount(struct ms_trace *trace, unsigned observed,
+					  const char *format, ...)
+{
+	struct ms_gap gap = { .observed = observed };
+	va_list args;
+	va_start(args, format);
+	struct ms_error *err = add_sentence(trace, &gap.text, format, args);
+	va_end(args);
+	MS_TRY(err);
+	bool is_news = false;
+	for (unsigned left = observed; left; left &= left - 1)
+		is_news |= !ms_trace_undercount(trace, left & -left);
+	if (is_news)
+		MS_TRY(ms_vec_push(&trace->undercounts, gap));
+	return ms_trace_warn(trace, "%s", ms_trace_string(trace, gap.text));
+}
+
+const char *ms_trace_undercount(const struct ms_trace *trace, unsigned observed)
+{
+	ms_vec_each (gap, &trace->undercounts)
+		if (gap->observed & observed)
+			return ms_trace_string(trace, gap->text);
+	return NULL;
 }
 
 struct ms_error *ms_trace_explain_gap(struct ms_trace *trace, unsigned observed, const char *format,

@@ -189,7 +189,7 @@ struct ms_run {
 	bool timed_out;
 };
 
-/* Why something was not observed, and how to get it. */
+/* Why something was not observed, or only in part, and how to get it. */
 struct ms_gap {
 	unsigned observed; /* the bits that this explains */
 	uint32_t text;
@@ -219,6 +219,7 @@ struct ms_trace {
 	struct ms_run run;
 	MS_VEC(uint32_t) warnings; /* strings: whole sentences */
 	MS_VEC(struct ms_gap) gaps;
+	MS_VEC(struct ms_gap) undercounts; /* see ms_trace_warn_undercount */
 
 	struct ms_symbols symbols;
 	MS_VEC(struct ms_process) processes;
@@ -258,6 +259,13 @@ static inline void ms_trace_cover(struct ms_trace *trace, int64_t time_ns)
 
 /* A repeated warning is kept once. */
 MS_PRINTF(2, 3) struct ms_error *ms_trace_warn(struct ms_trace *trace, const char *format, ...);
+/* A warning that records of these kinds were observed only in part, as under a threshold: their
+ * counts and totals are lower bounds. */
+MS_PRINTF(3, 4)
+struct ms_error *ms_trace_warn_undercount(struct ms_trace *trace, unsigned observed,
+					  const char *format, ...);
+/* That warning for one of these bits, or NULL. */
+const char *ms_trace_undercount(const struct ms_trace *trace, unsigned observed);
 MS_PRINTF(3, 4)
 struct ms_error *ms_trace_explain_gap(struct ms_trace *trace, unsigned observed, const char *format,
 				      ...);

@@ -92,6 +92,11 @@ static void say_hang(struct ms_sentences *topic, const struct ms_summary *summar
 		say_inversion(topic, summary->trace, &summary->inversions);
 }
 
+static const char *at_least(const struct ms_trace *trace, unsigned observed)
+{
+	return ms_trace_undercount(trace, observed) ? "At least " : "";
+}
+
 static void say_pauses(struct ms_sentences *topic, const struct ms_summary *summary)
 {
 	const struct ms_pause_stats *stats = &summary->pauses.by_cause[MS_CAUSE_STW];
@@ -105,8 +110,9 @@ static void say_pauses(struct ms_sentences *topic, const struct ms_summary *summ
 		ms_say(topic, "No GC pause was seen.");
 		return;
 	}
-	ms_say(topic, "%s GC pause%s took %s", ms_count(stats->count).text, ms_plural(stats->count),
-	       ms_duration(stats->total_ns).text);
+	ms_say(topic, "%s%s GC pause%s took %s",
+	       at_least(summary->trace, MS_CAUSE_BIT(MS_CAUSE_STW)), ms_count(stats->count).text,
+	       ms_plural(stats->count), ms_duration(stats->total_ns).text);
 	if (!isnan(summary->paused_share))
 		ms_say_more(topic, ", %s of the time", ms_percent(summary->paused_share).text);
 	if (stats->count > 1)
@@ -157,8 +163,9 @@ static void say_top_lock(struct ms_sentences *topic, const struct ms_trace *trac
 {
 	const struct ms_lock_row *top = profile->locks.rows.items;
 	int64_t total_ns = profile->total.wait_ns, wait_ns = top->figures.wait_ns;
-	ms_say(topic, "%s lock wait%s took %s, ", ms_count(profile->total.contentions).text,
-	       ms_plural(profile->total.contentions), ms_duration(total_ns).text);
+	ms_say(topic, "%s%s lock wait%s took %s, ", at_least(trace, MS_SEES_WAITS),
+	       ms_count(profile->total.contentions).text, ms_plural(profile->total.contentions),
+	       ms_duration(total_ns).text);
 	if (wait_ns < total_ns)
 		ms_say_more(topic, "%s of it ",
 			    ms_percent((double)wait_ns / (double)total_ns).text);

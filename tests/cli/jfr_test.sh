@@ -84,6 +84,21 @@ test_a_threshold_is_reported() {
 	expect_json stdout 'any(.warnings[]; test("hid lock waits shorter than 20 ms.*mutscope.jfc"))'
 }
 
+test_what_a_threshold_hid_cannot_pass_a_rule() {
+	local input rule
+	input=$(recording jdk17-thresholds)
+	mutscope export "$input" --format pprof -o exported.pb.gz
+	for rule in 'locks.wait <= 1h' 'lock(*).contentions <= 5' 'mmu(100ms, all) >= 0'; do
+		expect_status 3 mutscope check "$input" --rule "$rule"
+		expect_text stdout threshold
+	done
+	expect_status 3 mutscope check exported.pb.gz --rule 'locks.wait <= 1h'
+	expect_status 1 mutscope check "$input" --rule 'locks.wait <= 1ms'
+	expect_status 0 mutscope check "$input" --rule 'pause.max <= 1h' --rule 'mmu(100ms) >= 0'
+	expect_status 0 mutscope report "$input"
+	expect_text stdout "At least 1 lock wait took"
+}
+
 test_what_was_disabled_is_unknown() {
 	expect_status 2 mutscope export "$(recording jdk17-disabled)" --format csv
 	expect_text stderr "no GC pauses, as jdk.GCPhasePause was disabled"

@@ -321,6 +321,10 @@ static struct ms_error *doubt_run(struct meter *meter, unsigned needs)
 	if (trace->dropped_events > 0)
 		return doubt(meter, MS_COVERAGE_PART, "The trace dropped %" PRId64 " event%s.",
 			     trace->dropped_events, trace->dropped_events == 1 ? "" : "s");
+	const char *undercount =
+		ms_trace_undercount(trace, needs | meter->column->quantity->causes);
+	if (undercount)
+		return doubt(meter, MS_COVERAGE_PART, "%s", undercount);
 	ms_vec_each (process, &trace->processes)
 		if (!(process->observed & ~MS_SEES_TIME) || needs & ~process->observed)
 			return doubt(meter, MS_COVERAGE_PART, "The process %s ran %sunobserved.",

@@ -103,8 +103,9 @@ struct ms_error *ms_go_finish_waits(struct ms_go_recorder *recorder, int64_t end
 			MS_TRY(record_wait(recorder, slot, end_ns, MS_SPAN_OPEN));
 	if (!recorder->stackless_waits)
 		return NULL;
-	return ms_trace_warn(recorder->trace,
-			     "Waits that may be for locks were left out (%" PRId64
-			     "), since they have no stack. Trace without GODEBUG=profstackdepth=0.",
-			     recorder->stackless_waits);
+	return ms_trace_warn_undercount(
+		recorder->trace, MS_SEES_WAITS,
+		"Waits that may be for locks were left out (%" PRId64
+		"), since they have no stack. Trace without GODEBUG=profstackdepth=0.",
+		recorder->stackless_waits);
 }

@@ -76,22 +76,25 @@ struct statement {
 
 /* Says how the settings thinned out one kind of event, if they did. */
 static struct ms_error *warn_of_settings(struct statement *statement, enum ms_jfr_kind kind,
-					 const char *what)
+					 const char *what, unsigned bits)
 {
 	const struct ms_jfr_source *source = &statement->coverage->sources[kind];
 	const char *name = ms_jfr_event_name(kind);
 	if (source->was_disabled && (source->was_enabled || source->used))
-		return ms_trace_warn(statement->trace,
-				     "%s was disabled for part of the recording, so some %s are "
-				     "missing and the figures are too good.",
-				     name, what);
+		return ms_trace_warn_undercount(
+			statement->trace, bits,
+			"%s was disabled for part of the recording, so some %s are "
+			"missing and the figures are too good.",
+			name, what);
 	if (source->was_disabled)
-		return ms_trace_warn(statement->trace,
-				     "%s was disabled, so %s are missing; " REMEDY, name, what);
+		return ms_trace_warn_undercount(statement->trace, bits,
+						"%s was disabled, so %s are missing; " REMEDY, name,
+						what);
 	if (source->threshold_ns)
-		return ms_trace_warn(statement->trace,
-				     "The threshold of %s hid %s shorter than %s; " REMEDY, name,
-				     what, ms_duration(source->threshold_ns).text);
+		return ms_trace_warn_undercount(
+			statement->trace, bits,
+			"The threshold of %s hid %s shorter than %s; " REMEDY, name, what,
+			ms_duration(source->threshold_ns).text);
 	return NULL;
 }
 
@@ -122,8 +125,9 @@ static struct ms_error *state_cause(struct statement *statement, enum ms_cause c
 	if (!source->used && !kept_all(source))
 		return explain_absence(statement, kind, what, MS_CAUSE_BIT(cause));
 	statement->observed |= MS_CAUSE_BIT(cause);
-	return statement->needs & MS_CAUSE_BIT(cause) ? warn_of_settings(statement, kind, what)
-						      : NULL;
+	if (!(statement->needs & MS_CAUSE_BIT(cause)))
+		return NULL;
+	return warn_of_settings(statement, kind, what, MS_CAUSE_BIT(cause));
 }
 
 static struct ms_error *state_assists(struct statement *statement)
@@ -156,9 +160,10 @@ static struct ms_error *state_safepoints(struct statement *statement)
 	statement->observed |= bit;
 	if ((knows_starts && knows_ends) || !(statement->needs & bit))
 		return NULL;
-	return ms_trace_warn(statement->trace,
-			     "The recording's settings left out safepoints, or parts of them, so "
-			     "their time is too low; " REMEDY);
+	return ms_trace_warn_undercount(
+		statement->trace, bit,
+		"The recording's settings left out safepoints, or parts of them, so "
+		"their time is too low; " REMEDY);
 }
 
 static struct ms_error *warn_of_locks(struct statement *statement)
@@ -167,8 +172,10 @@ static struct ms_error *warn_of_locks(struct statement *statement)
 				   *park = &statement->coverage->sources[MS_JFR_PARK];
 	struct ms_trace *trace = statement->trace;
 	if (statement->coverage->has_virtual_threads)
-		MS_TRY(ms_trace_warn(trace, "The program used virtual threads, and JFR misses most "
-					    "of their lock waits."));
+		MS_TRY(ms_trace_warn_undercount(
+			trace, LOCK_BITS,
+			"The program used virtual threads, and JFR misses most "
+			"of their lock waits."));
 	if ((monitor->used && monitor->lacked_stacks) || (park->used && park->lacked_stacks))
 		MS_TRY(ms_trace_warn(trace, "Lock waits were recorded without stacks; " REMEDY));
 	if (!has_settings(monitor) && !has_settings(park)) {
@@ -176,18 +183,21 @@ static struct ms_error *warn_of_locks(struct statement *statement)
 		    (park->used && park->shortest_ns < SHORT_WAIT_NS) ||
 		    !(monitor->used || park->used))
 			return NULL;
-		return ms_trace_warn(trace,
-				     "The recording holds neither its settings nor any short "
-				     "lock wait, so a threshold may have hidden some; " REMEDY);
+		return ms_trace_warn_undercount(
+			trace, LOCK_BITS,
+			"The recording holds neither its settings nor any short "
+			"lock wait, so a threshold may have hidden some; " REMEDY);
 	}
 	if (monitor->threshold_ns && monitor->threshold_ns == park->threshold_ns &&
 	    !monitor->was_disabled && !park->was_disabled)
-		return ms_trace_warn(trace,
-				     "The recording's threshold hid lock waits shorter than %s, so "
-				     "counts and totals are too low; " REMEDY,
-				     ms_duration(monitor->threshold_ns).text);
-	MS_TRY(warn_of_settings(statement, MS_JFR_MONITOR_ENTER, "waits for monitors"));
-	return warn_of_settings(statement, MS_JFR_PARK, "waits for java.util.concurrent locks");
+		return ms_trace_warn_undercount(
+			trace, LOCK_BITS,
+			"The recording's threshold hid lock waits shorter than %s, so "
+			"counts and totals are too low; " REMEDY,
+			ms_duration(monitor->threshold_ns).text);
+	MS_TRY(warn_of_settings(statement, MS_JFR_MONITOR_ENTER, "waits for monitors", LOCK_BITS));
+	return warn_of_settings(statement, MS_JFR_PARK, "waits for java.util.concurrent locks",
+				LOCK_BITS);
 }
 
 static struct ms_error *state_locks(struct statement *statement)

@@ -116,7 +116,7 @@ static struct ms_error *write_head(struct writer *writer)
 	mapping.id = MAPPING_ID;
 	mapping.has_functions = true;
 	MS_TRY(WRITE_ONE(writer, mappings, &mapping));
-	if (!trace->complete || trace->dropped_events)
+	if (!trace->complete || trace->dropped_events || ms_trace_undercount(trace, MS_SEES_WAITS))
 		MS_TRY(write_comment(writer, MS_PPROF_INCOMPLETE));
 	return write_comment(writer, writer->job->side == MS_SIDE_HOLDER ? MS_PPROF_BY_HOLDER
 									 : MS_PPROF_BY_WAITER);
