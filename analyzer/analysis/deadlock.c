@@ -2,6 +2,9 @@
 
 #include "base/sort.h"
 
+static const char timed_cycle[] = "Threads were waiting for each other, but one of those waits had "
+				  "a deadline that had not yet passed.";
+
 /* What a thread was in the middle of. */
 struct thread_state {
 	uint32_t wait, idle; /* its latest open ones: indexes in `open_waits` and in the trace */
@@ -12,6 +15,7 @@ struct finder {
 	const struct ms_trace *trace;
 	struct ms_hang *hang;
 	struct thread_state *threads;
+	bool has_timed_cycle;
 };
 
 static const struct ms_wait *wait_at(const struct finder *finder, uint32_t open)
@@ -80,10 +84,16 @@ static uint32_t wait_ahead(const struct finder *finder, uint32_t open)
 static struct ms_error *add_cycle(struct finder *finder, uint32_t member)
 {
 	struct ms_hang *hang = finder->hang;
-	uint32_t oldest = member;
-	for (uint32_t at = wait_ahead(finder, member); at != member; at = wait_ahead(finder, at))
+	uint32_t oldest = member, flags = wait_at(finder, member)->flags;
+	for (uint32_t at = wait_ahead(finder, member); at != member; at = wait_ahead(finder, at)) {
+		flags |= wait_at(finder, at)->flags;
 		if (at < oldest)
 			oldest = at;
+	}
+	if (flags & MS_SPAN_TRY) {
+		finder->has_timed_cycle = true;
+		return NULL;
+	}
 	struct ms_deadlock deadlock = { .first = hang->cycle_waits.count };
 	for (uint32_t at = oldest; !hang->open_waits.items[at].deadlocked;
 	     at = wait_ahead(finder, at)) {
@@ -145,14 +155,14 @@ struct ms_error *ms_hang_find(const struct ms_trace *trace, struct ms_hang *out)
 	MS_TRY(ms_vec_resize(&threads, trace->threads.count));
 	for (size_t i = 0; i < threads.count; i++)
 		threads.items[i] = (struct thread_state){ MS_NONE, MS_NONE, MS_NONE };
-	struct finder finder = { trace, out, threads.items };
+	struct finder finder = { trace, out, threads.items, false };
 	MS_TRY(gather_waits(&finder));
 	MS_TRY(gather_idles(&finder));
 	link_owners(&finder);
 	if (trace->observed & MS_SEES_OPEN_WAITS)
 		MS_TRY(find_cycles(&finder));
 	if (!out->deadlocks.count)
-		out->unknown = find_doubt(trace, out);
+		out->unknown = finder.has_timed_cycle ? timed_cycle : find_doubt(trace, out);
 	return NULL;
 }
 

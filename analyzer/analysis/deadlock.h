@@ -1,6 +1,8 @@
 /* deadlock.h: who was still waiting when the trace ended, and for whom.
  * .cycle:   a deadlock is a cycle of open waits, each for a lock that the next one's thread owns.
  *           A thread that waits for a lock of its own is a cycle of one.
+ * .timed:   a cycle through a wait with a deadline would come undone by itself, though perhaps
+ *           only to form again, so it is neither a deadlock nor proof that there is none.
  * .unknown: finding no cycle proves nothing while an open wait has no known owner. An unclassified
  *           wait may be idleness, so it counts only if the run timed out or its thread owns a lock
  *           that another waits for.

@@ -88,7 +88,7 @@ enum ms_span_flag {
 	MS_SPAN_OPEN = 1 << 0,	    /* had not ended when its process or the trace did */
 	MS_SPAN_SHARED = 1 << 1,    /* for reading */
 	MS_SPAN_TIMED_OUT = 1 << 2, /* ended without the lock */
-	MS_SPAN_TRY = 1 << 3,	    /* a nesting that could not have blocked for good */
+	MS_SPAN_TRY = 1 << 3,	    /* a nesting or wait that could not block for good */
 	MS_SPAN_CONTINUED = 1 << 7, /* a later part of one that a filter cut */
 };
 

@@ -70,6 +70,11 @@ static bool got_lock(const struct ms_lock_type *type, int result)
 	return result == 0 || result == type->owner_died;
 }
 
+static unsigned use_flags(const struct ms_lock_type *type, const struct ms_deadline *deadline)
+{
+	return type->flags | (deadline->form == MS_FOREVER ? 0 : MS_USE_TRY);
+}
+
 static int wait_for(const struct ms_lock_type *type, void *lock, const struct ms_deadline *deadline,
 		    const struct ms_caller *caller)
 {
@@ -86,7 +91,7 @@ static int wait_for(const struct ms_lock_type *type, void *lock, const struct ms
 		ms_leave();
 		return result;
 	}
-	emit_wait(lock, entry, type->flags, owner, start_ns, caller);
+	emit_wait(lock, entry, use_flags(type, deadline), owner, start_ns, caller);
 	ms_leave();
 
 	result = type->take(lock, deadline);
@@ -149,9 +154,7 @@ int ms_acquire(const struct ms_lock_type *type, void *lock, const struct ms_dead
 		return type->take(lock, deadline);
 	struct ms_hold hold = { 0 };
 	if (ms_process.full_locks && cached)
-		ms_hold_prepare(&hold, cached->entry,
-				type->flags | (deadline->form == MS_FOREVER ? 0 : MS_USE_TRY),
-				caller);
+		ms_hold_prepare(&hold, cached->entry, use_flags(type, deadline), caller);
 
 	int result;
 	if (!may_try_first(deadline))

@@ -70,6 +70,14 @@ test_a_deadlock_is_found_in_the_default_mode() {
 	expect_text text "table_then_graph (lock_scenes.c:"
 }
 
+test_a_cycle_through_a_timed_wait_decides_nothing() {
+	scene timed
+	mutscope locks scene.trace --json >locks.json
+	expect_json locks.json '.deadlocks == null and (.open_waits | length) == 2 and
+		(.unobserved.deadlocks | contains("deadline"))'
+	expect_status 3 mutscope check scene.trace --rule 'deadlocks == 0'
+}
+
 test_an_inversion_is_found_though_the_threads_never_met() {
 	scene inversion --locks full
 	mutscope locks scene.trace --json >locks.json

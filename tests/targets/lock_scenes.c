@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "mutscope.h"
@@ -79,13 +80,31 @@ OWN_FRAME static void *table_then_graph(void *barrier)
 	return NULL;
 }
 
-static void deadlock(void)
+static void meet(void *(*other)(void *))
 {
 	pthread_barrier_init(&both_hold, NULL, 2);
 	start(graph_then_table, &both_hold);
-	start(table_then_graph, &both_hold);
+	start(other, &both_hold);
 	await_waiter(&graph_lock);
 	await_waiter(&table_lock);
+}
+
+static void *table_then_graph_in_time(void *barrier)
+{
+	pthread_mutex_lock(&table_lock);
+	pthread_barrier_wait(barrier);
+	pthread_mutex_timedlock(&graph_lock, &(struct timespec){ .tv_sec = time(NULL) + 3600 });
+	return NULL;
+}
+
+static void deadlock(void)
+{
+	meet(table_then_graph);
+}
+
+static void deadlock_until_a_deadline(void)
+{
+	meet(table_then_graph_in_time);
 }
 
 static void invert(void)
@@ -110,6 +129,7 @@ int main(int argc, char **argv)
 	} scenes[] = {
 		{ "wait", rehash },
 		{ "deadlock", deadlock },
+		{ "timed", deadlock_until_a_deadline },
 		{ "inversion", invert },
 		{ "gated", invert_under_a_lock },
 	};
@@ -119,6 +139,6 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	fputs("usage: lock_scenes wait|deadlock|inversion|gated\n", stderr);
+	fputs("usage: lock_scenes wait|deadlock|timed|inversion|gated\n", stderr);
 	return 2;
 }
