@@ -70,9 +70,10 @@ static struct ms_error *add_families(struct builder *builder, bool unclassified)
 		uint32_t row;
 		MS_TRY(ms_map_number(&row_of_name, lock->name, &row));
 		if (row == table->rows.count)
-			MS_TRY(ms_vec_push(
-				&table->rows,
-				(struct ms_lock_row){ .name = lock->name, .kind = lock->kind }));
+			MS_TRY(ms_vec_push(&table->rows,
+					   (struct ms_lock_row){ .name = lock->name,
+								 .kind = lock->kind,
+								 .last_owner = MS_NONE }));
 		builder->row_of.items[i] = row;
 		add_family(&table->rows.items[row], lock, observed);
 	}
@@ -123,6 +124,9 @@ static struct ms_error *add_waits(struct builder *builder, const struct ms_cover
 		int64_t wait_ns = ms_wait_ns(trace, wait);
 		raise_to(&figures->max_wait_ns, wait_ns);
 		add(&figures->open_waits, !!(wait->flags & MS_SPAN_OPEN));
+		uint32_t *last_owner = &builder->table->rows.items[row].last_owner;
+		if (wait->flags & MS_SPAN_OPEN && *last_owner == MS_NONE)
+			*last_owner = wait->owner;
 		add(&figures->timed_out_waits, !!(wait->flags & MS_SPAN_TIMED_OUT));
 		MS_TRY(add_waiter(builder,
 				  (struct ms_stack_share){ wait_ns, 1, wait->stack, row }));

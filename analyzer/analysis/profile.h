@@ -61,6 +61,9 @@ struct ms_lock_row {
 	/* Likewise, the line through which most of that blame came. */
 	uint32_t culprit_caller;
 	int64_t culprit_caller_ns;
+	/* The thread that still held it, with a waiter behind it, when the trace ended; or MS_NONE.
+	 * No release says where, so that waiting is blamed on an unknown holder. */
+	uint32_t last_owner;
 };
 
 struct ms_lock_table {

@@ -108,6 +108,9 @@ static struct ms_error *add_lock(struct ms_table *table, const struct ms_trace *
 	MS_TRY(note_lines(table, trace, row, false));
 	note_count(table, figures->timed_out_waits, "timed out");
 	note_count(table, figures->open_waits, "never ended");
+	if (row->last_owner != MS_NONE)
+		ms_table_note(table, "    still held at the end by %s",
+			      ms_thread_text(trace, row->last_owner).text);
 	return NULL;
 }
 

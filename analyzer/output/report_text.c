@@ -110,6 +110,9 @@ static void add_lead(struct ms_table *table, const struct ms_trace *trace,
 	if (row->culprit)
 		ms_table_add(table, "%s",
 			     ms_site_text(&trace->symbols, row->culprit, "", SITE_COLUMNS).text);
+	else if (row->last_owner != MS_NONE)
+		ms_table_add(table, "%s, which never released it",
+			     ms_thread_text(trace, row->last_owner).text);
 	else if (row->waiters.count && row->waiters.items->stack)
 		ms_table_add(
 			table, "not known; waited in %s",

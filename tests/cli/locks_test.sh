@@ -67,6 +67,9 @@ test_a_deadlock_is_found_in_the_default_mode() {
 	expect_json locks.json '.deadlocks[0].waits | .[0].owner == .[1].thread and .[1].owner == .[0].thread'
 	mutscope locks scene.trace >text
 	expect_text text "Deadlock: 2 threads"
+	expect_text text "still held at the end by thread"
+	mutscope report scene.trace >report
+	expect_text report "(lock_scenes), which never released it"
 	expect_text text "table_then_graph (lock_scenes.c:"
 }
 
