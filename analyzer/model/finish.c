@@ -127,7 +127,13 @@ static void move_to_origin(struct ms_trace *trace)
 		nesting->time_ns -= origin_ns;
 }
 
-/* Of passes that start together on one thread, the longer encloses. */
+static bool is_empty(const struct ms_pass *pass)
+{
+	return pass->start_ns == pass->end_ns;
+}
+
+/* Of passes that start together on one thread, the longer encloses. An empty one goes before those
+ * that are at least as deep, since it was over when they began. `parent` holds the ranks. */
 static struct ms_error *order_ties(struct ms_pass *first, size_t count)
 {
 	struct {
@@ -139,7 +145,21 @@ static struct ms_error *order_ties(struct ms_pass *first, size_t count)
 	struct ms_error *err = ms_vec_sort_by(&ties, depth) ?: ms_vec_sort_by(&ties, end_ns);
 	ms_vec_each (pass, &ties)
 		pass->end_ns = -pass->end_ns;
-	return err;
+	uint32_t outer = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		while (is_empty(&first[i]) && !is_empty(&first[outer]) &&
+		       first[outer].depth < first[i].depth)
+			outer++;
+		first[i].parent = is_empty(&first[i]) ? 2 * outer : 2 * i + 1;
+	}
+	return err ?: ms_vec_sort_by(&ties, parent);
+}
+
+/* `outer` starts no later. Times alone cannot tell whether an empty pass at its end is in it. */
+static bool encloses(const struct ms_pass *outer, const struct ms_pass *pass)
+{
+	return outer->end_ns > pass->start_ns ||
+	       (outer->end_ns == pass->end_ns && outer->depth < pass->depth);
 }
 
 static struct ms_error *sort_passes(struct ms_trace *trace)
@@ -165,7 +185,7 @@ static struct ms_error *nest_passes(struct ms_trace *trace)
 	for (uint32_t i = 0; i < trace->passes.count; i++) {
 		struct ms_pass *pass = &passes[i];
 		uint32_t parent = i && passes[i - 1].thread == pass->thread ? i - 1 : MS_NONE;
-		while (parent != MS_NONE && passes[parent].end_ns <= pass->start_ns)
+		while (parent != MS_NONE && !encloses(&passes[parent], pass))
 			parent = passes[parent].parent;
 		pass->parent = parent;
 		pass->depth = parent == MS_NONE ? 0 : passes[parent].depth + 1;

@@ -175,7 +175,7 @@ struct ms_nesting {
 struct ms_pass {
 	int64_t start_ns, end_ns;
 	uint32_t thread, name, flags;
-	uint32_t depth;	 /* from importers, it only orders passes with equal bounds */
+	uint32_t depth;	 /* from importers, it only settles what equal times leave open */
 	uint32_t parent; /* index of the enclosing pass, or MS_NONE; set by ms_trace_finish */
 };
 

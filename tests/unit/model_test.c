@@ -34,6 +34,27 @@ static void finish_moves_to_the_origin_and_nests_passes(void **state)
 	}
 }
 
+static void empty_passes_keep_their_depth(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	start_with_one_thread(&trace);
+	static const struct ms_pass wanted[] = {
+		{ 0, 0, .depth = 0, .parent = MS_NONE }, { 0, 10, .depth = 0, .parent = MS_NONE },
+		{ 0, 0, .depth = 1, .parent = 1 },	 { 0, 5, .depth = 1, .parent = 1 },
+		{ 10, 10, .depth = 1, .parent = 1 },	 { 20, 20, .depth = 0, .parent = MS_NONE },
+		{ 20, 20, .depth = 1, .parent = 5 },
+	};
+	for (size_t i = MS_COUNT_OF(wanted); i--;)
+		assert_ok(ms_vec_push(&trace.passes, wanted[i]));
+	assert_ok(ms_trace_finish(&trace));
+	assert_true(ms_trace_check(&trace));
+	for (size_t i = 0; i < MS_COUNT_OF(wanted); i++) {
+		assert_int_equal(trace.passes.items[i].end_ns, wanted[i].end_ns);
+		assert_int_equal(trace.passes.items[i].parent, wanted[i].parent);
+	}
+}
+
 static void finish_refuses_impossible_times(void **state)
 {
 	(void)state;
@@ -81,6 +102,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(finish_moves_to_the_origin_and_nests_passes),
+		cmocka_unit_test(empty_passes_keep_their_depth),
 		cmocka_unit_test(finish_refuses_impossible_times),
 		cmocka_unit_test(equal_stacks_have_one_id_even_across_tables),
 	};
