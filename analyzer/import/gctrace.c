@@ -159,6 +159,7 @@ static struct ms_error *read_gctrace(struct ms_log *source, struct ms_trace *tra
 
 const struct ms_importer ms_import_gctrace = {
 	.name = "gctrace",
+	.title = "gctrace log",
 	.summary = "the output of a Go program under GODEBUG=gctrace=1",
 	.starts_at = starts_at,
 	.read_lines = read_gctrace,

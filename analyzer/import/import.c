@@ -11,6 +11,12 @@ enum {
 	SHORTEST_FIRST_LINE = 8
 };
 
+static void name_format(struct ms_trace *trace, const struct ms_importer *importer)
+{
+	trace->format = importer->name;
+	trace->format_title = importer->title;
+}
+
 static const struct ms_importer *importer_starting_at(struct ms_text line, bool logs_only)
 {
 	if (ms_text_size(line) < SHORTEST_FIRST_LINE)
@@ -37,7 +43,7 @@ static struct ms_error *choose_importer(struct ms_log *log, bool logs_only)
 				MAX_PREAMBLE_MIB, MAX_PREAMBLE_LINES);
 		log->importer = importer_starting_at(log->message.text, logs_only);
 	}
-	log->trace->format = log->importer->name;
+	name_format(log->trace, log->importer);
 	return NULL;
 }
 
@@ -63,7 +69,7 @@ static struct ms_error *read_any(struct ms_input *input, unsigned needs, struct 
 	size_t size = head.size < MS_SNIFF_SIZE ? head.size : MS_SNIFF_SIZE;
 	for (const struct ms_importer *const *importer = ms_importers; *importer; importer++) {
 		if ((*importer)->sniff && (*importer)->sniff(head.data, size)) {
-			trace->format = (*importer)->name;
+			name_format(trace, *importer);
 			return (*importer)->read(input, needs, trace);
 		}
 	}

@@ -13,6 +13,7 @@ struct ms_log;
 /* A binary format gives `sniff` and `read`; a text format gives `starts_at` and `read_lines`. */
 struct ms_importer {
 	const char *name, *summary;
+	const char *title; /* what one such input is called, like "Go trace" */
 	/* `head` is the start of the plain bytes: MS_SNIFF_SIZE of them, or all that there are. */
 	bool (*sniff)(const uint8_t *head, size_t size);
 	/* `needs` holds the ms_observed bits that the command will use; records of other kinds may

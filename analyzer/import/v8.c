@@ -261,6 +261,7 @@ static struct ms_error *read_v8_log(struct ms_log *source, struct ms_trace *trac
 
 const struct ms_importer ms_import_v8 = {
 	.name = "v8",
+	.title = "V8 log",
 	.summary = "the output of node --trace-gc or --trace-gc-nvp",
 	.starts_at = starts_at,
 	.read_lines = read_v8_log,

@@ -52,6 +52,7 @@ enum ms_thread_flag {
 	/* A unit of utilization: a thread or a Go P. A goroutine waits and runs passes, but is
 	 * none. A P that returns after GOMAXPROCS removed it is a new unit. */
 	MS_THREAD_UNIT = 1 << 0,
+	MS_THREAD_SELF_NAMED = 1 << 1, /* its name says what and which it is, like "P0" */
 };
 
 struct ms_thread {
@@ -205,7 +206,7 @@ struct ms_narrowing {
 };
 
 struct ms_trace {
-	const char *format;
+	const char *format, *format_title; /* the importer's name and title */
 	/* Importers set bounds that the records do not show; finish leaves the final ones here,
 	 * still on the input's clock. */
 	int64_t first_ns, last_ns;

@@ -1,4 +1,5 @@
 /* elide.c: long text and long names, shortened so that what tells them apart remains. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,11 +81,20 @@ static void collapse(char *name, const char brackets[2], size_t kept_depth)
 	*to = '\0';
 }
 
-/* The name without its outermost scope, or NULL if only a class and its member are left. */
+/* What follows the name's outermost scope, package or folder; NULL if it has none. A phrase, like
+ * "Lock in Class", has none beyond its first word. */
 static char *inner_scope(char *name)
 {
-	char *scope_end = strstr(name, "::");
-	return scope_end && strstr(scope_end + 2, "::") ? scope_end + 2 : NULL;
+	size_t depth = 0;
+	for (char *at = name; *at && (depth || *at != ' '); at++) {
+		depth += *at == '<' || *at == '(';
+		depth -= depth && (*at == '>' || *at == ')');
+		char *inner = at + (strncmp(at, "::", 2) == 0 ? 2 : *at == '.' || *at == '/');
+		if (!depth && inner > at &&
+		    (isalpha((unsigned char)*inner) || (*inner && strchr("_(~{", *inner))))
+			return inner;
+	}
+	return NULL;
 }
 
 struct ms_short_text ms_name_fit(const char *name, size_t columns)
@@ -95,16 +105,18 @@ struct ms_short_text ms_name_fit(const char *name, size_t columns)
 	collapse(copy, "()", 0);
 	for (size_t depth = MAX_KEPT_DEPTH; depth-- && ms_text_width(copy) > columns;)
 		collapse(copy, "<>", depth);
-	char *rest = copy;
 	size_t width = ms_text_width(copy);
-	for (char *inner; width > columns && (inner = inner_scope(rest)); rest = inner) {
+	if (width <= columns)
+		return ms_text_fit(copy, columns);
+	char *rest = copy;
+	for (char *inner; (inner = inner_scope(rest)); rest = inner) {
 		inner[-1] = '\0';
 		width -= ms_text_width(rest) + 1;
-		width += rest == copy ? ELLIPSIS_WIDTH : 0;
-	}
-	if (rest - copy >= ELLIPSIS_WIDTH) {
-		rest -= ELLIPSIS_WIDTH;
-		memset(rest, '.', ELLIPSIS_WIDTH);
+		if (width + ELLIPSIS_WIDTH <= columns) {
+			struct ms_short_text out = { ELLIPSIS };
+			append(&out, inner, width, false);
+			return out;
+		}
 	}
 	struct ms_short_text out = ms_text_fit(rest, columns);
 	free(copy);

@@ -17,7 +17,7 @@ enum {
 
 static void say_run(struct ms_sentences *run, const struct ms_trace *trace)
 {
-	ms_say(run, "Input: %s", trace->format);
+	ms_say(run, "Input: %s", trace->format_title ?: trace->format);
 	if (trace->run.runtime)
 		ms_say_more(run, " (%s)", ms_trace_string(trace, trace->run.runtime));
 	if (trace->duration_ns)

@@ -16,16 +16,19 @@ struct ms_short_text ms_thread_text(const struct ms_trace *trace, uint32_t index
 	const struct ms_thread *thread = &trace->threads.items[index];
 	struct ms_short_text name =
 		ms_text_fit(ms_trace_string(trace, thread->name), THREAD_COLUMNS);
+	char id[24];
+	snprintf(id, sizeof id, "%" PRId64, thread->id);
 	struct ms_short_text text;
 	int size;
-	if (thread->id != MS_UNKNOWN)
-		size = snprintf(text.text, sizeof text.text,
-				thread->name ? "thread %" PRId64 " (%.500s)"
-					     : "thread %" PRId64 "%.500s",
-				thread->id, name.text);
-	else
+	if (thread->flags & MS_THREAD_SELF_NAMED)
+		size = snprintf(text.text, sizeof text.text, "%.500s", name.text);
+	else if (thread->id == MS_UNKNOWN)
 		size = snprintf(text.text, sizeof text.text, "thread %.500s",
 				thread->name ? name.text : "?");
+	else if (!thread->name || strcmp(name.text, id) == 0)
+		size = snprintf(text.text, sizeof text.text, "thread %s", id);
+	else
+		size = snprintf(text.text, sizeof text.text, "thread %s (%.500s)", id, name.text);
 	int64_t pid = trace->processes.items[thread->process].pid;
 	if (trace->processes.count > 1 && pid != MS_UNKNOWN)
 		snprintf(text.text + size, sizeof text.text - size, " of process %" PRId64, pid);

@@ -8,11 +8,11 @@ struct ms_short_text ms_frame_text(const struct ms_symbols *symbols, const struc
 				   size_t columns)
 {
 	const char *function = frame->function ? ms_string(symbols, frame->function) : "?";
-	if (!frame->file)
+	if (!frame->file && !frame->line)
 		return ms_name_fit(function, columns);
 	char line[16] = "";
 	if (frame->line)
-		snprintf(line, sizeof line, ":%u", frame->line);
+		snprintf(line, sizeof line, "%s%u", frame->file ? ":" : "line ", frame->line);
 	struct ms_short_text file =
 		ms_text_fit(basename(ms_string(symbols, frame->file)), columns / 2);
 	size_t place_width = ms_text_width(file.text) + strlen(line) + strlen(" ()");

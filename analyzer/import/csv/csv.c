@@ -401,6 +401,7 @@ static struct ms_error *read_csv(struct ms_log *log, struct ms_trace *trace)
 
 const struct ms_importer ms_import_csv = {
 	.name = "csv",
+	.title = "CSV",
 	.summary = "stalls as CSV, from any runtime",
 	.starts_at = ms_csv_is_header,
 	.read_lines = read_csv,

@@ -137,6 +137,7 @@ static struct ms_error *read_trace(struct ms_input *input, unsigned needs, struc
 
 const struct ms_importer ms_import_go = {
 	.name = "go",
+	.title = "Go trace",
 	.summary = "Go execution trace or flight-recorder snapshot (Go 1.22 to 1.26)",
 	.sniff = sniff,
 	.read = read_trace,

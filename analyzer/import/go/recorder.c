@@ -17,8 +17,8 @@ struct ms_error *ms_go_thread_of(struct ms_go_recorder *recorder, uint32_t slot,
 		uint64_t id = recorder->stream.scheduler.goroutines.items[slot].id;
 		char name[sizeof "goroutine 18446744073709551615"];
 		snprintf(name, sizeof name, "goroutine %" PRIu64, id);
-		MS_TRY(ms_trace_add_thread(recorder->trace, MS_GO_PROCESS, name, 0,
-					   &goroutine->thread));
+		MS_TRY(ms_trace_add_thread(recorder->trace, MS_GO_PROCESS, name,
+					   MS_THREAD_SELF_NAMED, &goroutine->thread));
 		struct ms_thread *added = &recorder->trace->threads.items[goroutine->thread];
 		added->id = id <= INT64_MAX ? (int64_t)id : MS_UNKNOWN;
 		added->start_ns = ms_go_clip(recorder, goroutine->start_ns);

@@ -92,7 +92,8 @@ static struct ms_error *add_unit(struct ms_go_recorder *recorder, int64_t time_n
 	uint32_t id = recorder->proc_count++, *unit = &recorder->procs.items[id].unit;
 	char name[sizeof "P4294967295"];
 	snprintf(name, sizeof name, "P%" PRIu32, id);
-	MS_TRY(ms_trace_add_thread(recorder->trace, MS_GO_PROCESS, name, MS_THREAD_UNIT, unit));
+	MS_TRY(ms_trace_add_thread(recorder->trace, MS_GO_PROCESS, name,
+				   MS_THREAD_UNIT | MS_THREAD_SELF_NAMED, unit));
 	recorder->trace->threads.items[*unit].id = id;
 	recorder->trace->threads.items[*unit].start_ns = time_ns;
 	return NULL;

@@ -129,6 +129,7 @@ static struct ms_error *read_jfr(struct ms_input *input, unsigned needs, struct 
 
 const struct ms_importer ms_import_jfr = {
 	.name = "jfr",
+	.title = "flight recording",
 	.summary = "Java Flight Recorder files, JDK 11 to 25",
 	.sniff = ms_jfr_has_magic,
 	.read = read_jfr,

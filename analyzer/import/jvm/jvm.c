@@ -190,6 +190,7 @@ static struct ms_error *read_jvm_log(struct ms_log *source, struct ms_trace *tra
 
 const struct ms_importer ms_import_jvm = {
 	.name = "jvm",
+	.title = "JVM log",
 	.summary = "JVM GC logs: -Xlog:gc*, and those of JDK 6 to 8",
 	.starts_at = starts_at,
 	.read_lines = read_jvm_log,

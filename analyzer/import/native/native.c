@@ -127,6 +127,7 @@ static struct ms_error *read_native(struct ms_input *input, unsigned needs, stru
 
 const struct ms_importer ms_import_native = {
 	.name = "mutscope",
+	.title = "mutscope recording",
 	.summary = "traces from `mutscope record`",
 	.sniff = sniff,
 	.read = read_native,

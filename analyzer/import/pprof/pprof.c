@@ -292,6 +292,7 @@ static struct ms_error *read_pprof(struct ms_input *input, unsigned needs, struc
 
 const struct ms_importer ms_import_pprof = {
 	.name = "pprof",
+	.title = "pprof profile",
 	.summary = "pprof mutex and block profiles",
 	.sniff = sniff_pprof,
 	.read = read_pprof,
