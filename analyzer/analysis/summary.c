@@ -54,6 +54,8 @@ static struct ms_error *find_worst_threads(struct ms_summary *summary, uint32_t 
 	MS_TRY(search_rows(summary,
 			   &(struct ms_utilization_options){ MS_CAUSES_ALL, true, threads },
 			   &(struct ms_window_figures){ mmu, NULL, 1, worst, counts }));
+	ms_vec_each (stall, &summary->trace->stalls)
+		summary->has_dedicated_workers |= !!(stall->flags & MS_STALL_DEDICATED);
 	for (size_t i = 0; i < summary->row_count; i++) {
 		summary->rows[i].worst_thread = mmu[i];
 		if (counts[i] && lost_to_own_stalls(&worst[i]))

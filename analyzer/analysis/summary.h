@@ -25,8 +25,9 @@ struct ms_summary {
 	double paused_share; /* stw pauses over the lives of the processes that show them, or NAN */
 
 	struct ms_summary_row rows[MS_MAX_DECADES];
-	size_t row_count;	   /* 0 if utilization is not known */
-	struct ms_mmu_table curve; /* for all causes */
+	size_t row_count;	    /* 0 if utilization is not known */
+	bool has_dedicated_workers; /* which count in `all`, but not in `worst_thread` */
+	struct ms_mmu_table curve;  /* for all causes */
 	/* For the shortest length that is never lost entirely, since that says more than a window
 	 * inside one stall. It lies in `curve`; NULL if nothing stalled. */
 	const struct ms_worst *worst;

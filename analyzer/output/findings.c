@@ -257,6 +257,9 @@ static void say_limits(struct ms_findings *findings, const struct ms_summary *su
 	say_note(findings, ms_missing_text(trace, MS_SEES_WAITS));
 	if (summary->row_count)
 		ms_say_curve_limits(&findings->notes, &summary->curve);
+	if (summary->has_dedicated_workers)
+		say_note(findings, "The worst thread leaves out dedicated mark workers, so it can "
+				   "look better than the whole.");
 }
 
 struct ms_error *ms_findings_build(const struct ms_summary *summary, struct ms_findings *out)

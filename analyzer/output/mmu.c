@@ -76,6 +76,14 @@ static struct ms_error *print_worst(const struct ms_trace *trace, const struct m
 	return NULL;
 }
 
+/* Unless the user chose the lengths or asked for more windows, one that is lost entirely is enough.
+ */
+static bool is_redundant(const struct ms_mmu_table *curve, const struct ms_mmu_point *point)
+{
+	return !curve->request.window_count && curve->request.worst_limit == 1 &&
+	       point + 1 < curve->points.items + curve->points.count && point[1].mmu <= 0;
+}
+
 static struct ms_error *print_curve(const struct ms_mmu_table *curve, FILE *out)
 {
 	fprintf(out, "Mutator utilization%s over %s, counting %s.\n\n",
@@ -86,7 +94,7 @@ static struct ms_error *print_curve(const struct ms_mmu_table *curve, FILE *out)
 	MS_TRY(print_figures(curve, out));
 	bool begun = false;
 	ms_vec_each (point, &curve->points) {
-		if (!point->worst.count)
+		if (!point->worst.count || is_redundant(curve, point))
 			continue;
 		fprintf(out, "%sWorst window%s of %s:\n", begun ? "" : "\n",
 			ms_plural((int64_t)point->worst.count), ms_duration(point->window_ns).text);

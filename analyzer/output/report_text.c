@@ -224,6 +224,15 @@ static bool locks_matter_most(const struct ms_summary *summary)
 	       summary->locks.total.wait_ns > summary->pauses.by_cause[MS_CAUSE_STW].total_ns;
 }
 
+static void print_next_mmu(const struct ms_summary *summary, const char *input, FILE *out)
+{
+	ms_text_printf(out, "  mutscope mmu %s --include all --window %s --worst 5", input,
+		       ms_duration_exact(summary->worst->window.length_ns).text);
+	if (summary->curve.request.options.threads)
+		fprintf(out, " --threads %u", summary->curve.request.options.threads);
+	fputc('\n', out);
+}
+
 static void print_next(const struct ms_summary *summary, const char *input, FILE *out)
 {
 	bool locks = locks_matter_most(summary);
@@ -235,8 +244,7 @@ static void print_next(const struct ms_summary *summary, const char *input, FILE
 	if (locks)
 		ms_text_line(out, "  mutscope locks %s", input);
 	if (summary->worst)
-		ms_text_line(out, "  mutscope mmu %s --include all --window %s --worst 5", input,
-			     ms_duration_exact(summary->worst->window.length_ns).text);
+		print_next_mmu(summary, input, out);
 	if (summary->passes.flat.count)
 		ms_text_line(out, "  mutscope passes %s", input);
 	else if (summary->worst && !locks)

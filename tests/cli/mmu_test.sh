@@ -33,6 +33,21 @@ test_worst_windows_are_disjoint_and_earliest_first() {
 	expect_json stdout '.windows[0].worst[0].start_ns == 30000000'
 }
 
+test_one_window_inside_a_pause_is_enough() {
+	two_pauses
+	expect_status 0 mutscope mmu in.csv
+	expect_text stdout "Worst window of 10 ms"
+	expect_no_text stdout "Worst window of 1 ms"
+	expect_status 0 mutscope mmu in.csv --window 1ms,10ms
+	expect_text stdout "Worst window of 1 ms"
+}
+
+test_the_next_command_keeps_the_number_of_threads() {
+	two_threads
+	expect_status 0 mutscope report in.csv --threads 8
+	expect_text stdout "--worst 5 --threads 8"
+}
+
 test_quantiles() {
 	two_pauses
 	# Of 80 ms of positions, 30 are at one half, and 10 rise from there to 1.
