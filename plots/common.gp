@@ -46,7 +46,7 @@ glyph_ems(c) = strstrt(" .,:;'|!iIjl", c) ? 0.33 : strstrt("-/()[]ftr", c) ? 0.4
 	strstrt("0123456789abcdeghknopqsuvxyzEFJLPSTY_$*?{}µ·", c) ? 0.64 : 1.0
 span(s, size) = either(size * (sum [g = 1:strlen(s)] glyph_ems(s[g:g])), strlen(s))
 face(size) = sprintf("%s,%g", font_name, size)
-bold(size) = sprintf("%s:Bold,%g", font_name, size)
+bold(size) = sprintf("%s Bold,%g", font_name, size)
 repeat(s, n) = n <= 0 ? "" : (n % 2 ? s : "").repeat(s.s, n / 2)
 
 # The length of the first line of `s` when it is wrapped at n characters.

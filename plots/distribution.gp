@@ -34,12 +34,12 @@ do for [n = 1:curves] {
 	panel_bottom = top + n * panel_height - either(36, 3)
 	eval margins
 	set label (overlaid ? Label[n].": " : "").Causes[n] \
-		at screen X(pad), Y(panel_top - either(40, 2)) font bold(font_size) textcolor rgb ink
+		at screen X(pad), Y(panel_top - either(42, 2)) font bold(font_size) textcolor rgb ink
 	set label "share of ".window." windows (log scale) · ".Mark[n] \
 		at screen X(pad), Y(panel_top - either(21, 1)) textcolor rgb quiet_ink
 	if (n == curves) {
 		set label "utilization" at screen X((panel_left + panel_right) / 2), \
-			Y(panel_bottom + either(40, 2)) center textcolor rgb ink
+			Y(panel_bottom + either(42, 2)) center textcolor rgb ink
 	}
 	# A share too small for the axis still gets a sliver.
 	share(n) = of(n, "share") > 0 ? max(of(n, "share"), 1.3 * least) : NaN

@@ -42,7 +42,8 @@ height = ceil(bottom + lines_of("note") * note_line + either(pad, 1))
 
 # Cairo takes font sizes in points, of 96/72 pixels each. A PNG has twice the pixels.
 if (format eq "svg") {
-	set terminal svg size width, height noenhanced font face(font_size) background rgb paper
+	set terminal svg size width, height noenhanced font face(font_size) dashlength 1.6 \
+		background rgb paper
 }
 if (format eq "png") {
 	set terminal pngcairo size 2 * width, 2 * height noenhanced font face(font_size) \
@@ -88,9 +89,10 @@ do for [n = 1:legends] {
 		set label pens[Legend_pen[n]:Legend_pen[n]] at screen X(at_x), Y(at_y)
 	}
 	if (!is_text && Legend_dash[n] > 0) {
+		# In SVG, a line that differs from the last only in its dashes would take the last's.
 		set arrow from screen X(at_x), Y(at_y) to screen X(at_x + 26), Y(at_y) nohead \
 			linecolor rgb Legend_colour[n] dashtype Legend_dash[n] \
-			linewidth Legend_dash[n] == 1 ? curve_width : curve_width / 2
+			linewidth (Legend_dash[n] == 1 ? curve_width : curve_width / 2) + n / 100.0
 	}
 	if (!is_text && Legend_dash[n] <= 0) {
 		half = Legend_dash[n] ? 2 : 6

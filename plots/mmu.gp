@@ -23,7 +23,7 @@ if (show_p1) { added = legend("worst 1%", sample, 4, 1) }
 if (show_p10) { added = legend("worst 10%", sample, 3, 1) }
 
 panel_height = either(panels > 1 ? 320 : 420, panels > 1 ? 15 : 25)
-body_height = panels * panel_height + either(8, 0)
+body_height = panels * panel_height + either(14, 0)
 load "frame.gp"
 
 eval axes
@@ -64,10 +64,9 @@ do for [p = 1:panels] {
 			set arrow from Mark_x[n], 0 to Mark_x[n], level + either(0.02, 0) nohead \
 				linetype -1 linecolor rgb Colour[n] linewidth 0.8
 			room = across(Mark_x[n]) * (panel_right - panel_left)
-			leftward = room > span(Mark[n], note_size) + either(8, 2)
-			set label Mark[n] at Mark_x[n], level front font face(note_size) \
-				offset (leftward ? -span(Mark[n], note_size) / either(font_size * 0.64, 1) - 1 : 1), 0 \
-				textcolor rgb (overlaid ? Colour[n] : ink)
+			side = room > span(Mark[n], note_size) + either(8, 2) ? "right offset -1" : "offset 1"
+			eval "set label Mark[n] at Mark_x[n], level ".side.", 0 front font face(note_size) ". \
+				"textcolor rgb (overlaid ? Colour[n] : ink)"
 			marks = marks + 1
 		}
 	}
@@ -77,7 +76,7 @@ do for [p = 1:panels] {
 	}
 	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
 	set label "window size" at screen X((panel_left + panel_right) / 2), \
-		Y(panel_bottom + either(38, 2)) center textcolor rgb ink
+		Y(panel_bottom + either(42, 2)) center textcolor rgb ink
 
 	thin = curve_width / 2
 	plot for [n = curves:1:-1] table("quantiles") \

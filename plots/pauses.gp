@@ -20,7 +20,7 @@ shortest = max(STATS_min, max(least_median / 100, 1))
 is_log = longest > 50 * max(least_median, 1)
 
 panel_height = either(panels > 1 ? 280 : 400, panels > 1 ? 15 : 24)
-body_height = panels * panel_height + either(8, 0)
+body_height = panels * panel_height + either(14, 0)
 load "frame.gp"
 
 eval axes
@@ -69,7 +69,7 @@ do for [p = 1:panels] {
 	}
 	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
 	set label "percentile" at screen X((panel_left + panel_right) / 2), \
-		Y(panel_bottom + either(38, 2)) center textcolor rgb ink
+		Y(panel_bottom + either(42, 2)) center textcolor rgb ink
 	# The longest pause holds from its own percentile on.
 	tail(n) = Panel[n] == p ? Mark_x[n] * (1 + column(0)) : NaN
 	plot for [n = curves:1:-1] table("lengths") \

@@ -1,6 +1,6 @@
 # style.gp: the look that every figure shares. Lengths are in pixels of the SVG.
 
-# svg, png, pdf or text:  gnuplot -e "format = 'pdf'" mmu.gp
+# The format is svg, png, pdf or text, and can be set with the option -e.
 if (!exists("format")) { format = "svg" }
 if (!exists("text_columns")) { text_columns = 100 }
 

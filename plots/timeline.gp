@@ -6,10 +6,11 @@ kind = "timeline"
 load "style.gp"
 load "common.gp"
 
-stats table("columns") using "time_ns":"longest_ns" nooutput
-first = STATS_min_x
-last = STATS_max_x
-longest = STATS_max_y
+stats table("columns") using "time_ns" nooutput
+first = STATS_min
+last = STATS_max
+stats table("columns") using "longest_ns" nooutput
+longest = STATS_max
 array Lost[|Cause|]
 do for [c = 1:|Cause|] {
 	stats table("columns") using (column(Cause[c])) nooutput
@@ -43,7 +44,7 @@ panel_right = width - either(pad + 12, 4)
 use_height = either(190, 12)
 stall_height = longest > 0 ? either(110, 7) : 0
 lane_height = either(26, 2)
-body_height = use_height + stall_height + lanes * lane_height + either(50, 4)
+body_height = use_height + stall_height + lanes * lane_height + either(58, 4)
 load "frame.gp"
 
 # Ticks keep one unit, and as many digits as tell them apart.

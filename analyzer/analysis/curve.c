@@ -11,9 +11,10 @@
 size_t ms_default_cause_sets(const struct ms_trace *trace, unsigned sets[MS_MAX_CAUSE_SETS])
 {
 	size_t count = 0;
-	if (trace->observed & MS_CAUSES_GC)
+	if (ms_known_causes(trace, MS_CAUSES_GC))
 		sets[count++] = MS_CAUSES_GC;
-	if (trace->observed & (count ? MS_CAUSE_BIT(MS_CAUSE_LOCK) : MS_CAUSES_ALL))
+	if (ms_known_causes(trace, MS_CAUSES_ALL) &
+	    (count ? MS_CAUSE_BIT(MS_CAUSE_LOCK) : MS_CAUSES_ALL))
 		sets[count++] = MS_CAUSES_ALL;
 	return count;
 }

@@ -136,7 +136,7 @@ static struct ms_error *build(struct ms_utilization *utilization)
 }
 
 /* Safepoints contain the pauses, so they can stand in for hidden ones. */
-static unsigned known_causes(const struct ms_trace *trace, unsigned included)
+unsigned ms_known_causes(const struct ms_trace *trace, unsigned included)
 {
 	unsigned known = included & trace->observed & MS_CAUSES_ALL;
 	bool misses_pauses = trace->hides_pauses && included & MS_CAUSE_BIT(MS_CAUSE_STW) &&
@@ -156,7 +156,7 @@ struct ms_error *ms_utilization_build(const struct ms_trace *trace,
 		return &ms_out_of_memory;
 	utilization->trace = trace;
 	utilization->options = *options;
-	utilization->causes = known_causes(trace, options->causes);
+	utilization->causes = ms_known_causes(trace, options->causes);
 	struct ms_error *err = build(utilization);
 	if (err)
 		ms_utilization_free(&utilization);

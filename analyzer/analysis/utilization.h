@@ -27,6 +27,9 @@ static inline unsigned ms_utilization_needs(unsigned causes)
 	return causes | waits | MS_SEES_LIFETIMES | MS_SEES_TIME;
 }
 
+/* What ms_utilization_causes will say, without building anything. */
+unsigned ms_known_causes(const struct ms_trace *trace, unsigned included);
+
 /* Refers to the trace, which must outlive it. */
 struct ms_utilization;
 

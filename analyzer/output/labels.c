@@ -52,6 +52,16 @@ struct ms_duration_text ms_typeset_duration(int64_t ns)
 	return duration;
 }
 
+const char *ms_unknown_utilization_text(const struct ms_trace *trace, unsigned causes)
+{
+	if (!ms_known_causes(trace, causes))
+		return ms_trace_gap(trace,
+				    causes & MS_CAUSE_BIT(MS_CAUSE_STW) && trace->hides_pauses
+					    ? MS_CAUSE_BIT(MS_CAUSE_STW)
+					    : causes);
+	return trace->duration_ns ? NULL : "The input covers no time.";
+}
+
 const char *ms_input_label(const char *path)
 {
 	if (strcmp(path, "-") == 0)
@@ -89,5 +99,6 @@ struct ms_short_text ms_lane_label(const struct ms_trace *trace, uint32_t proces
 	if (trace->processes.count == 1)
 		return (struct ms_short_text){ "whole process" };
 	const struct ms_process *owner = &trace->processes.items[process];
-	return numbered(ms_trace_string(trace, owner->name), "process", owner->pid);
+	return numbered(ms_trace_string(trace, owner->name), "process",
+			owner->pid != MS_UNKNOWN ? owner->pid : process + 1);
 }

@@ -14,6 +14,8 @@ struct ms_short_text ms_curve_label(const struct ms_trace *trace, unsigned cause
 enum ms_cause ms_curve_cause(unsigned causes);
 /* Like ms_duration, with "µs" for "us". */
 struct ms_duration_text ms_typeset_duration(int64_t ns);
+/* Why utilization is unknown for these causes; NULL if it is known. */
+const char *ms_unknown_utilization_text(const struct ms_trace *trace, unsigned causes);
 /* An input by its name, without its folders. */
 const char *ms_input_label(const char *path);
 /* A thread by its name and number; with MS_NONE, its whole process. */

@@ -50,6 +50,12 @@ test_causes_and_passes_have_the_colours_of_the_plots() {
 	expect_equal "$(grep -cf wanted "$SOURCE_DIR/plots/report.css")" 13
 }
 
+test_hidden_pauses_give_no_utilization() {
+	mutscope report "$DATA/logs/jdk17-zgc-gc.log.zst" --html - >page.html
+	extract_data page.html
+	expect_json data.json '.views == [], (.unknown.utilization | contains("no pause lines"))'
+}
+
 test_unwritable_page() {
 	expect_error 2 nowhere/page.html mutscope report "$DATA/pprof/mutex.pb.gz" --html nowhere/page.html
 }

@@ -31,6 +31,8 @@ test_mmu_shows_gc_alone_and_with_locks() {
 	for words in "GC alone" "GC and locks" BMU "worst 1%" "longest pause 20 ms" "100 µs" "1 s"; do
 		expect_text plot.svg.txt "$words"
 	done
+	# The legend tells the thin lines apart as the plot does.
+	expect_equal "$(sed '/>worst 10%/q' plot.svg | grep -c "stroke-dasharray")" 3
 	local series=0 causes window mmu
 	for causes in gc all; do
 		series=$((series + 1))
@@ -72,6 +74,8 @@ test_what_was_not_observed_is_said_and_not_drawn() {
 		expect_text stderr " unknown. "
 		expect_no_text plot.svg.txt "0%"
 	done
+	draw "$DATA/logs/jdk17-zgc-gc.log.zst"
+	expect_text plot.svg.txt "Utilization is unknown. The log has no pause lines"
 	write_stalls
 	draw stalls.csv --kind locks
 	expect_text plot.svg.txt "Contention is unknown."

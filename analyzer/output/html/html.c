@@ -5,6 +5,7 @@
 #include "output/assets.h"
 #include "output/footnotes.h"
 #include "output/html/data.h"
+#include "output/labels.h"
 #include "output/markup.h"
 #include "output/text.h"
 
@@ -64,11 +65,9 @@ static void print_about(FILE *out, const struct ms_html_report *report)
 static json_t *unknown_json(const struct ms_summary *summary)
 {
 	const struct ms_trace *trace = summary->trace;
-	const char *utilization = ms_missing_text(trace, MS_CAUSES_ALL);
+	const char *utilization = ms_unknown_utilization_text(trace, MS_CAUSES_ALL);
 	const char *locks = ms_missing_text(trace, MS_SEES_WAITS);
 	const char *passes = ms_missing_text(trace, MS_SEES_PASSES);
-	if (!utilization && !trace->duration_ns)
-		utilization = "The input covers no time.";
 	if (!locks && !summary->locks.locks.rows.count)
 		locks = "No wait for a lock was recorded.";
 	if (!passes && !summary->passes.flat.count)

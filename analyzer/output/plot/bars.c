@@ -48,28 +48,35 @@ static struct ms_error *note_rest(struct ms_plot *plot, size_t count, const char
 			    ms_count((int64_t)count).text, noun, ms_typeset_duration(ns).text);
 }
 
-static struct ms_error *add_holders(struct ms_plot *plot, const struct ms_lock_row *row)
+/* By holder or, where none is known, by waiter. */
+static struct ms_error *add_sites(struct ms_plot *plot, const struct ms_lock_row *row)
 {
 	const struct ms_symbols *symbols = &plot->trace->symbols;
+	bool by_holder = row->culprit;
 	MS_AUTO_FREE struct ms_stack_shares sites = { 0 };
-	MS_TRY(ms_shares_by_line(symbols, row->holders.items, row->holders.count, &sites));
+	MS_TRY(ms_shares_by_line(symbols, by_holder ? row->holders.items : row->waiters.items,
+				 by_holder ? row->holders.count : row->waiters.count, &sites));
 	int64_t unknown_ns = row->figures.wait_ns, others_ns = 0;
 	size_t known = 0;
+	char name[sizeof(struct ms_short_text) + 16];
 	ms_vec_each (site, &sites) {
 		if (!site->stack)
 			continue;
 		unknown_ns -= site->ns;
-		if (++known <= NAMED_HOLDERS)
-			MS_TRY(add_part(plot, known,
-					ms_site_text(symbols, site->stack, "", 60).text, site->ns));
-		else
+		if (++known > NAMED_HOLDERS) {
 			others_ns += site->ns;
+			continue;
+		}
+		snprintf(name, sizeof name, "%s%s", by_holder ? "" : "waiting in ",
+			 ms_site_text(symbols, site->stack, "", 60).text);
+		MS_TRY(add_part(plot, known, name, site->ns));
 	}
-	char others[64];
-	int64_t other_count = (int64_t)known - NAMED_HOLDERS;
-	snprintf(others, sizeof others, "%s other%s", ms_count(other_count).text,
-		 ms_plural(other_count));
-	MS_TRY(add_part(plot, OTHER_HOLDERS, others, others_ns));
+	if (known && !by_holder)
+		MS_TRY(ms_plot_note(
+			plot, "Where no holder is known, a bar is split by the code that waited."));
+	int64_t others = (int64_t)known - NAMED_HOLDERS;
+	snprintf(name, sizeof name, "%s other%s", ms_count(others).text, ms_plural(others));
+	MS_TRY(add_part(plot, OTHER_HOLDERS, name, others_ns));
 	return add_part(plot, UNKNOWN_HOLDER, "unknown holder", unknown_ns);
 }
 
@@ -84,7 +91,7 @@ static struct ms_error *add_lock(struct ms_plot *plot, const struct ms_lock_row 
 			 figures->max_wait_ns > 0 ? ms_typeset_duration(figures->max_wait_ns).text
 						  : "");
 	MS_TRY(add_bar(plot, row->name, figures->wait_ns, detail));
-	return add_holders(plot, row);
+	return add_sites(plot, row);
 }
 
 static struct ms_error *add_locks(struct ms_plot *plot)
@@ -114,8 +121,8 @@ static struct ms_error *add_locks(struct ms_plot *plot)
 				    "lists them."));
 	if (!plot->series)
 		return ms_plot_absent(plot, "No wait for a lock was recorded.");
-	return ms_plot_note(plot, "Waits add up over waiters. Each part of a bar is the code that "
-				  "held the lock meanwhile.");
+	return ms_plot_note(plot,
+			    "Waits add up over waiters: 100 threads kept out for 1 ms are 100 ms.");
 }
 
 const struct ms_plot_kind ms_plot_locks = {

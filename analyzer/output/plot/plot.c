@@ -82,6 +82,9 @@ static struct ms_error *note_gaps(struct ms_plot *plot, unsigned asked)
 	if (missing & MS_CAUSES_GC && !(asked & trace->observed & MS_CAUSES_GC))
 		MS_TRY(ms_plot_note(plot, "GC is not counted. %s",
 				    ms_trace_gap(trace, missing & MS_CAUSES_GC)));
+	else if (missing & MS_CAUSE_BIT(MS_CAUSE_STW))
+		MS_TRY(ms_plot_note(plot, "GC pauses were not observed. %s",
+				    ms_trace_gap(trace, MS_CAUSE_BIT(MS_CAUSE_STW))));
 	else if (missing & MS_CAUSES_GC)
 		MS_TRY(ms_plot_note(plot, "Of the work of GC, only this was observed: %s.",
 				    ms_causes_label(trace, trace->observed & MS_CAUSES_GC).text));
@@ -97,11 +100,9 @@ struct ms_error *ms_plot_cause_sets(struct ms_plot *plot, unsigned sets[MS_MAX_C
 	const struct ms_trace *trace = plot->trace;
 	unsigned asked = plot->options.causes ?: MS_CAUSES_ALL;
 	*count = 0;
-	if (!(asked & trace->observed))
-		return ms_plot_absent(plot, "Utilization is unknown. %s",
-				      ms_trace_gap(trace, asked));
-	if (!trace->duration_ns)
-		return ms_plot_absent(plot, "Utilization is unknown: the input covers no time.");
+	const char *unknown = ms_unknown_utilization_text(trace, asked);
+	if (unknown)
+		return ms_plot_absent(plot, "Utilization is unknown. %s", unknown);
 	sets[0] = asked;
 	*count = plot->options.causes ? 1 : ms_default_cause_sets(trace, sets);
 	return note_gaps(plot, asked);
