@@ -1,5 +1,6 @@
 #include "analysis/lanes.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/sort.h"
@@ -340,7 +341,7 @@ static uint8_t level_of(int64_t part_ns, int64_t whole_ns)
 {
 	if (part_ns <= 0)
 		return 0;
-	return (uint8_t)((double)part_ns / (double)whole_ns * MS_LANE_LEVELS + 0.5) ?: 1;
+	return (uint8_t)lround((double)part_ns / (double)whole_ns * MS_LANE_LEVELS) ?: 1;
 }
 
 static struct ms_lane_cell round_tally(const struct tally *tally, int64_t column_ns)

@@ -66,22 +66,26 @@ static struct ms_error *open_streams(struct streams *streams)
 
 static void close_streams(struct streams *streams)
 {
-	FILE *all[] = { streams->in, streams->out, streams->err };
-	for (size_t i = 0; i < MS_COUNT_OF(all) && all[i]; i++)
-		fclose(all[i]);
+	if (streams->in)
+		fclose(streams->in);
+	if (streams->out)
+		fclose(streams->out);
+	if (streams->err)
+		fclose(streams->err);
 }
 
 /* Returns 0 or an error number. */
-static int spawn(const struct streams *streams, const char *argument, pid_t *child)
+static int spawn(const struct streams *streams, pid_t *child)
 {
 	posix_spawn_file_actions_t actions;
 	int failure = posix_spawn_file_actions_init(&actions);
 	if (failure)
 		return failure;
-	FILE *all[] = { streams->in, streams->out, streams->err };
+	int all[] = { fileno(streams->in), fileno(streams->out), fileno(streams->err) };
 	for (int fd = 0; fd < (int)MS_COUNT_OF(all) && !failure; fd++)
-		failure = posix_spawn_file_actions_adddup2(&actions, fileno(all[fd]), fd);
-	char *argv[] = { "gnuplot", "--default-settings", (char *)argument, NULL };
+		failure = posix_spawn_file_actions_adddup2(&actions, all[fd], fd);
+	/* Given as a file, since gnuplot carries on after an error on its standard input. */
+	char *argv[] = { "gnuplot", "--default-settings", "/dev/stdin", NULL };
 	if (!failure)
 		failure = posix_spawnp(child, argv[0], &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
@@ -108,9 +112,8 @@ static struct ms_error *run(const struct streams *streams)
 	rewind(streams->in);
 	/* A parent may have left it ignored, which would throw away the exit status. */
 	signal(SIGCHLD, SIG_DFL);
-	pid_t child;
-	/* Given as a file, since gnuplot carries on after an error on its standard input. */
-	errno = spawn(streams, "/dev/stdin", &child);
+	pid_t child = 0;
+	errno = spawn(streams, &child);
 	if (errno == ENOENT)
 		return ms_error_new(MS_ERR_OS, "plots need gnuplot, which is not on the PATH: "
 					       "install gnuplot-nox (Debian, Ubuntu) or gnuplot");
@@ -184,14 +187,13 @@ struct ms_error *ms_gnuplot_draw(const struct ms_figure *figure, enum ms_picture
 
 static struct ms_error *make_folders(const char *folder)
 {
-	MS_AUTO_FREE char *path = strdup(folder);
-	if (!path)
-		return &ms_out_of_memory;
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, "%s", folder);
 	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
 		mkdir(path, 0777); /* what matters is whether the last one can be made */
 	}
-	return mkdir(path, 0777) == 0 || errno == EEXIST ? NULL : ms_error_os("%s", folder);
+	return mkdir(folder, 0777) == 0 || errno == EEXIST ? NULL : ms_error_os("%s", folder);
 }
 
 static struct ms_error *keep_table(const struct ms_figure_table *table, const char *stem)

@@ -31,8 +31,8 @@ test_mmu_shows_gc_alone_and_with_locks() {
 	for words in "GC alone" "GC and locks" BMU "worst 1%" "longest pause 20 ms" "100 µs" "1 s"; do
 		expect_text plot.svg.txt "$words"
 	done
-	# The legend tells the thin lines apart as the plot does.
-	expect_equal "$(sed '/>worst 10%/q' plot.svg | grep -c "stroke-dasharray")" 3
+	# The first dashed lines are the legend's, which must differ.
+	expect_equal "$(grep -m 3 -o "dasharray='[^']*'" plot.svg | cut -d, -f2- | sort -u | wc -l)" 3
 	local series=0 causes window mmu
 	for causes in gc all; do
 		series=$((series + 1))
