@@ -34,6 +34,18 @@ static struct text_case cases[] = {
 	      "0+45 assist @pool (io)-3"),
 	READS("a full collection inside a young one",
 	      "[1.000s][gc] GC(1) Pause Full 6M->2M(9M) 0.5ms\n" YOUNG("1.000s", 0, 0.6), "0+0.6"),
+	READS("and with their lines swapped",
+	      YOUNG("1.000s", 0, 0.6) "[1.000s][gc] GC(1) Pause Full 6M->2M(9M) 0.5ms\n", "0+0.6"),
+	READS("ZGC at debug level",
+	      "[1.000s] Allocation Stall (main)\n[1.000s][gc,start] Allocation Stall (main)\n"
+	      "[1.001s] GC(0) Pause Roots Setup (VM Thread) 0.1ms\n[1.002s] GC(0) Pause Roots (ZWorker#12) 0.2ms\n"
+	      "[1.002s] GC(0) Pause Mark Start (Major) 0.5ms\n", "1.5+0.5"),
+	READS("lines that asynchronous logging dropped", YOUNG("1.000s", 0, 2.0)
+	      "[1.500s][   ]    130 messages dropped due to async logging\n"
+	      "[1.600s]      2 messages dropped due to async logging\n", "0+2",
+	      .message = "132 lines were dropped (see line 2)"),
+	READS("the program's own dates", "[" DAY "10.000+0000] GC(0) Pause Young 1.0ms\n"
+	      "[" DAY "01.000+0000] ready\n[" DAY "11.000+0000] GC(1) Pause Young 1.0ms\n", "0+1, 1000+1"),
 	READS("an old cycle's pause just after a young one's",
 	      "[1.000s] GC(1) y: Pause Mark End 0.01ms\n[1.000s] GC(0) O: Pause Mark End 0.02ms\n",
 	      "0+0.02, 0.01+0.01"),
@@ -85,6 +97,10 @@ static struct text_case cases[] = {
 	      "1,251: " STOPPED(0.2520), "0+252 safepoint, 1+250"),
 	READS("a record's label", "1.000: [Full GC (System.gc()) [PSYoungGen: 1K], 0.25 secs]\n", "0+250",
 	      .label = "Full GC (System.gc())"),
+	READS("other flags' text in a record", "1.000: [GCAdaptiveSizeStart: 1.002 collection: 1\n"
+	      " [PSYoungGen: 9K->1K(9K)] 9K->3K(9K), 0.002 secs]\n", "0+2", .label = "GC"),
+	READS("ParNew without details", "1.000: [ParNew 9K->3K(9K), 0.002 secs]\n" LEGACY("2.000", 0.001),
+	      "0+2, 1000+1", .label = "ParNew"),
 	READS("a concurrent record inside a pause",
 	      "1.000: [GC 1.000: [ParNew1.005: [CMS-concurrent-preclean: 0.3/0.7 secs] [Times: x]\n"
 	      "Desired survivor size 1 bytes\n: 9K->1K(9K), 0.024 secs] 9K->3K(9K), 0.025 secs]\n", "0+25"),

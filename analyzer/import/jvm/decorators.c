@@ -82,9 +82,10 @@ static inline enum field take_field(struct ms_text *text, struct ms_decorators *
 			return field;
 		*text = start;
 	}
-	/* A host name, a level or tags: only tags can come last, unless they are left out. */
+	/* A host name, a level or tags: only tags can come last, unless they are left out. They
+	 * are blank on the logger's own lines. */
 	struct ms_text word = ms_take_while(text, is_word);
-	if (ms_text_is_empty(word) || !take_close(text))
+	if ((ms_text_is_empty(word) && !out->shape) || !take_close(text))
 		return FIELD_NONE;
 	out->tags = word;
 	return FIELD_WORD;

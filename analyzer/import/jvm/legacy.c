@@ -96,11 +96,14 @@ static bool duration_before(struct ms_text line, const char *at, int64_t *durati
 }
 
 /* `text` is just past an opening bracket. After "GC", a word in lower case names a pause or else
- * concurrent work or a phase, as does "Worker". "Pause" is Shenandoah's. */
+ * concurrent work or a phase, as does "Worker". "Pause" is Shenandoah's. Without details, old
+ * versions name the collector in place of "GC". */
 static bool opens_record(struct ms_text text)
 {
 	if (ms_text_starts(text, "Full GC") || ms_text_starts(text, "Pause "))
 		return true;
+	if (ms_take(&text, "ParNew "))
+		return ms_is_digit(ms_text_first(text));
 	if (!ms_take(&text, "GC") || ms_text_first(text) == ']')
 		return false;
 	if (!ms_take_char(&text, ' '))
@@ -118,22 +121,36 @@ static bool opens_concurrent(struct ms_text text)
 	       ms_text_starts(text, "Concurrent ");
 }
 
-/* The words and parentheses up to the first figure or bracket. */
+/* Takes a word in lower case, or a cause in parentheses. */
+static bool take_qualifier(struct ms_text *text)
+{
+	struct ms_text before;
+	ms_take_blanks(text);
+	if (ms_text_first(*text) != '(')
+		return !ms_text_is_empty(ms_take_while(text, is_lower));
+	if (!ms_take_until(text, ')', &before))
+		return false;
+	if (ms_take_last(&before, "(")) /* as in "(System.gc())" */
+		ms_take_char(text, ')');
+	return true;
+}
+
+static bool is_in_name(char c)
+{
+	return ms_is_letter(c) || c == ' ';
+}
+
+/* The record's name and qualifiers. Other flags' text may follow them with no separator. */
 static struct ms_text label_of(struct ms_text text)
 {
 	if (ms_text_size(text) > MS_JVM_MAX_LABEL)
 		text.end = text.at + MS_JVM_MAX_LABEL;
-	struct ms_text label = { text.at, text.at };
-	for (int depth = 0; label.end < text.end; label.end++) {
-		char c = *label.end;
-		depth += (c == '(') - (c == ')');
-		if (c == '[' || c == ']' || (!depth && c != ')' && c != ' ' && !ms_is_letter(c)))
-			break;
-	}
-	/* Tenuring text may follow with no separator. */
-	struct ms_text rest = label;
-	if (ms_take_past(&rest, "Desired"))
-		label.end = rest.at - strlen("Desired");
+	struct ms_text label = text;
+	if (!ms_take(&text, "GC") && !ms_take(&text, "Full GC"))
+		ms_take_while(&text, is_in_name);
+	do
+		label.end = text.at;
+	while (take_qualifier(&text));
 	return label;
 }
 

@@ -48,6 +48,16 @@ static bool is_start(const struct ms_unified_line *line, struct ms_text text)
 	       !ms_text_has(word, "->");
 }
 
+/* At debug level, ZGC prints each thread's part of a pause: "Pause Roots (ZWorker#0)". */
+static bool names_thread(struct ms_text label)
+{
+	if (!ms_take_last(&label, ")"))
+		return false;
+	if (ms_text_is_empty(ms_take_last_while(&label, ms_is_digit)))
+		return ms_take_last(&label, "(VM Thread");
+	return ms_take_last(&label, "#");
+}
+
 /* "Y: Pause Mark End 0.030ms" or "Pause Young (Normal) 6M->2M(128M) 6.083ms" */
 static enum ms_unified_kind parse_pause(struct ms_text text, struct ms_unified_line *line)
 {
@@ -60,6 +70,8 @@ static enum ms_unified_kind parse_pause(struct ms_text text, struct ms_unified_l
 	}
 	if (ms_take_last(&text, ":")) /* a setting, such as a goal */
 		return MS_UNIFIED_UNKNOWN;
+	if (names_thread(text))
+		return MS_UNIFIED_DETAIL;
 	line->label = text;
 	const char *arrow = memchr(text.at, '>', ms_text_size(text));
 	if (arrow) {
@@ -97,10 +109,20 @@ static enum ms_unified_kind parse_stall(struct ms_text text, struct ms_unified_l
 			return MS_UNIFIED_UNKNOWN;
 	} while (!ms_take(&text, "Stall ("));
 	line->label.end = text.at - 1;
+	if (text.end[-1] == ')' && is_start(line, text))
+		return MS_UNIFIED_UNKNOWN;
 	if (!take_last_duration(&text, &line->duration_ns) || !ms_take_last(&text, ")"))
 		return MS_UNIFIED_DAMAGED;
 	line->thread = text;
 	return MS_UNIFIED_STALL;
+}
+
+/* What -Xlog:async prints when its buffer has overflowed. */
+static bool parse_loss(struct ms_text text, struct ms_unified_line *line)
+{
+	ms_take_blanks(&text);
+	return ms_take_integer(&text, &line->lost_lines) &&
+	       ms_text_starts(text, " messages dropped due to async");
 }
 
 /* After "Using ": a collector's name, which is all in capitalized words. */
@@ -162,6 +184,8 @@ static enum ms_unified_kind parse_message(struct ms_text text, struct ms_unified
 									   : MS_UNIFIED_DAMAGED;
 	else if (!numbered && ms_take(&text, "Using "))
 		kind = parse_banner(ms_text_trim(text), line);
+	else if (!numbered && parse_loss(text, line))
+		kind = MS_UNIFIED_LOSS;
 	else
 		kind = parse_stall(ms_text_trim(text), line);
 	if (!kind && resembles_pause(text, numbered))
@@ -224,34 +248,33 @@ static struct ms_error *read_banner(struct ms_runs *runs, const struct ms_unifie
 	return ms_jvm_add_label(runs, line->label, &run->name);
 }
 
-/* A young collection that turns into a full one is printed after it, with the same heap figures and
- * a lower number. Failing the figures, the overlap must be more than rounding could make. */
-static bool contains_last_pause(const struct ms_unified *unified, const struct ms_jvm_stop *stop,
-				const struct ms_heap_figures *heap, int64_t inner_ns)
+/* A young collection that turns into a full one has a lower number than that, and the same heap
+ * figures. Failing the figures, the overlap must be more than rounding could make. */
+static bool contains(const struct ms_unified_pause *outer, const struct ms_unified_pause *inner)
 {
-	const struct ms_stamp *inner = &unified->pause_stamp, *outer = &stop->record.stamp;
-	bool by_uptime = inner->uptime_ns != MS_NO_TIME && outer->uptime_ns != MS_NO_TIME;
-	if (stop->record.id == MS_UNKNOWN || stop->record.id >= unified->pause_id ||
-	    (!by_uptime && (inner->wall_ns == MS_NO_TIME || outer->wall_ns == MS_NO_TIME)))
+	if (outer->id == MS_UNKNOWN || outer->id >= inner->id ||
+	    inner->duration_ns > outer->duration_ns)
 		return false;
-	int64_t later_ns =
-		by_uptime ? outer->uptime_ns - inner->uptime_ns : outer->wall_ns - inner->wall_ns;
-	int64_t rounding_ns = outer->step_ns > MS_MS ? outer->step_ns : MS_MS;
-	if (later_ns < 0 || inner_ns > stop->duration_ns ||
-	    later_ns + inner_ns > stop->duration_ns + rounding_ns)
+	const struct ms_stamp *end = &outer->stamp, *inner_end = &inner->stamp;
+	bool by_uptime = end->uptime_ns != MS_NO_TIME && inner_end->uptime_ns != MS_NO_TIME;
+	if (!by_uptime && (end->wall_ns == MS_NO_TIME || inner_end->wall_ns == MS_NO_TIME))
 		return false;
-	return inner_ns > 2 * rounding_ns ||
-	       (heap->text[0] && memcmp(heap, &unified->pause_heap, sizeof *heap) == 0);
+	int64_t later_ns = by_uptime ? end->uptime_ns - inner_end->uptime_ns
+				     : end->wall_ns - inner_end->wall_ns;
+	int64_t rounding_ns = end->step_ns > MS_MS ? end->step_ns : MS_MS;
+	if (later_ns < 0 || later_ns + inner->duration_ns > outer->duration_ns + rounding_ns)
+		return false;
+	return inner->duration_ns > 2 * rounding_ns ||
+	       (outer->heap[0] && memcmp(outer->heap, inner->heap, sizeof outer->heap) == 0);
 }
 
-static bool repeats_last_pause(const struct ms_runs *runs, const struct ms_unified *unified,
-			       const struct ms_jvm_stop *stop, const struct ms_stall *last)
+static bool repeats(const struct ms_unified_pause *pause, const struct ms_unified_pause *last)
 {
-	return runs->log->position == unified->pause_position + 1 &&
-	       stop->record.id != MS_UNKNOWN && stop->record.id == unified->pause_id &&
-	       stop->label == last->label && stop->duration_ns == last->end_ns - last->start_ns &&
-	       stop->record.stamp.uptime_ns == unified->pause_stamp.uptime_ns &&
-	       stop->record.stamp.wall_ns == unified->pause_stamp.wall_ns;
+	return pause->id == last->id && pause->id != MS_UNKNOWN &&
+	       pause->position == last->position + 1 && pause->label == last->label &&
+	       pause->duration_ns == last->duration_ns &&
+	       pause->stamp.uptime_ns == last->stamp.uptime_ns &&
+	       pause->stamp.wall_ns == last->stamp.wall_ns;
 }
 
 static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unified,
@@ -259,32 +282,31 @@ static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unif
 				   const struct ms_unified_line *line)
 {
 	__auto_type stalls = &runs->log->trace->stalls;
-	struct ms_heap_figures heap = { 0 };
+	struct ms_unified_pause *last = &unified->pause;
+	struct ms_unified_pause pause = { .stamp = stop.record.stamp,
+					  .id = line->id,
+					  .duration_ns = stop.duration_ns,
+					  .position = runs->log->position,
+					  .index = stalls->count,
+					  .label = stop.label };
 	size_t heap_size = ms_text_size(line->heap);
-	memcpy(heap.text, line->heap.at,
-	       heap_size < sizeof heap.text ? heap_size : sizeof heap.text);
+	memcpy(pause.heap, line->heap.at,
+	       heap_size < sizeof pause.heap ? heap_size : sizeof pause.heap);
+	bool follows =
+		last->position && stalls->items[last->index].process == ms_runs_current(runs)->tag;
+	if (follows && (repeats(&pause, last) || contains(last, &pause)))
+		return NULL;
+	bool nests = follows && contains(&pause, last);
+	if (nests && stops->total_ns >= last->duration_ns)
+		stops->total_ns -= last->duration_ns;
+	stop.record.id = line->id;
 	stop.record.kind = line->label;
-	bool nests = false;
-	if (unified->has_pause) {
-		const struct ms_stall *last = &stalls->items[unified->pause_index];
-		if (repeats_last_pause(runs, unified, &stop, last))
-			return NULL;
-		int64_t last_ns = last->end_ns - last->start_ns;
-		nests = last->process == ms_runs_current(runs)->tag &&
-			contains_last_pause(unified, &stop, &heap, last_ns);
-		if (nests && stops->total_ns >= last_ns)
-			stops->total_ns -= last_ns;
-	}
 	MS_TRY(ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_STW, MS_NONE));
-	if (nests)
-		stalls->items[unified->pause_index] = stalls->items[--stalls->count];
-	else
-		unified->pause_index = stalls->count - 1;
-	unified->has_pause = true;
-	unified->pause_id = stop.record.id;
-	unified->pause_position = runs->log->position;
-	unified->pause_heap = heap;
-	unified->pause_stamp = stop.record.stamp;
+	if (nests) {
+		pause.index = last->index;
+		stalls->items[pause.index] = stalls->items[--stalls->count];
+	}
+	*last = pause;
 	return NULL;
 }
 
@@ -298,13 +320,20 @@ static struct ms_error *read_stop(struct ms_runs *runs, struct ms_unified *unifi
 	MS_TRY(ms_jvm_add_label(runs, line->label, &stop.label));
 	if (line->kind == MS_UNIFIED_SAFEPOINT)
 		return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_SAFEPOINT, MS_NONE);
-	if (line->kind == MS_UNIFIED_PAUSE) {
-		stop.record.id = line->id;
+	if (line->kind == MS_UNIFIED_PAUSE)
 		return read_pause(runs, unified, stops, stop, line);
-	}
 	uint32_t thread;
 	MS_TRY(ms_jvm_add_label(runs, line->thread, &thread));
 	return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_ASSIST, thread);
+}
+
+/* The program's own log may have stamps in brackets too. The JVM's show by an uptime or by tags,
+ * which are in lower case, and are alike on all its lines. */
+static bool is_foreign(const struct ms_unified *unified, const struct ms_decorators *decorators)
+{
+	char tag = ms_text_first(decorators->tags);
+	return decorators->shape != unified->shape ||
+	       (decorators->stamp.uptime_ns == MS_NO_TIME && (!tag || is_capital(tag)));
 }
 
 struct ms_error *ms_unified_read(struct ms_runs *runs, struct ms_unified *unified,
@@ -313,8 +342,11 @@ struct ms_error *ms_unified_read(struct ms_runs *runs, struct ms_unified *unifie
 	const struct ms_decorators *decorators = &line->decorators;
 	if (line->kind == MS_UNIFIED_DAMAGED)
 		return ms_log_reject(runs->log);
-	/* The program's own log may have stamps in brackets too, but hardly the same ones. */
-	if (line->kind == MS_UNIFIED_UNKNOWN && decorators->shape != unified->shape)
+	if (line->kind == MS_UNIFIED_LOSS) {
+		ms_log_note_loss(runs->log, line->lost_lines);
+		return NULL;
+	}
+	if (line->kind == MS_UNIFIED_UNKNOWN && is_foreign(unified, decorators))
 		return NULL;
 	unified->shape = decorators->shape;
 	if (line->kind == MS_UNIFIED_BANNER)

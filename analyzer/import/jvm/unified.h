@@ -5,21 +5,20 @@
 #include "import/jvm/decorators.h"
 #include "import/jvm/stops.h"
 
-/* Like " 74M->10M(92M)", padded with NULs. */
-struct ms_heap_figures {
-	char text[32];
+struct ms_unified_pause {
+	struct ms_stamp stamp;
+	int64_t id, duration_ns;
+	uint64_t position; /* of its line; 0 if there is no pause */
+	size_t index;	   /* among the trace's stalls */
+	uint32_t label;
+	char heap[32]; /* like "74M->10M(92M)", padded with NULs */
 };
 
 /* What is remembered of one JVM. A zeroed one is ready for use. */
 struct ms_unified {
 	uint64_t shape; /* of its decorators */
-	bool has_pause;
-	/* Its last pause, which the next may turn out to contain, or to repeat. */
-	size_t pause_index;
-	int64_t pause_id;
-	uint64_t pause_position;
-	struct ms_heap_figures pause_heap;
-	struct ms_stamp pause_stamp;
+	/* The last, which the next may turn out to contain, to lie in or to repeat. */
+	struct ms_unified_pause pause;
 };
 
 enum ms_unified_kind {
@@ -29,13 +28,14 @@ enum ms_unified_kind {
 	MS_UNIFIED_PAUSE,
 	MS_UNIFIED_SAFEPOINT,
 	MS_UNIFIED_STALL,
+	MS_UNIFIED_LOSS,
 	MS_UNIFIED_DAMAGED,
 };
 
 struct ms_unified_line {
 	struct ms_decorators decorators;
 	enum ms_unified_kind kind;
-	int64_t id, duration_ns;
+	int64_t id, duration_ns, lost_lines;
 	struct ms_text label, heap, thread; /* a banner's label is the collector */
 	struct ms_text sequel;		    /* a line that was written on after a cut-off one */
 };

@@ -126,6 +126,13 @@ struct ms_error *ms_log_reject(struct ms_log *log)
 	return NULL;
 }
 
+void ms_log_note_loss(struct ms_log *log, int64_t count)
+{
+	ms_tally_add(&log->lost, ms_log_place(log));
+	if (count <= INT64_MAX - log->trace->dropped_events)
+		log->trace->dropped_events += count;
+}
+
 void ms_log_pass_over(struct ms_log *log)
 {
 	for (const struct ms_importer *const *other = ms_importers; *other; other++) {
@@ -177,6 +184,12 @@ struct ms_error *ms_log_account(struct ms_log *log, const char *stamp_advice)
 	MS_TRY(warn_of_lines(log, &log->unreadable,
 			     "that looked like a pause but could not be read",
 			     "the figures may be too good"));
+	if (log->lost.count)
+		MS_TRY(ms_trace_warn(log->trace,
+				     "The runtime's log buffer overflowed and %" PRId64
+				     " lines were dropped (see %s); the figures may be too good.",
+				     log->trace->dropped_events,
+				     ms_log_place_text(log, log->lost.first).text));
 	char fault[64];
 	snprintf(fault, sizeof fault, "of another format, %s", log->alien_format ?: "");
 	MS_TRY(warn_of_lines(log, &log->alien, fault, "give each runtime's log on its own"));

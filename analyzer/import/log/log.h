@@ -38,7 +38,7 @@ struct ms_log {
 	size_t file;
 	struct ms_input *file_input;
 	bool file_has_records; /* set by the importer's side */
-	struct ms_tally unreadable, unstamped, alien, unused_files;
+	struct ms_tally unreadable, unstamped, alien, unused_files, lost;
 	const char *alien_format;
 };
 
@@ -69,6 +69,8 @@ void ms_tally_add(struct ms_tally *tally, struct ms_place place);
 struct ms_error *ms_log_cut_off(struct ms_log *log, struct ms_place place);
 /* The current line looks like a record, but is damaged or cut off. */
 struct ms_error *ms_log_reject(struct ms_log *log);
+/* The current line says that the runtime dropped `count` others. */
+void ms_log_note_loss(struct ms_log *log, int64_t count);
 /* The current line is not of the importer's format. */
 void ms_log_pass_over(struct ms_log *log);
 
