@@ -13,6 +13,9 @@
 #define CYCLE(id, stamp)                                                                           \
 	"gc " #id " @" #stamp "s 9%: 0.5+12+0.25 ms clock, 1+0.2/2.3/0+0.5 ms cpu, 4 P\n"
 #define DAY "2031-05-04T09:00:"
+#define DATED_RUN                                                                                  \
+	BANNER(DAY "00.010Z][0.010s")                                                              \
+	YOUNG(DAY "00.110Z][0.110s", 0, 1.0) YOUNG(DAY "00.210Z][0.210s", 1, 2.0)
 
 /* clang-format off */
 static struct text_case cases[] = {
@@ -87,6 +90,19 @@ static struct text_case cases[] = {
 	      "0+1, 100+1, 200+1, 201+2 #1, 301+2 #1", .message = "line 4, which was taken as a restart"),
 	READS("a banner out of order", YOUNG("0.110s", 0, 1.0) BANNER("0.010s") YOUNG("0.210s", 1, 2.0),
 	      "99+1, 198+2"),
+	READS("a banner among safepoints out of order", YOUNG("0.110s", 0, 1.0) BANNER("0.010s")
+	      SAFEPOINT("0.310s", 1000000) YOUNG("0.210s", 1, 2.0), "99+1, 198+2, 299+1 safepoint"),
+	READS("a piece that may be out of order", LEGACY("0.300", 0.001) LEGACY("0.400", 0.001)
+	      "A VM (1) for B JRE (2)\n" LEGACY("0.100", 0.001) LEGACY("0.600", 0.001),
+	      "0+1, 100+1, 101+1 #1, 601+1 #1", .message = "fit in a gap"),
+	READS("a passage that is there twice", LEGACY("1.000", 0.001) LEGACY("2.000", 0.002)
+	      LEGACY("3.000", 0.003) LEGACY("4.000", 0.001) LEGACY("3.000", 0.003) LEGACY("5.000", 0.001),
+	      "0+1, 1000+2, 2000+3, 3000+1, 4000+1", .message = "1 record that the log repeats"),
+	READS("a dated log that is there twice", DATED_RUN DATED_RUN, "99+1, 198+2",
+	      .message = "2 records that the log repeats"),
+	READS("equal safepoints in one millisecond", "1.000: " STOPPED(0.0001) "1.000: " STOPPED(0.0001)
+	      "2.000: " STOPPED(0.0001) "1.500: " STOPPED(0.0001),
+	      "0+0.1 safepoint, 0+0.1 safepoint, 500+0.1 safepoint, 1000+0.1 safepoint"),
 	READS("two JVMs, by pid", BANNER("0.010s][7") BANNER("0.010s][8") YOUNG("0.110s][7", 0, 1.0)
 	      YOUNG("0.111s][8", 0, 1.0) YOUNG("0.210s][7", 1, 1.0), "99+1, 100+1 #1, 199+1"),
 	READS("one JVM, whatever its tids", BANNER("0.010s][7") YOUNG("0.110s][8", 0, 1.0)
@@ -99,6 +115,8 @@ static struct text_case cases[] = {
 	      .label = "Full GC (System.gc())"),
 	READS("other flags' text in a record", "1.000: [GCAdaptiveSizeStart: 1.002 collection: 1\n"
 	      " [PSYoungGen: 9K->1K(9K)] 9K->3K(9K), 0.002 secs]\n", "0+2", .label = "GC"),
+	READS("a class histogram in a record", "1.000: [Full GC 1.000: [Class Histogram:\n 1: 5 80  [B\n"
+	      " 2: 1 16  [[Ljava.lang.Object;\n, 0.001 secs]\n 9M->3M(9M), 0.025 secs]\n", "0+25"),
 	READS("ParNew without details", "1.000: [ParNew 9K->3K(9K), 0.002 secs]\n" LEGACY("2.000", 0.001),
 	      "0+2, 1000+1", .label = "ParNew"),
 	READS("a concurrent record inside a pause",

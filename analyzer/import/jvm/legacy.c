@@ -125,7 +125,7 @@ static bool opens_concurrent(struct ms_text text)
 static bool take_qualifier(struct ms_text *text)
 {
 	struct ms_text before;
-	ms_take_blanks(text);
+	ms_take_char(text, ' ');
 	if (ms_text_first(*text) != '(')
 		return !ms_text_is_empty(ms_take_while(text, is_lower));
 	if (!ms_take_until(text, ')', &before))
@@ -317,6 +317,13 @@ static bool is_lookalike(const struct scan *scan, const char *closing)
 	return !ms_stamp_has_time(&stamp);
 }
 
+/* "[B" or "[Ljava.lang.Object;", which ends a row of a class histogram. */
+static bool is_array_class(struct ms_text text)
+{
+	text = ms_text_trim(text);
+	return ms_text_size(text) == 1 || (ms_text_first(text) == 'L' && text.end[-1] == ';');
+}
+
 /* `scan->rest` is just past an opening bracket. */
 static struct ms_error *open_bracket(struct scan *scan)
 {
@@ -329,7 +336,7 @@ static struct ms_error *open_bracket(struct scan *scan)
 	/* Heap dumps leave "[0x..." open. */
 	if (is_leaf)
 		scan->rest = after;
-	else if (ms_is_letter(ms_text_first(scan->rest)))
+	else if (ms_is_letter(ms_text_first(scan->rest)) && !is_array_class(scan->rest))
 		++*current_depth(scan->legacy);
 	return NULL;
 }

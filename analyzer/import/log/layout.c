@@ -1,5 +1,6 @@
 /* layout.c: from stretches of a log to the processes of a trace.
  * .stitched:   the files of a rotated set are joined by what they hold, not by their names.
+ * .once:       what two stretches of one run both hold is one record.
  * .end-to-end: runs follow one another with no gap, so the duration is time that the log covers.
  *              Runs that were alive together stay side by side.
  */
@@ -13,7 +14,11 @@ enum {
 	MAX_CANDIDATES = 256,
 	/* A concurrent cycle takes a number, and may log no pause under it. */
 	MAX_ID_STEP = 2,
-	MAX_SILENCE_FACTOR = 4
+	MAX_SILENCE_FACTOR = 4,
+	/* Both clocks are rounded, and no two runs of one writer start so close together. */
+	EQUAL_ORIGIN_NS = 2 * MS_MS,
+	/* A copy is looked for among this many stalls with its start, to stay linear. */
+	MAX_TIES = 64
 };
 
 /* A run's place in the trace. */
@@ -28,6 +33,8 @@ void ms_stretch_absorb(struct ms_stretches *all, struct ms_stretch *into,
 {
 	if (other->ids.low < into->ids.low)
 		into->lowest_id_kind = other->lowest_id_kind;
+	all->may_repeat |= other->records.low <= into->records.high &&
+			   into->records.low <= other->records.high;
 	ms_range_join(&into->life, other->life);
 	ms_range_join(&into->records, other->records);
 	ms_range_join(&into->ids, other->ids);
@@ -59,6 +66,14 @@ static bool origins_agree(const struct ms_stretch *run, const struct ms_stretch 
 	       MS_SECOND / 2 + (next->life.high - next->life.low) / 1000;
 }
 
+/* Whether the dates show that two stretches which overlap are copies from one log. */
+static bool are_copies(const struct ms_stretch *a, const struct ms_stretch *b)
+{
+	if (a->is_dated)
+		return a->record_count && a->records.low == b->records.low;
+	return both_tell_origin(a, b) && imaxabs(a->origin_ns - b->origin_ns) <= EQUAL_ORIGIN_NS;
+}
+
 static bool continues(const struct ms_stretch *run, const struct ms_stretch *next)
 {
 	if (run->is_dated != next->is_dated)
@@ -68,7 +83,8 @@ static bool continues(const struct ms_stretch *run, const struct ms_stretch *nex
 		return false;
 	/* One JVM may write its pauses to one file and its safepoints to another. */
 	if (core_of(next).low < core_of(run).high)
-		return run->record_count && next->record_count && !(run->observed & next->observed);
+		return are_copies(run, next) || (run->record_count && next->record_count &&
+						 !(run->observed & next->observed));
 	bool numbered = !ms_range_is_empty(run->ids) && !ms_range_is_empty(next->ids);
 	if (numbered && next->ids.low == run->ids.low &&
 	    next->lowest_id_kind == run->lowest_id_kind)
@@ -116,6 +132,66 @@ static struct ms_error *stitch(struct ms_stretches *all)
 	}
 	all->list.count = count;
 	return NULL;
+}
+
+/* Whether `part` could as well be lines of `run` that are far out of order. */
+static bool fits_in_silence(const struct ms_stretch *run, const struct ms_stretch *part)
+{
+	return run->writer == part->writer && !part->is_announced && part->record_count > 1 &&
+	       !both_tell_origin(run, part) && part->records.low > run->records.low &&
+	       ms_range_holds(run->records, part->records) && ms_range_holds(run->ids, part->ids) &&
+	       part->records.high - part->records.low < run->longest_silence_ns;
+}
+
+static struct ms_error *warn_of_split(const struct ms_stretches *all, struct ms_trace *trace)
+{
+	for (size_t i = 1; i < all->list.count; i++)
+		if (fits_in_silence(&all->list.items[i - 1], &all->list.items[i]))
+			return ms_trace_warn(
+				trace,
+				"Lines that were taken as a run of their own fit in a gap of "
+				"another; if the log is of one run, put it in order of time.");
+	return NULL;
+}
+
+/* At most two steps: one while reading, and one in stitching. */
+static uint32_t run_tag(const struct ms_stretches *all, uint32_t tag)
+{
+	while (all->owners.items[tag] != tag)
+		tag = all->owners.items[tag];
+	return tag;
+}
+
+/* `kept` is in order of start. Equal stalls of one stretch are real: stamps are rounded. */
+static bool is_copy(const struct ms_stretches *all, const struct ms_stall *kept, size_t count,
+		    const struct ms_stall *stall)
+{
+	for (size_t back = 1; back <= count && back <= MAX_TIES; back++) {
+		const struct ms_stall *other = &kept[count - back];
+		if (other->start_ns != stall->start_ns)
+			break;
+		if (other->end_ns == stall->end_ns && other->label == stall->label &&
+		    other->thread == stall->thread && other->process != stall->process &&
+		    run_tag(all, other->process) == run_tag(all, stall->process))
+			return true;
+	}
+	return false;
+}
+
+static struct ms_error *drop_copies(const struct ms_stretches *all, struct ms_trace *trace)
+{
+	if (!all->may_repeat)
+		return NULL;
+	MS_TRY(ms_vec_sort_by(&trace->stalls, start_ns));
+	size_t count = 0;
+	ms_vec_each (stall, &trace->stalls)
+		if (!is_copy(all, trace->stalls.items, count, stall))
+			trace->stalls.items[count++] = *stall;
+	size_t copies = trace->stalls.count - count;
+	trace->stalls.count = count;
+	return copies ? ms_trace_warn(trace, "Left out %zu %s that the log repeats.", copies,
+				      copies == 1 ? "record" : "records")
+		      : NULL;
 }
 
 static struct slot slot_of(const struct ms_stretches *all, uint32_t index, bool by_date)
@@ -199,11 +275,7 @@ static struct ms_error *move_stalls(const struct ms_stretches *all, const struct
 		processes.items[all->list.items[slots[i].stretch].tag] = i;
 	MS_CLEANUP(ms_map_free) struct ms_map threads = { 0 };
 	ms_vec_each (stall, &trace->stalls) {
-		/* At most two steps: one while reading, and one in stitching. */
-		uint32_t tag = stall->process;
-		while (all->owners.items[tag] != tag)
-			tag = all->owners.items[tag];
-		stall->process = processes.items[tag];
+		stall->process = processes.items[run_tag(all, stall->process)];
 		stall->start_ns += slots[stall->process].shift_ns;
 		stall->end_ns += slots[stall->process].shift_ns;
 		if (stall->thread != MS_NONE)
@@ -216,6 +288,8 @@ struct ms_error *ms_stretches_lay_out(struct ms_stretches *all, struct ms_trace 
 {
 	uint32_t process;
 	MS_TRY(stitch(all));
+	MS_TRY(warn_of_split(all, trace));
+	MS_TRY(drop_copies(all, trace));
 	bool by_date = true;
 	ms_vec_each (run, &all->list)
 		by_date &= run->origin_ns != MS_NO_TIME;

@@ -274,7 +274,11 @@ static struct ms_error *follow_order(struct ms_runs *runs, const struct ms_recor
 	bool renumbered = record->id != MS_UNKNOWN && record->id < latest->ids.high &&
 			  (is_first_id(latest, record) ||
 			   (!is_empty(&writer->run) && is_first_id(&writer->run, record)));
-	if (!renumbered && time_ns >= latest->records.high - JITTER_NS)
+	/* Only the numbers that follow can show whether a banner was in its place. */
+	bool awaits_number = latest->is_announced && ms_range_is_empty(latest->ids) &&
+			     !ms_range_is_empty(writer->run.ids) &&
+			     latest->record_count < MANY_RECORDS;
+	if (!renumbered && (time_ns >= latest->records.high - JITTER_NS || awaits_number))
 		return NULL;
 	if (renumbered)
 		give_back_start_up(writer, time_ns);

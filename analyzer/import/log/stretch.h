@@ -18,6 +18,11 @@ static inline bool ms_range_is_empty(struct ms_range range)
 	return range.low > range.high;
 }
 
+static inline bool ms_range_holds(struct ms_range range, struct ms_range part)
+{
+	return range.low <= part.low && part.high <= range.high;
+}
+
 static inline void ms_range_join(struct ms_range *range, struct ms_range other)
 {
 	range->low = other.low < range->low ? other.low : range->low;
@@ -49,6 +54,7 @@ struct ms_stretches {
 	MS_VEC(struct ms_stretch) list;
 	/* By tag: the tag of the stretch that took this one in, or its own. */
 	MS_VEC(uint32_t) owners;
+	bool may_repeat; /* some run goes over a time twice */
 };
 
 /* `into` takes in `other`. */
