@@ -1,5 +1,6 @@
 /* load.c: what every reading command does first. */
 #include <stdarg.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "import/import.h"
@@ -26,7 +27,7 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 {
 	if (invocation->filter.pass)
 		needs = (needs | MS_SEES_PASSES) & ~MS_PASSES_IF_FEW;
-	ms_progress_begin_reading(path);
+	ms_progress_begin_reading(strcmp(path, "-") ? path : "standard input");
 	struct ms_error *err = ms_import_path(path, needs, trace);
 	ms_progress_end();
 	return err ?: ms_trace_narrow(trace, &invocation->filter);
