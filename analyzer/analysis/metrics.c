@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/filter.h"
+#include "analysis/passes.h"
 #include "analysis/pauses.h"
 #include "analysis/profile.h"
 #include "analysis/windows.h"

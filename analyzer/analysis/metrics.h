@@ -9,7 +9,7 @@
 #ifndef MS_ANALYSIS_METRICS_H
 #define MS_ANALYSIS_METRICS_H
 
-#include "analysis/passes.h"
+#include "model/trace.h"
 
 #define MS_FREE_LABELS 100
 #define MS_RESERVED_LABELS 50
@@ -53,7 +53,8 @@ struct ms_metrics {
 };
 
 /* What to ask of the importer. */
-#define MS_METRICS_NEEDS (MS_PASSES_NEEDS | MS_SEES_TIME)
+#define MS_METRICS_NEEDS                                                                           \
+	(MS_CAUSES_ALL | MS_SEES_WAITS | MS_SEES_PASSES | MS_SEES_LIFETIMES | MS_SEES_TIME)
 
 void ms_metrics_init(struct ms_metrics *metrics, char *(*label_of)(const char *name));
 void ms_metrics_free(struct ms_metrics *metrics);

@@ -1,5 +1,7 @@
 #include "watch/meter.h"
 
+#include <math.h>
+
 #include "base/duration.h"
 
 #define SETTLING_NS (400 * MS_MS)
@@ -10,12 +12,12 @@ int64_t ms_meter_horizon_ns(const struct ms_meter *meter)
 	return meter->counted_ns - ms_metric_windows_ns[MS_METRIC_WINDOWS - 1];
 }
 
-/* A figure that the newest update lacks is not being observed, whatever earlier ones said. */
+/* Where the newest update observed nothing, an earlier stall still stands, but a calm does not. */
 static void take_least(struct ms_mmu_grid *least, const struct ms_mmu_grid *earlier)
 {
 	for (size_t set = 0; set < MS_METRIC_CAUSE_SETS; set++)
 		for (size_t window = 0; window < MS_METRIC_WINDOWS; window++)
-			if (earlier->mmu[set][window] < least->mmu[set][window])
+			if (earlier->mmu[set][window] < fmin(least->mmu[set][window], 1))
 				least->mmu[set][window] = earlier->mmu[set][window];
 }
 
