@@ -41,7 +41,7 @@ expect_flat() {
 
 start_service --keep "${keep}s" --metrics 0 --snapshot-on 'mmu(100ms, gc) >= 0.5'
 read -r program _ <"/proc/$recorder/task/$recorder/children" || true
-# The table of lock names takes over three minutes to reach its cap.
+# The table of lock names takes over a minute to reach its cap.
 tell churn $((length >= 600 ? 0 : 200))
 planted=0
 for ((started = SECONDS; (elapsed = SECONDS - started) < length; )); do

@@ -27,19 +27,19 @@ totals() {
 }
 
 test_keep_holds_the_recent_past_at_every_moment() {
-	start_service --keep 1s
-	tell pause 50
+	start_service --keep 2s
+	tell pause 500
 	tell churn
 	await_replacements 2
 	for _ in 1 2 3 4 5; do
 		mutscope report --json app.trace >report.json 2>/dev/null
-		expect_json report.json '.duration_ns >= 1e9 and .duration_ns <= 2e9 and .locks.contentions > 0'
-		sleep 0.15
+		expect_json report.json '.duration_ns >= 2e9 and .duration_ns <= 4e9 and .locks.contentions > 0'
+		sleep 0.3
 	done
 	stop_service
 	mutscope report --json app.trace >report.json
-	expect_json report.json '.complete and .duration_ns >= 1e9 and .duration_ns <= 2e9 and
-		.pauses.max_ns < 50e6 and .dropped_events == 0'
+	expect_json report.json '.complete and .duration_ns >= 2e9 and .duration_ns <= 4e9 and
+		.pauses.max_ns < 500e6 and .dropped_events == 0'
 	mutscope locks --json app.trace >locks.json
 	expect_lock table_lock '.instances == 1 and any(.holders[].stack[]?; .function == "work")'
 	expect_equal "$(echo .[!.]* *.trace)" '.[!.]* app.trace'

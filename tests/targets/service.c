@@ -15,6 +15,9 @@
 
 enum {
 	WORKERS = 4,
+	WORK_PERIOD_NS = 8000000,
+	CHURN_PERIOD_NS = 40000000,
+	LOCKS_PER_ROUND = 8,
 	PATH_BITS = 20,
 	MAX_NAMES = 1000
 };
@@ -23,15 +26,22 @@ static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER, gate = PTHREAD_MU
 static _Atomic bool quiet;
 static _Atomic unsigned churn_names;
 
+/* A late round is made up for, so that a busy machine does not change the rate of events. */
+static void await_round(long *due_ns, long period_ns)
+{
+	*due_ns = (*due_ns / period_ns + 1) * period_ns;
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+			&(struct timespec){ *due_ns / 1000000000, *due_ns % 1000000000 }, NULL);
+}
+
 static void *work(void *unused)
 {
-	while (!quiet) {
+	for (long due_ns = now_ns(); !quiet; await_round(&due_ns, WORK_PERIOD_NS)) {
 		mutscope_pass_begin("request");
 		pthread_mutex_lock(&table_lock);
-		usleep(500);
+		usleep(300);
 		pthread_mutex_unlock(&table_lock);
 		mutscope_pass_end();
-		usleep(1000);
 	}
 	return unused;
 }
@@ -89,14 +99,17 @@ static void churn_once(unsigned round)
 	char name[32];
 	pthread_mutex_t *lock = malloc(sizeof(pthread_mutex_t));
 	CHECK(lock && pthread_mutex_init(lock, NULL) == 0);
-	snprintf(name, sizeof name, "job-%u", round % churn_names);
-	mutscope_lock_name(lock, name);
+	for (unsigned i = 0; i < LOCKS_PER_ROUND; i++) {
+		snprintf(name, sizeof name, "job-%u", (round * LOCKS_PER_ROUND + i) % churn_names);
+		mutscope_lock_name(lock, name);
+		take(lock);
+	}
 	mutscope_pass_begin(name);
 	descend(round, PATH_BITS, lock);
 	mutscope_pass_end();
 	pthread_mutex_destroy(lock);
 	free(lock);
-	if (round % 20 == 0) {
+	if (round % 5 == 0) {
 		stop_world(500);
 		run_child();
 	}
@@ -104,7 +117,8 @@ static void churn_once(unsigned round)
 
 static void *churn(void *unused)
 {
-	for (unsigned round = 0; !quiet; usleep(10000))
+	unsigned round = 0;
+	for (long due_ns = now_ns(); !quiet; await_round(&due_ns, CHURN_PERIOD_NS))
 		if (churn_names)
 			churn_once(round++);
 	return unused;

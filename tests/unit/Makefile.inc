@@ -37,3 +37,4 @@ UNIT_TESTS += %D%/rule_test
 UNIT_TESTS += %D%/verdict_test
 UNIT_TESTS += %D%/lanes_test
 UNIT_TESTS += %D%/flame_test
+UNIT_TESTS += %D%/watch_test
