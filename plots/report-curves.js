@@ -64,10 +64,10 @@ function drawCurve(view, chosen, choose) {
 	}
 	if (view.longest_pause_ns >= first) {
 		const at = x(view.longest_pause_ns);
-		const leftward = at - left > 160;
-		chart.append(rule("axis", at, y(0.42), at, bottom),
+		const leftward = at - left > 140;
+		chart.append(rule("axis", at, y(leftward ? 0.42 : 0.1), at, bottom),
 			label(`longest pause ${duration(view.longest_pause_ns)}`, at + (leftward ? -6 : 6),
-				y(0.39), leftward ? "end" : "start"));
+				y(leftward ? 0.39 : 0.07), leftward ? "end" : "start"));
 	}
 
 	const lines = curveLines(view);
