@@ -47,11 +47,11 @@ if (format eq "svg") {
 }
 if (format eq "png") {
 	set terminal pngcairo size 2 * width, 2 * height noenhanced font face(font_size) \
-		fontscale 1.5 linewidth 2 pointscale 2 background rgb paper
+		fontscale 1.5 linewidth 2 background rgb paper
 }
 if (format eq "pdf") {
 	set terminal pdfcairo size width / 96.0, height / 96.0 noenhanced font face(font_size) \
-		fontscale 0.5625 linewidth 0.75 pointscale 0.75 background rgb paper
+		fontscale 0.5625 linewidth 1.5 background rgb paper
 }
 if (is_text) { set terminal dumb size width, height noenhanced nofeed mono }
 if (!is_text && !exists("piped")) { set output folder.kind.".".format }

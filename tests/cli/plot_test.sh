@@ -42,6 +42,12 @@ test_mmu_shows_gc_alone_and_with_locks() {
 	done
 }
 
+test_short_pauses_are_marked_beside_long_safepoints() {
+	printf 'start_us,duration_us,cause\n0,20,stw\n1000000,90000,safepoint\n20000000,1,stw\n' >stalls.csv
+	draw stalls.csv
+	expect_text plot.svg.txt "longest pause 20 µs"
+}
+
 test_formats() {
 	need gnuplot
 	write_stalls

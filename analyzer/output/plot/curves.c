@@ -25,15 +25,26 @@ static struct ms_error *print_curve(struct ms_plot *plot, const struct ms_curve 
 static struct ms_error *measure_curve(struct ms_plot *plot, unsigned causes, int64_t longest_ns,
 				      struct ms_curve *curve)
 {
-	int64_t extra_ns[16] = { longest_ns, plot->options.window_ns };
+	int64_t extra_ns[80] = { longest_ns, plot->options.window_ns };
 	size_t extra_count = 2;
 	/* Another input may make the axis begin earlier. */
 	for (int64_t ns = 1; plot->inputs > 1 && ns <= MS_SECOND; ns *= 10)
 		extra_ns[extra_count++] = ns;
+	/* The grid suits the longest stall of any cause, which may be far longer than these pauses.
+	 */
+	int64_t ends_ns[2];
+	ms_window_grid(plot->trace, MS_COUNT_OF(ends_ns), ends_ns);
+	int64_t from_ns =
+		longest_ns >= 4 && longest_ns / 4 < ends_ns[0] ? longest_ns / 4 : ends_ns[0];
+	for (int64_t ns = from_ns; ns < ends_ns[0] && extra_count < MS_COUNT_OF(extra_ns);
+	     ns += 1 + ns / 6)
+		extra_ns[extra_count++] = ns;
+
 	MS_CLEANUP(ms_utilization_free) struct ms_utilization *utilization = NULL;
 	MS_TRY(ms_plot_utilization(plot, causes, &utilization));
 	ms_curve_free(curve);
 	MS_TRY(ms_curve_build(plot->trace, utilization, extra_ns, extra_count, curve));
+	curve->from_ns = from_ns;
 	return ms_curve_add_quantiles(plot->trace, utilization, curve);
 }
 
