@@ -200,6 +200,22 @@ bool ms_elf_mentions(const struct link_map *module, const char *text)
 	return strings && memmem(strings, dynamic_value(module, DT_STRSZ), text, strlen(text));
 }
 
+bool ms_elf_first_mapping(const struct link_map *module, uintptr_t *start, uintptr_t *end)
+{
+	size_t count;
+	const ElfW(Phdr) *headers = program_headers(module, &count);
+	uintptr_t in_page = getauxval(AT_PAGESZ) - 1;
+	for (size_t i = 0; i < count; i++) {
+		if (headers[i].p_type != PT_LOAD)
+			continue;
+		uintptr_t at = module->l_addr + headers[i].p_vaddr;
+		*start = at & ~in_page;
+		*end = (at + headers[i].p_filesz + in_page) & ~in_page;
+		return true;
+	}
+	return false;
+}
+
 size_t ms_elf_build_id(const struct link_map *module, const void **id)
 {
 	size_t count;

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* NULL if the address is in no module. */
 const struct link_map *ms_elf_module_at(const void *address);
@@ -27,6 +28,9 @@ void *ms_elf_import(const struct link_map *module, const char *name);
 /* Makes the module's calls to an imported function go to `target`. Returns where they went
  * before, or NULL if nothing changed. */
 void *ms_elf_redirect(const struct link_map *module, const char *name, void *target);
+
+/* The pages of the module's first mapping of its file. */
+bool ms_elf_first_mapping(const struct link_map *module, uintptr_t *start, uintptr_t *end);
 
 /* Returns its size, or 0. */
 size_t ms_elf_build_id(const struct link_map *module, const void **id);

@@ -32,11 +32,40 @@ bool ms_is_collector_code(uintptr_t address)
 	return address - collector_start < collector_size;
 }
 
-static void write_path(char *path, size_t size, const char *name)
+static char *put_hex(char *to, uintptr_t number)
 {
+	for (int shift = (63 - __builtin_clzll(number | 1)) & ~3; shift >= 0; shift -= 4)
+		*to++ = "0123456789abcdef"[number >> shift & 15];
+	return to;
+}
+
+static bool read_link(const char *link, char *path, size_t size)
+{
+	ssize_t length = readlink(link, path, size - 1);
+	path[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+/* The kernel still knows the file after a chdir, and when the program is ld.so's argument. */
+static bool read_mapped_path(const struct link_map *module, char *path, size_t size)
+{
+	uintptr_t start, end;
+	if (!ms_elf_first_mapping(module, &start, &end))
+		return false;
+	char link[64] = "/proc/self/map_files/";
+	char *dash = put_hex(link + strlen(link), start);
+	*dash = '-';
+	put_hex(dash + 1, end);
+	return read_link(link, path, size);
+}
+
+static void write_path(char *path, size_t size, const struct link_map *module)
+{
+	const char *name = module->l_name;
+	if (name[0] != '/' && read_mapped_path(module, path, size))
+		return;
 	if (!name[0]) {
-		ssize_t length = readlink("/proc/self/exe", path, size - 1);
-		path[length > 0 ? length : 0] = '\0';
+		read_link("/proc/self/exe", path, size);
 		return;
 	}
 	size_t used = 0;
@@ -72,7 +101,7 @@ static uint32_t publish(const struct link_map *module)
 		    atomic_compare_exchange_strong(&arena->module_keys[i], &present, key)) {
 			file->build_id_size = (uint8_t)id_size;
 			memcpy(file->build_id, id, id_size);
-			write_path(file->path, sizeof file->path, module->l_name);
+			write_path(file->path, sizeof file->path, module);
 			file->ready = true;
 			return i + 1;
 		}

@@ -132,6 +132,17 @@ test_a_module_that_replaces_another_gets_its_own_names() {
 	expect_lock mu '[.waiters[].stack[].function | select(endswith("_work"))] | unique == ["alpha_work", "omega_work"]'
 }
 
+test_modules_are_found_after_a_chdir_and_behind_the_loader() {
+	need readelf
+	local interpreter
+	interpreter=$(readelf -l "$TARGETS/loader" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+	cp "$TARGETS/alpha.so" .
+	mutscope record -- "$interpreter" "$TARGETS/loader" ./alpha.so
+	analyze
+	expect_lock alpha_lock '.acquisitions == 1'
+	expect_lock tried '.acquisitions == 1'
+}
+
 test_a_libgc_that_is_loaded_late_is_observed() {
 	need "$TARGETS/hazards/gc_stress"
 	record_target loader gc

@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 	}
 	for (int i = 1; i < argc; i++) {
 		void *library = dlopen(argv[i], RTLD_NOW);
-		CHECK(library);
+		CHECK(library && chdir("/") == 0); /* as a daemon does */
 		printf("%d\n", ((int (*)(void))find(library, "plugin_run"))());
 		CHECK(dlclose(library) == 0);
 	}
