@@ -84,6 +84,11 @@ const char *ms_module_name(const struct ms_module *module)
 	return slash ? slash + 1 : module->path;
 }
 
+const char *ms_module_lost_path(const struct ms_module *module)
+{
+	return !module->file && module->path[0] == '/' ? module->path : NULL;
+}
+
 static struct ms_error *read_symbols(struct ms_module *module)
 {
 	if (module->symbols_read || !module->file)

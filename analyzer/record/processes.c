@@ -156,9 +156,27 @@ static struct ms_error *define_stack(struct ms_session *session, struct ms_live_
 	return err;
 }
 
+static struct ms_error *explain_lost_names(struct ms_session *session, uint32_t number)
+{
+	if (ms_map_find(&session->checked_modules, number))
+		return NULL;
+	MS_TRY(ms_map_put(&session->checked_modules, number, 1));
+	struct ms_module *module;
+	MS_TRY(ms_symbolizer_module(&session->symbolizer, number, &module));
+	const char *path = module ? ms_module_lost_path(module) : NULL;
+	if (!path)
+		return NULL;
+	return ms_session_note(session, 0,
+			       "`%s` was deleted, replaced or out of reach when its names were "
+			       "needed, so its frames show as offsets.",
+			       path);
+}
+
 struct ms_error *ms_stack_write(struct ms_session *session, struct ms_raw_stack *stack, int64_t *id)
 {
 	if (stack && stack->segment != session->writer.segment) {
+		for (size_t i = 0; i < stack->depth; i++)
+			MS_TRY(explain_lost_names(session, ms_place_module(stack->places[i])));
 		MS_TRY(ms_symbolizer_stack(&session->symbolizer, stack->places, stack->depth,
 					   stack->detail, &session->writer.symbols, &stack->id));
 		stack->segment = session->writer.segment;
@@ -351,5 +369,6 @@ void ms_processes_free(struct ms_session *session)
 	ms_vec_free(&session->processes);
 	ms_map_free(&session->process_numbers);
 	ms_map_free(&session->runtimes);
+	ms_map_free(&session->checked_modules);
 	ms_map_free(&session->warned);
 }

@@ -144,6 +144,7 @@ struct ms_session {
 	MS_VEC(struct ms_live_process *) processes;
 	struct ms_map process_numbers; /* pointers */
 	struct ms_map runtimes;	       /* pointers, by module */
+	struct ms_map checked_modules; /* those whose file was there, or is known to be lost */
 	MS_VEC(struct ms_launch) launches;
 	struct ms_map image_starts; /* by pid: when its latest program loaded the collector */
 	struct ms_map warned;	    /* hashes of sentences */

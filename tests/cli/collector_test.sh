@@ -156,6 +156,13 @@ test_pauses_equal_the_collectors_own_count() {
 	expect_json report.json ".pauses.count == $(sed -n 's/^collections: //p' output)"
 }
 
+test_a_deleted_program_is_explained() {
+	cp "$TARGETS/blame" .
+	mutscope record -- sh -c 'exec 3<blame; rm blame; /proc/self/fd/3 tail'
+	analyze
+	expect_json report.json '.locks.contentions == 1 and any(.warnings[]; test("blame.*deleted, replaced"))'
+}
+
 test_stripped_code_and_separate_debug_files() {
 	need objcopy
 	objcopy --only-keep-debug "$TARGETS/blame" blame.debug
