@@ -25,8 +25,13 @@ static const struct {
 	{ MS_ROLE_THREAD_LOCK, "parking_lot::raw_*::lock*_slow" },
 	{ MS_ROLE_WRAPPER, "parking_lot*::*" },
 	{ MS_ROLE_WRAPPER, "lock_api::*" },
-	{ MS_ROLE_WRAPPER, "core::*" },
-	{ MS_ROLE_WRAPPER, "alloc::*" },
+	/* Not all of `core`, which is also the namespace of many a C++ program. */
+	{ MS_ROLE_WRAPPER, "core::mem::drop" },
+	{ MS_ROLE_WRAPPER, "core::ops::function::*" },
+	{ MS_ROLE_WRAPPER, "core::ptr::drop_*" },
+	{ MS_ROLE_WRAPPER, "core::sync::atomic::*" },
+	{ MS_ROLE_WRAPPER, "alloc::boxed::*" },
+	{ MS_ROLE_WRAPPER, "alloc::sync::*" },
 
 	/* Abseil, and nsync, which TensorFlow used before it. */
 	{ MS_ROLE_IDLE, "absl::*CondVar::*" },

@@ -19,6 +19,8 @@ static struct role_case {
 	{ "__invoke_impl<void, main()::<lambda()> >", "/usr/include/c++/12/bits/invoke.h",
 	  MS_ROLE_WRAPPER },
 	{ "Table<std::mutex::native_handle_type>::insert", "table.h", MS_ROLE_NONE },
+	{ "core::ptr::drop_in_place<std::sync::MutexGuard<u64>>", NULL, MS_ROLE_WRAPPER },
+	{ "core::Scheduler::submit", "scheduler.cc", MS_ROLE_NONE },
 	{ "flush_block", NULL, MS_ROLE_NONE },
 };
 
