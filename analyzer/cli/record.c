@@ -154,7 +154,7 @@ static const struct ms_option option_table[] = {
 	MS_OPTION("timeout", "DUR", ms_option_duration, struct options, timeout_ns,
 		  "kill the program after this long, and say who waits for what"),
 	MS_OPTION("buffer", "MIB", ms_option_positive, struct options, buffer_mib,
-		  "the most memory for events not yet written (default: 256)"),
+		  "the most memory for events not yet written (default: 256; 512 if full)"),
 	MS_OPTION("keep", "DUR", ms_option_duration, struct options, keep_ns,
 		  "keep only the recent past: from DUR to twice that; SIGUSR1 saves a snapshot"),
 	MS_OPTION("snapshot-on", "RULE", ms_option_texts, struct options, rules,

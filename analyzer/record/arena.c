@@ -12,17 +12,19 @@
 
 enum {
 	DEFAULT_MIB = 256,
+	FULL_LOCKS_MIB = 512, /* a living thread takes five blocks then, not three */
 	ADDRESS_SPACE_SHARE = 32,
 	BLOCKS_PER_MIB = (1 << 20) / MS_BLOCK_SIZE
 };
 
 /* Under `ulimit -v`, leave the program nearly all of its address space. */
-static int64_t default_mib(void)
+static int64_t default_mib(bool full_locks)
 {
+	rlim_t wanted = full_locks ? FULL_LOCKS_MIB : DEFAULT_MIB;
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_AS, &limit) != 0 ||
-	    limit.rlim_cur / ADDRESS_SPACE_SHARE >> 20 >= DEFAULT_MIB)
-		return DEFAULT_MIB;
+	    limit.rlim_cur / ADDRESS_SPACE_SHARE >> 20 >= wanted)
+		return (int64_t)wanted;
 	return (int64_t)(limit.rlim_cur / ADDRESS_SPACE_SHARE >> 20) + 1;
 }
 
@@ -81,7 +83,7 @@ static void hold_for_life(pthread_mutex_t *life)
 
 struct ms_error *ms_arena_create(struct ms_arena_host *host, int64_t buffer_mib, bool full_locks)
 {
-	int64_t blocks = (buffer_mib ?: default_mib()) * BLOCKS_PER_MIB;
+	int64_t blocks = (buffer_mib ?: default_mib(full_locks)) * BLOCKS_PER_MIB;
 	if (blocks > MS_MAX_BLOCKS)
 		return ms_error_new(MS_ERR_USAGE, "--buffer can be at most %d",
 				    MS_MAX_BLOCKS / BLOCKS_PER_MIB);

@@ -116,6 +116,13 @@ test_a_release_by_another_thread_ends_only_that_hold() {
 	expect_lock graph_lock '.acquisitions == 4 and .holds == 3'
 }
 
+test_five_thousand_living_threads_fit_the_default_buffer() {
+	"$TARGETS/kinds" throng || skip "this machine allows fewer threads"
+	record_target --locks=full kinds throng
+	expect_lock queue_lock '.acquisitions == 5000 and .holds == 5000'
+	expect_json report.json '.dropped_events == 0'
+}
+
 test_a_million_mutexes_are_counted_in_bounded_memory() {
 	local alone
 	alone=$("$TARGETS/kinds" million)

@@ -302,6 +302,31 @@ static void million(void)
 	free(mutexes);
 }
 
+static pthread_barrier_t all_alive;
+
+static void *joins_throng(void *unused)
+{
+	use(&queue_lock, 1);
+	pthread_barrier_wait(&all_alive);
+	return unused;
+}
+
+static void throng(void)
+{
+	enum {
+		COUNT = 5000
+	};
+	static pthread_t threads[COUNT];
+	pthread_attr_t small;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 128 << 10);
+	pthread_barrier_init(&all_alive, NULL, COUNT);
+	for (int i = 0; i < COUNT; i++)
+		CHECK(pthread_create(&threads[i], &small, joins_throng, NULL) == 0);
+	for (int i = 0; i < COUNT; i++)
+		pthread_join(threads[i], NULL);
+}
+
 /* Many events, once standard input gives the word. */
 static void flood(void)
 {
@@ -317,16 +342,11 @@ static void flood(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = { { "c11", c11 },
-						     { "spin", spin },
-						     { "idle", idle },
-						     { "futex", futex },
-						     { "api", api },
-						     { "names", names },
-						     { "order", order },
-						     { "million", million },
-						     { "flood", flood },
-						     { "passed", passed },
-						     { 0 } };
+	static const struct scenario scenarios[] = { { "c11", c11 },	   { "spin", spin },
+						     { "idle", idle },	   { "futex", futex },
+						     { "api", api },	   { "names", names },
+						     { "order", order },   { "million", million },
+						     { "flood", flood },   { "throng", throng },
+						     { "passed", passed }, { 0 } };
 	run_scenario(scenarios, argc, argv);
 }
