@@ -33,6 +33,12 @@ test_worst_windows_are_disjoint_and_earliest_first() {
 	expect_json stdout '.windows[0].worst[0].start_ns == 30000000'
 }
 
+test_worst_windows_have_an_edge_on_a_step() {
+	printf '%s\n' start_ms,duration_ms 0,0 10,10 100,0 >in.csv
+	expect_status 0 mutscope mmu in.csv --json --window 25ms,95ms --worst 9
+	expect_json stdout '[.windows[] | [.worst[].start_ns]] == [[10000000], [0]]'
+}
+
 test_one_window_inside_a_pause_is_enough() {
 	two_pauses
 	expect_status 0 mutscope mmu in.csv

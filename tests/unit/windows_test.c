@@ -242,17 +242,36 @@ static bool is_step(const struct world *world, const struct plain *series, int64
 	       (time < world->trace.duration_ns ? loss(series, time, 1) : 0);
 }
 
+static bool is_position(const struct world *world, const struct plain *series, int64_t start,
+			int64_t window)
+{
+	int64_t end = start + window;
+	if (start < 0 || end > world->trace.duration_ns)
+		return false;
+	return series->end - series->start < window ? start <= series->start && end >= series->end
+						    : start >= series->start && end <= series->end;
+}
+
+static bool is_on_step(const struct world *world, const struct plain *series, int64_t start,
+		       int64_t window)
+{
+	return is_position(world, series, start, window) &&
+	       (is_step(world, series, start) || is_step(world, series, start + window));
+}
+
 static bool is_candidate(const struct world *world, const struct plain *series, int64_t start,
 			 int64_t window)
 {
-	int64_t end = start + window;
-	if (series->end - series->start < window)
-		return start <= series->start && end >= series->end &&
-		       (start == series->start || end == series->end || start == 0 ||
-			end == world->trace.duration_ns);
-	return start >= series->start && end <= series->end &&
-	       (start == series->start || end == series->end || is_step(world, series, start) ||
-		is_step(world, series, end));
+	if (is_on_step(world, series, start, window))
+		return true;
+	if (!is_position(world, series, start, window) ||
+	    (is_position(world, series, start - 1, window) &&
+	     is_position(world, series, start + 1, window)))
+		return false;
+	for (int64_t other = 0; other < world->trace.duration_ns; other++)
+		if (is_on_step(world, series, other, window))
+			return false;
+	return true;
 }
 
 /* The start of the next pick, or -1. */

@@ -95,6 +95,15 @@ static bool is_free(const struct picker *picker, int64_t start_ns)
 	return next_free(picker, start_ns, start_ns) == start_ns;
 }
 
+/* Whether no window of a series has an edge on a step, as when each holds all of its stalls. Its
+ * first and last windows then stand in, or a loss would go unexplained. */
+static bool meets_no_step(const struct ms_series *series, struct ms_span starts, int64_t window_ns)
+{
+	struct ms_span around = { starts.start_ns - 1, starts.end_ns + 1 };
+	return ms_series_lost_ns(series, around) == 0 &&
+	       ms_series_lost_ns(series, ms_span_shift(around, window_ns)) == 0;
+}
+
 /* Finds the worst free window of a range within one cell. */
 static struct ms_error *settle(struct picker *picker, struct range range)
 {
@@ -108,10 +117,12 @@ static struct ms_error *settle(struct picker *picker, struct range range)
 	range.cell_first_ns = range.starts.start_ns;
 	range.most_ns = 0;
 	while (ms_slide_next(slide)) {
-		bool is_corner = slide->on_step || slide->start_ns == all.start_ns ||
-				 slide->start_ns == all.end_ns;
-		if (is_corner && slide->lost_ns > range.most_ns &&
-		    is_free(picker, slide->start_ns)) {
+		if (slide->lost_ns <= range.most_ns)
+			continue;
+		bool at_end = slide->start_ns == all.start_ns || slide->start_ns == all.end_ns;
+		bool is_corner =
+			slide->on_step || (at_end && meets_no_step(series, all, search->window_ns));
+		if (is_corner && is_free(picker, slide->start_ns)) {
 			range.most_ns = slide->lost_ns;
 			range.starts.start_ns = slide->start_ns;
 		}
