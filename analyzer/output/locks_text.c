@@ -51,6 +51,13 @@ static void print_summary(const struct ms_lock_profile *profile, FILE *out)
 	fprintf(out, " lock%s.\n", ms_plural(used));
 }
 
+/* Code with source that is called from code without is an entry point, such as `main`. */
+static bool has_telling_caller(const struct ms_trace *trace, const struct ms_lock_row *row)
+{
+	return row->culprit_caller && (ms_stack_leaf(&trace->symbols, row->culprit_caller)->file ||
+				       !ms_stack_leaf(&trace->symbols, row->culprit)->file);
+}
+
 static struct ms_error *note_lines(struct ms_table *table, const struct ms_trace *trace,
 				   const struct ms_lock_row *row, bool holders)
 {
@@ -69,7 +76,8 @@ static struct ms_error *note_lines(struct ms_table *table, const struct ms_trace
 			      ms_site_text(&trace->symbols, line->stack,
 					   holders ? unknown_holder : unknown_waiter, SITE_COLUMNS)
 				      .text);
-		if (holders && line->stack == row->culprit && row->culprit_caller && line->ns)
+		if (holders && line->stack == row->culprit && line->ns &&
+		    has_telling_caller(trace, row))
 			ms_table_note(table, "%23s%s of that from %s", "",
 				      share_text(row->culprit_caller_ns, line->ns).text,
 				      ms_site_text(&trace->symbols, row->culprit_caller, "",

@@ -1,5 +1,6 @@
 /* report_text.c: the report on one screen. Each topic is its findings, and then their table. */
 #include <ctype.h>
+#include <string.h>
 
 #include "output/hang.h"
 #include "output/names.h"
@@ -263,7 +264,9 @@ struct ms_error *ms_report_print(const struct ms_summary *summary,
 		[MS_TOPIC_PASSES] = print_passes,
 	};
 	const struct ms_trace *trace = summary->trace;
-	const char *title = trace->run.command ? ms_trace_string(trace, trace->run.command) : input;
+	const char *title = strcmp(input, "-") == 0 ? "standard input" : input;
+	if (trace->run.command)
+		title = ms_trace_string(trace, trace->run.command);
 	ms_text_print_styled(out, MS_STYLE_BOLD, ms_text_fit(title, MS_TEXT_COLUMNS).text);
 	fputc('\n', out);
 	MS_TRY(print_paragraph(&findings->run, out));
