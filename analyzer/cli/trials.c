@@ -73,12 +73,27 @@ static struct ms_error *add_run(const struct ms_trials *trials, struct ms_run_se
 	return NULL;
 }
 
+static bool has_operator(const char *command)
+{
+	for (char quote = 0; *command; command++) {
+		if (*command == '\\' && quote != '\'' && command[1])
+			command++;
+		else if (*command == quote)
+			quote = 0;
+		else if (!quote && strchr("'\"", *command))
+			quote = *command;
+		else if (!quote && strchr(";&|(){}!\n", *command))
+			return true;
+	}
+	return false;
+}
+
 /* A shell that stayed, waiting for the program, would be part of the baseline alone. */
 static bool can_replace_shell(const char *command)
 {
 	command += strspn(command, " \t");
 	size_t first_word = strcspn(command, " \t");
-	return !strpbrk(command, ";&|(){}!\n") && !memchr(command, '=', first_word) &&
+	return !has_operator(command) && !memchr(command, '=', first_word) &&
 	       strncmp(command, "exec ", strlen("exec ")) != 0 &&
 	       strncmp(command, "exit ", strlen("exit ")) != 0 &&
 	       strncmp(command, ". ", strlen(". ")) != 0;

@@ -14,6 +14,12 @@ test_the_sides_take_turns_and_print_to_stderr() {
 	expect_equal "$(ls -A tmp)" ""
 }
 
+test_the_baselines_shell_makes_way_for_a_simple_command() {
+	expect_status 0 mutscope check --runs 1 --rule 'deadlocks == 0' \
+		--baseline-command "sh -c 'cat /proc/\$PPID/comm; true'" -- true
+	expect_equal "$(grep -v warning stderr)" mutscope
+}
+
 test_a_command_that_fails_is_an_error() {
 	expect_error 2 "run 1: the command failed with status 7" \
 		mutscope check --rule 'deadlocks == 0' -- sh -c 'exit 7'
