@@ -133,29 +133,34 @@ static inline struct ms_error *read_span(struct csv *csv, const struct row *row,
 	return has_end ? check_end(csv, row, stall->end_ns) : NULL;
 }
 
-static struct ms_error *add_stall(struct csv *csv, const struct row *row)
+static inline struct ms_error *add_stall(struct csv *csv, const struct row *row)
 {
 	const struct ms_text *cells = row->cells;
-	struct ms_stall stall = { .thread = MS_NONE };
-	MS_TRY(read_span(csv, row, &stall));
+	__auto_type stalls = &csv->trace->stalls;
+	MS_TRY(ms_vec_reserve(stalls, stalls->count + 1));
+	/* Filled in place: copying fields just written would hold up the processor. */
+	struct ms_stall *stall = &stalls->items[stalls->count];
+	*stall = (struct ms_stall){ .thread = MS_NONE };
+	MS_TRY(read_span(csv, row, stall));
 	enum ms_cause cause;
 	if (!find_cause(cells[MS_CSV_CAUSE], &cause))
 		return ms_error_new(MS_ERR_FORMAT,
 				    "'%.*s' is not a cause; choose from stw, safepoint, assist, "
 				    "sweep, background and lock",
 				    MS_TEXT_QUOTE(cells[MS_CSV_CAUSE]));
-	stall.cause = cause;
+	stall->cause = cause;
 	if (csv->header.has[MS_CSV_PROCESS] || !csv->trace->processes.count)
-		MS_TRY(find_process(csv, cells[MS_CSV_PROCESS], &stall.process));
+		MS_TRY(find_process(csv, cells[MS_CSV_PROCESS], &stall->process));
 	if (!ms_text_is_empty(cells[MS_CSV_THREAD]))
-		MS_TRY(find_thread(csv, stall.process, cells[MS_CSV_THREAD], &stall.thread));
-	else if (!ms_cause_stops_process(stall.cause))
+		MS_TRY(find_thread(csv, stall->process, cells[MS_CSV_THREAD], &stall->thread));
+	else if (!ms_cause_stops_process(cause))
 		return ms_error_new(MS_ERR_FORMAT, "a stall of cause %s needs a thread",
-				    ms_cause_name(stall.cause));
+				    ms_cause_name(cause));
 	if (!ms_text_is_empty(cells[MS_CSV_LABEL]))
-		MS_TRY(ms_csv_add_text(&csv->trace->symbols, cells[MS_CSV_LABEL], &stall.label));
-	csv->causes |= MS_CAUSE_BIT(stall.cause);
-	return ms_vec_push(&csv->trace->stalls, stall);
+		MS_TRY(ms_csv_add_text(&csv->trace->symbols, cells[MS_CSV_LABEL], &stall->label));
+	csv->causes |= MS_CAUSE_BIT(cause);
+	stalls->count++;
+	return NULL;
 }
 
 /* Fails on anything but a full row of plain cells. */

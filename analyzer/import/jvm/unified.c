@@ -310,6 +310,16 @@ static struct ms_error *read_pause(struct ms_runs *runs, struct ms_unified *unif
 	return NULL;
 }
 
+/* Most pauses are of the kind of the one before, and comparing costs less than hashing. */
+static struct ms_error *find_label(struct ms_runs *runs, const struct ms_unified *unified,
+				   const struct ms_unified_line *line, uint32_t *label)
+{
+	*label = unified->pause.label;
+	return ms_text_is(ms_text_trim(line->label), ms_trace_string(runs->log->trace, *label))
+		       ? NULL
+		       : ms_jvm_add_label(runs, line->label, label);
+}
+
 static struct ms_error *read_stop(struct ms_runs *runs, struct ms_unified *unified,
 				  struct ms_jvm_stops *stops, const struct ms_unified_line *line)
 {
@@ -317,7 +327,7 @@ static struct ms_error *read_stop(struct ms_runs *runs, struct ms_unified *unifi
 				    .duration_ns = line->duration_ns };
 	if (!ms_jvm_find_stamp(runs, &stop))
 		return NULL;
-	MS_TRY(ms_jvm_add_label(runs, line->label, &stop.label));
+	MS_TRY(find_label(runs, unified, line, &stop.label));
 	if (line->kind == MS_UNIFIED_SAFEPOINT)
 		return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_SAFEPOINT, MS_NONE);
 	if (line->kind == MS_UNIFIED_PAUSE)

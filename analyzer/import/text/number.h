@@ -35,8 +35,12 @@ static inline size_t ms_take_digits(struct ms_text *text, uint64_t *value)
 {
 	const char *start = text->at, *at = start;
 	uint64_t sum = *value;
-	for (; at < text->end && ms_is_digit(*at); at++)
-		sum = sum * 10 + (uint64_t)(*at - '0');
+	for (; at != text->end; at++) {
+		uint64_t digit = (uint64_t)(unsigned char)*at - '0';
+		if (digit > 9)
+			break;
+		sum = sum * 10 + digit;
+	}
 	*value = sum;
 	text->at = at;
 	return (size_t)(at - start);
@@ -66,10 +70,9 @@ static inline bool ms_take_decimal_with(struct ms_text *text, char mark, struct 
 	size_t whole = ms_take_digits(text, &digits), places = 0;
 	if (!whole)
 		return false;
-	if (ms_text_size(*text) > 1 && (*text->at == '.' || *text->at == mark) &&
-	    ms_is_digit(text->at[1])) {
-		text->at++;
+	if (ms_take_char(text, '.') || ms_take_char(text, mark)) {
 		places = ms_take_digits(text, &digits);
+		text->at -= !places;
 	}
 	*out = whole + places <= MS_DECIMAL_DIGITS
 		       ? (struct ms_decimal){ digits, -(int)places }
