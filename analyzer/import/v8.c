@@ -27,7 +27,8 @@ struct pause {
 struct v8_log {
 	struct ms_runs runs;
 	int64_t marking_ns;
-	bool in_crash_report; /* which prints the last few lines again */
+	bool in_crash_report;  /* which prints the last few lines again */
+	bool starts_in_report; /* some isolate's first pause is known only from one */
 };
 
 static bool is_isolate(char c)
@@ -160,9 +161,16 @@ static bool has_pause_figures(struct ms_text text)
 	       (ms_take_past(&text, ") -> ") && ms_text_has(text, ") MB, "));
 }
 
+static bool opens_crash_report(struct ms_text text)
+{
+	return ms_text_starts(text, "<--- Last few GCs");
+}
+
 static bool starts_at(struct ms_text text)
 {
 	struct line line;
+	if (opens_crash_report(text))
+		return true;
 	return take_prefix(&text, &line) ? looks_like_pause(line.text) : has_pause_figures(text);
 }
 
@@ -190,6 +198,7 @@ static struct ms_error *read_record(struct v8_log *log, const struct line *line)
 	if (!(has_pairs(line->text) ? parse_pairs : parse_plain)(line->text, &pause))
 		return looks_like_pause(line->text) || runs->log->unended ? ms_log_reject(runs->log)
 									  : NULL;
+	log->starts_in_report |= log->in_crash_report && !ms_runs_current(runs)->record_count;
 	if (pause.marking_ns <= MS_TIME_MAX - log->marking_ns)
 		log->marking_ns += pause.marking_ns;
 	struct ms_stall stall = { .thread = MS_NONE, .cause = MS_CAUSE_STW };
@@ -215,7 +224,7 @@ static bool is_remnant(const struct v8_log *log, struct ms_text text)
 static struct ms_error *read_foreign(struct v8_log *log, struct ms_text text)
 {
 	if (ms_text_starts(text, "<--- ") || ms_text_starts(text, "FATAL ERROR"))
-		log->in_crash_report = ms_text_has(text, "Last few GCs");
+		log->in_crash_report = opens_crash_report(text);
 	if (is_remnant(log, text))
 		return ms_log_reject(log->runs.log);
 	ms_log_pass_over(log->runs.log);
@@ -242,6 +251,9 @@ static struct ms_error *finish(struct v8_log *log, struct ms_trace *trace)
 	MS_TRY(ms_log_account(log->runs.log, ""));
 	MS_TRY(ms_runs_finish(&log->runs));
 	MS_TRY(ms_symbols_add_string(&trace->symbols, "V8", &trace->run.runtime));
+	if (log->starts_in_report)
+		MS_TRY(ms_trace_warn(trace, "A crash report shows only the last few collections; "
+					    "run with --trace-gc to see them all."));
 	if (log->marking_ns)
 		MS_TRY(ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
 					    "V8 also spent %s in incremental marking steps, which "

@@ -148,6 +148,8 @@ static struct text_case cases[] = {
 	      "{\"log\":\"02 secs]\\r\\n\",\"stream\":\"stdout\"}\n", "0+2"),
 	READS("a wrapper's time stands in", DAY "01.000Z [GC 7K->5K(9K), 0.002 secs]\n"
 	      DAY "02.000Z [GC 7K->5K(9K), 0.001 secs]\n", "0+2, 1001+1"),
+	READS("a build server's dates", "[" DAY "01.000Z] " YOUNG("0.101s", 0, 1.0)
+	      "[" DAY "05.000Z] " YOUNG("0.201s", 1, 1.0), "0+1, 100+1"),
 	READS("the journal as JSON", "{\"_PID\":\"7\",\"MESSAGE\":\"[1.000s] GC(0) Pause Young 1.5ms\"}\n", "0+1.5"),
 	READS("containers side by side, in colour", "\033[36ma-1  | \033[0m" YOUNG("0.101s", 0, 1.0)
 	      "b-1  | " YOUNG("0.102s", 0, 1.0) "a-1  | " YOUNG("0.201s", 1, 1.0), "0+1, 1+1 #1, 100+1"),
@@ -162,6 +164,8 @@ static struct text_case cases[] = {
 	      .label = "Mark-Compact"),
 	READS("a crash report repeats lines", SCAVENGE("7:0xa", 41, 1) "<--- Last few GCs --->\n"
 	      SCAVENGE("7:0xa", 41, 1), "0+1"),
+	READS("a crash report alone", "<--- Last few GCs --->\n" SCAVENGE("7:0xa", 41, 1), "0+1",
+	      .message = "only the last few collections"),
 	READS("a damaged V8 line", SCAVENGE("7:0xa", 41, 1) SCAVENGE("7:0xa", 51, x), "0+1", .message = "(line 2)"),
 	READS("a first line without its prefix", "3.9 (4.0) -> 3.7 (5.0) MB, 2 / 0.00 ms\n"
 	      SCAVENGE("7:0xa", 41, 1), "0+1", .message = "(line 1)"),
@@ -232,12 +236,27 @@ static void a_cut_never_shortens_a_pause(void **state)
 	}
 }
 
+static void utf16_may_be_appended(void **state)
+{
+	(void)state;
+	char text[256] = YOUNG("1.000s", 0, 1.0) YOUNG("2.000s", 1, 1.0);
+	size_t size = strlen(text);
+	for (const char *at = "[3.000s][gc] GC(2) Pause Full 2.0ms\r\n"; *at; size += 2)
+		text[size] = *at++;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+	assert_ok(import_bytes(text, size, &trace));
+	MS_AUTO_FREE char *stalls = describe_stalls(&trace);
+	assert_string_equal(stalls, "0+1, 1000+1, 1999+2");
+	assert_int_equal(trace.warnings.count, 0);
+}
+
 int main(void)
 {
-	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
+	struct CMUnitTest tests[3 + MS_COUNT_OF(cases)] = {
 		cmocka_unit_test(order_does_not_matter),
 		cmocka_unit_test(a_cut_never_shortens_a_pause),
+		cmocka_unit_test(utf16_may_be_appended),
 	};
-	list_text_cases(cases, MS_COUNT_OF(cases), tests + 2);
+	list_text_cases(cases, MS_COUNT_OF(cases), tests + 3);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -119,12 +119,26 @@ static bool take_fields(struct ms_text *text, struct ms_decorators *out)
 	       (ms_stamp_has_time(&out->stamp) || ms_decorators_are_gc(out));
 }
 
+/* A build server may put its own date in brackets before each line. */
+static void prefer_inner_fields(struct ms_text *text, struct ms_decorators *out)
+{
+	struct ms_text rest = *text;
+	struct ms_decorators inner;
+	if (!ms_take_char(&rest, '[') || !take_fields(&rest, &inner))
+		return;
+	if (!ms_stamp_has_time(&inner.stamp))
+		inner.stamp = out->stamp;
+	*out = inner;
+	*text = rest;
+}
+
 bool ms_take_decorators(struct ms_text *line, struct ms_decorators *out)
 {
 	struct ms_text rest = *line, before;
 	while (ms_take_char(&rest, '[') || ms_take_until(&rest, '[', &before)) {
 		bool opens_line = rest.at == line->at + 1;
 		if (take_fields(&rest, out)) {
+			prefer_inner_fields(&rest, out);
 			out->shape = out->shape * 2 + opens_line;
 			*line = rest;
 			return true;

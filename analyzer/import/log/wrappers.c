@@ -176,10 +176,13 @@ static bool is_colour_code(char c)
 	return ms_is_digit(c) || c == ';';
 }
 
+/* PowerShell appends UTF-16 to a file of any encoding. Such lines end in a NUL, and without
+ * their NULs they are as good as converted, since a runtime's own words are ASCII. */
 static inline struct ms_error *clean(struct ms_wrappers *wrappers, struct ms_text *line)
 {
 	struct ms_text rest = *line;
-	if (!ms_text_has(rest, "\033[") && !ms_text_has(rest, "\xc2\xa0"))
+	bool is_wide = !ms_text_is_empty(rest) && !rest.end[-1];
+	if (!is_wide && !ms_text_has(rest, "\033[") && !ms_text_has(rest, "\xc2\xa0"))
 		return NULL;
 	MS_TRY(ms_vec_reserve(&wrappers->cleaned, ms_text_size(rest)));
 	char *to = wrappers->cleaned.items;
@@ -187,11 +190,12 @@ static inline struct ms_error *clean(struct ms_wrappers *wrappers, struct ms_tex
 		if (ms_take(&rest, "\033[")) {
 			ms_take_while(&rest, is_colour_code);
 			rest.at += ms_is_letter(ms_text_first(rest));
-		} else {
+		} else if (!ms_take_char(&rest, '\0')) {
 			*to++ = (char)(ms_take(&rest, "\xc2\xa0") ? ' ' : *rest.at++);
 		}
 	}
 	*line = (struct ms_text){ wrappers->cleaned.items, to };
+	ms_take_last(line, "\r");
 	return NULL;
 }
 
