@@ -97,11 +97,8 @@ static char *inner_scope(char *name)
 	return NULL;
 }
 
-struct ms_short_text ms_name_fit(const char *name, size_t columns)
+static struct ms_short_text shorten(char *copy, size_t columns)
 {
-	char *copy = ms_text_width(name) > columns ? strdup(name) : NULL;
-	if (!copy)
-		return ms_text_fit(name, columns);
 	collapse(copy, "()", 0);
 	for (size_t depth = MAX_KEPT_DEPTH; depth-- && ms_text_width(copy) > columns;)
 		collapse(copy, "<>", depth);
@@ -118,7 +115,13 @@ struct ms_short_text ms_name_fit(const char *name, size_t columns)
 			return out;
 		}
 	}
-	struct ms_short_text out = ms_text_fit(rest, columns);
+	return ms_text_fit(rest, columns);
+}
+
+struct ms_short_text ms_name_fit(const char *name, size_t columns)
+{
+	char *copy = ms_text_width(name) > columns ? strdup(name) : NULL;
+	struct ms_short_text out = copy ? shorten(copy, columns) : ms_text_fit(name, columns);
 	free(copy);
 	return out;
 }

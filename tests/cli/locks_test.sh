@@ -68,8 +68,8 @@ test_a_deadlock_is_found_in_the_default_mode() {
 	mutscope locks scene.trace >text
 	expect_text text "Deadlock: 2 threads"
 	expect_text text "still held at the end by thread"
-	mutscope report scene.trace >report
-	expect_text report "(lock_scenes), which never released it"
+	mutscope report scene.trace >summary
+	expect_text summary "(lock_scenes), which never released it"
 	expect_text text "table_then_graph (lock_scenes.c:"
 }
 
