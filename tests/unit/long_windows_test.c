@@ -115,6 +115,37 @@ static void any_count_of_threads_may_be_active(void **state)
 	end(&fixture);
 }
 
+/* Each wait hides many cells of pauses. Alone, a thread has the same u(t) with no overlay. */
+static void long_waits_over_pauses_are_exact(void **state)
+{
+	enum {
+		THREADS = 6,
+		PAUSES = 4000,
+		LENGTHS = 5
+	};
+	(void)state;
+	const int64_t windows_ns[LENGTHS] = { 20000, 45000, 70001, 150000, 390000 };
+	for (int64_t thread = 0; thread < THREADS; thread++) {
+		double mmu[2][LENGTHS], bmu[2][LENGTHS];
+		for (int per_thread = 0; per_thread < 2; per_thread++) {
+			struct fixture fixture;
+			begin(&fixture, 1);
+			for (int64_t i = 0; i < PAUSES; i++)
+				stall(&fixture, MS_NONE, 100 * i + i * i % 37, 1 + i * i % 61);
+			for (int64_t i = 0; i < 5; i++)
+				stall(&fixture, 0, 75000 * i + 4111 * (i * thread % 5),
+				      9000 + 7001 * ((i + thread) % 7));
+			build(&fixture, per_thread);
+			assert_ok(ms_mmu_curve(fixture.utilization, windows_ns, LENGTHS,
+					       mmu[per_thread], bmu[per_thread]));
+			end(&fixture);
+		}
+		assert_memory_equal(mmu[0], mmu[1], sizeof mmu[0]);
+		for (size_t i = 0; i < LENGTHS; i++)
+			assert_true(fabs(bmu[0][i] - bmu[1][i]) < 1e-14);
+	}
+}
+
 static void quiet_threads_do_not_copy_the_pauses(void **state)
 {
 	enum {
@@ -258,6 +289,7 @@ int main(void)
 		cmocka_unit_test(nanoseconds_count_after_years),
 		cmocka_unit_test(a_quantile_at_the_top_of_a_point_mass_is_that_point),
 		cmocka_unit_test(any_count_of_threads_may_be_active),
+		cmocka_unit_test(long_waits_over_pauses_are_exact),
 		cmocka_unit_test(quiet_threads_do_not_copy_the_pauses),
 	};
 	for (size_t i = 0; i < MS_COUNT_OF(rhythms); i++)

@@ -36,6 +36,16 @@ double ms_series_lost_ns(const struct ms_series *series, struct ms_span span)
 			  series->own.scale);
 }
 
+/* Steps over the pauses that end before a time. A long wait hides many, from each waiter. */
+static const struct ms_span *pause_after(const struct ms_series *series,
+					 const struct ms_span *pause, int64_t time_ns)
+{
+	for (int steps = 0; steps < MS_CELL_PIECES; steps++, pause++)
+		if (pause->end_ns >= time_ns)
+			return pause;
+	return ms_steps_find(series->pauses, time_ns).piece;
+}
+
 /* Adds to `merged` the parts of an overlay that lie within a span of its life. */
 static struct ms_error *merge(const struct ms_series *series, struct ms_span span,
 			      struct ms_steps *merged)
@@ -47,6 +57,9 @@ static struct ms_error *merge(const struct ms_series *series, struct ms_span spa
 		if (next->start_ns >= span.end_ns)
 			return NULL;
 		MS_TRY(ms_steps_add(merged, ms_span_clip(*next, span.start_ns, span.end_ns)));
+		if (next->end_ns >= span.end_ns)
+			return NULL;
+		pause = pause_after(series, pause, next->end_ns);
 	}
 }
 
@@ -124,6 +137,39 @@ struct ms_error *ms_series_open(const struct ms_series *series, struct ms_span r
 	return NULL;
 }
 
+/* What own stalls add to the pauses before one of their marks. `piece` ends after the mark. */
+static double extra_at(const struct ms_series *series, size_t piece, const struct ms_mark *mark)
+{
+	if (series->own.pieces.items[piece].start_ns >= mark->time_ns)
+		return (double)series->extra_ns[piece];
+	return (double)(int64_t)(area_before(series, mark->time_ns) - mark->area);
+}
+
+/* The mark of a cell that lies inside one own stall, where the loss is a straight line. */
+static struct ms_mark stalled_mark(struct ms_span cell, int64_t lost_ns)
+{
+	double margin = MS_BAND_MARGIN * (double)(lost_ns + ms_span_ns(cell));
+	return (struct ms_mark){ .time_ns = cell.start_ns,
+				 .lost = (double)lost_ns,
+				 .slope = 1,
+				 .above = margin,
+				 .below = margin };
+}
+
+/* Adds the marks of the cells from `*shared` on that lie inside an own stall and begin by
+ * `last_ns`, and steps over them. */
+static struct ms_error *mark_stall(const struct ms_series *series, struct ms_span stall,
+				   int64_t last_ns, const struct ms_mark **shared,
+				   struct ms_steps *scratch)
+{
+	int64_t kept_ns = stall.start_ns - (int64_t)area_before(series, stall.start_ns);
+	for (; (*shared)->time_ns <= last_ns && (*shared)[1].time_ns <= stall.end_ns; ++*shared) {
+		struct ms_span cell = { (*shared)->time_ns, (*shared)[1].time_ns };
+		MS_TRY(ms_vec_push(&scratch->marks, stalled_mark(cell, cell.start_ns - kept_ns)));
+	}
+	return NULL;
+}
+
 struct ms_error *ms_series_marks(const struct ms_series *series, struct ms_span range,
 				 struct ms_steps *scratch, const struct ms_mark **marks)
 {
@@ -136,15 +182,23 @@ struct ms_error *ms_series_marks(const struct ms_series *series, struct ms_span 
 	const struct ms_span *own = series->own.pieces.items;
 	size_t before = own_after(series, range.start_ns), begun = before;
 	scratch->marks.count = 0;
-	for (; shared->time_ns <= range.end_ns; shared++) {
+	while (shared->time_ns <= range.end_ns) {
 		while (own[before].end_ns <= shared->time_ns)
 			before++;
+		if (own[before].start_ns <= shared->time_ns &&
+		    own[before].end_ns >= shared[1].time_ns) {
+			MS_TRY(mark_stall(series, own[before], range.end_ns, &shared, scratch));
+			continue;
+		}
 		while (own[begun].start_ns < ms_earlier(shared[1].time_ns, range.end_ns))
 			begun++;
-		struct ms_mark mark = *shared;
-		mark.lost += (double)series->extra_ns[before];
-		mark.above += (double)(series->extra_ns[begun] - series->extra_ns[before]);
-		mark.above += MS_BAND_MARGIN * (double)series->extra_ns[begun];
+		double first_ns = extra_at(series, before, shared);
+		double last_ns = begun > before && own[begun - 1].end_ns > shared[1].time_ns
+					 ? extra_at(series, begun - 1, shared + 1)
+					 : (double)series->extra_ns[begun];
+		struct ms_mark mark = *shared++;
+		mark.lost += first_ns;
+		mark.above += last_ns - first_ns + MS_BAND_MARGIN * last_ns;
 		MS_TRY(ms_vec_push(&scratch->marks, mark));
 	}
 	MS_TRY(ms_vec_push(&scratch->marks, *shared));
