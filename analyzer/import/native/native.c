@@ -105,7 +105,7 @@ static struct ms_error *read_chunks(struct reading *reading)
 static struct ms_error *read_native(struct ms_input *input, unsigned needs, struct ms_trace *trace)
 {
 	MS_CLEANUP(free_reading)
-	struct reading reading = { input, .chunks.rows = { trace, needs } };
+	struct reading reading = { input, .chunks.rows = { .trace = trace, .needs = needs } };
 	uint64_t lost_events = 0;
 	MS_TRY(read_file_header(input, &lost_events));
 	MS_TRY(read_chunks(&reading));
