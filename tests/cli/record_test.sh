@@ -104,8 +104,7 @@ test_sigterm_reaches_the_program_and_the_trace_is_finished() {
 test_ctrl_c_reaches_the_program_once() {
 	need script
 	echo 'trap "echo interrupt" INT; echo ready; while ! read -r line; do :; done' >program
-	set -m # or a background job ignores SIGINT
-	start env SHELL=/bin/sh script -qec "exec '$MUTSCOPE' record -- sh program" /dev/null
+	start env --default-signal=INT SHELL=/bin/sh script -qec "exec '$MUTSCOPE' record -- sh program" /dev/null
 	printf '\003' >&9
 	wait_until grep -q interrupt stdout
 	echo >&9

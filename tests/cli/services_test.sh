@@ -150,7 +150,9 @@ test_a_bad_or_busy_port_is_refused_before_the_program_starts() {
 
 test_the_program_inherits_nothing() {
 	need_server
-	local look='ls /proc/self/fd /proc/self/task | wc -l; grep -E "^Sig(Blk|Ign)" /proc/self/status'
+	# Signal 33 is glibc's own: make leaves it ignored, and any first thread installs its handler.
+	local look='ls /proc/self/fd /proc/self/task | wc -l
+		grep -E "^Sig(Blk|Ign)" /proc/self/status | sed -E "/Ign/s/1(.{8})$/0\1/"'
 	expect_equal "$(mutscope record --keep 1s --metrics 0 -- sh -c "$look" 2>log)" "$(sh -c "$look")"
 }
 
