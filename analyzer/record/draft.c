@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/copy.h"
+
 int ms_fd_above_standard(int fd)
 {
 	if (fd < 0 || fd > STDERR_FILENO)
@@ -32,9 +34,8 @@ static struct ms_error *choose_hidden_path(struct ms_draft *draft, const char *p
 struct ms_error *ms_draft_open(struct ms_draft *draft, const char *path, mode_t mode)
 {
 	*draft = (struct ms_draft){ .fd = -1 };
-	MS_AUTO_FREE char *folder = strndup(path, (size_t)(basename(path) - path));
-	if (!folder)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *folder = NULL;
+	MS_TRY(ms_copy_text(path, (size_t)(basename(path) - path), &folder));
 	/* Only through /proc can a nameless file be given a name without privilege. */
 	if (access("/proc/self/fd", X_OK) == 0)
 		draft->fd = open(*folder ? folder : ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);

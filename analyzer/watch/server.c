@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/copy.h"
 #include "config.h"
 #include "output/prometheus.h"
 #include "record/draft.h"
@@ -39,11 +40,10 @@ static struct ms_error *resolve(const char *address, struct addrinfo **found)
 	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
 	size_t digits = strspn(port, "0123456789");
 	bool bracketed = colon && *address == '[' && colon[-1] == ']';
-	MS_AUTO_FREE char *host = colon ? strndup(address + bracketed,
-						  (size_t)(colon - address) - (bracketed ? 2 : 0))
-					: strdup("127.0.0.1");
-	if (!host)
-		return &ms_out_of_memory;
+	MS_AUTO_FREE char *host = NULL;
+	MS_TRY(colon ? ms_copy_text(address + bracketed,
+				    (size_t)(colon - address) - (bracketed ? 2 : 0), &host)
+		     : ms_copy_string("127.0.0.1", &host));
 	if (!digits || port[digits] || strtol(port, NULL, 10) > UINT16_MAX || !*host ||
 	    (!bracketed && strchr(host, ':')))
 		return ms_error_new(MS_ERR_USAGE,
