@@ -206,7 +206,9 @@ static struct ms_error *follow(struct recording *recording)
 		if (recording->child.ended || left_ns <= 0)
 			return NULL;
 		MS_TRY(ms_threads_poll(session));
-		if (session->now_ns - session->writer.start_ns >= chunk_ns ||
+		/* The first chunks double in length, so that a short trace too survives a cut. */
+		if (session->now_ns - session->writer.start_ns >=
+			    shorter(chunk_ns, session->writer.start_ns) ||
 		    recording->signalled || session->writer.event_count >= CHUNK_EVENTS)
 			MS_TRY(checkpoint(recording, false));
 	}
