@@ -116,10 +116,12 @@ struct ms_error *ms_curve_add_quantiles(const struct ms_trace *trace,
 			continue;
 		const double q[] = { 0.01, 0.1 };
 		double at[MS_COUNT_OF(q)];
+		ms_window_progress(i, count);
 		MS_TRY(ms_window_quantiles(utilization, window_ns, q, MS_COUNT_OF(q), at));
 		MS_TRY(ms_vec_push(&curve->quantiles,
 				   (struct ms_quantile_point){ window_ns, at[0], at[1] }));
 	}
+	ms_window_progress(count, count);
 	return NULL;
 }
 

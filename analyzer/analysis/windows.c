@@ -74,12 +74,21 @@ struct length {
 	size_t index; /* in the caller's arrays */
 };
 
+void (*ms_window_watcher)(size_t done, size_t total);
+
+void ms_window_progress(size_t done, size_t total)
+{
+	if (ms_window_watcher && total > 1)
+		ms_window_watcher(done, total);
+}
+
 struct job {
 	const struct ms_utilization *utilization;
 	const struct ms_window_figures *figures;
 	MS_VEC(struct length) lengths; /* those that fit, shortest first */
 	size_t run_size;
 	atomic_size_t taken; /* counting from the longest */
+	atomic_size_t done;
 };
 
 static void job_free(struct job *job)
@@ -105,21 +114,25 @@ static struct ms_error *find_figures(struct ms_search *search, const struct leng
 			       &figures->worst_counts[i]);
 }
 
-static struct ms_error *take_runs(struct job *job)
+static struct ms_error *take_runs(struct job *job, bool is_caller)
 {
 	MS_CLEANUP(ms_search_free) struct ms_search search;
 	MS_TRY(ms_search_init(&search, job->utilization, job->figures->bmu));
 	size_t count = job->lengths.count;
 	for (size_t first; (first = atomic_fetch_add(&job->taken, job->run_size)) < count;)
-		for (size_t i = first; i < first + job->run_size && i < count; i++)
+		for (size_t i = first; i < first + job->run_size && i < count; i++) {
+			if (is_caller)
+				ms_window_progress(job->done, count);
 			MS_TRY(find_figures(&search, &job->lengths.items[count - 1 - i],
 					    job->figures));
+			job->done++;
+		}
 	return NULL;
 }
 
 static void *work(void *job)
 {
-	return take_runs(job);
+	return take_runs(job, false);
 }
 
 static size_t workers_for(const struct job *job)
@@ -143,7 +156,7 @@ static struct ms_error *run_job(struct job *job)
 	/* If a thread cannot be had, the others do its share. */
 	while (started + 1 < workers && !pthread_create(&threads[started], NULL, work, job))
 		started++;
-	struct ms_error *err = take_runs(job);
+	struct ms_error *err = take_runs(job, true);
 	while (started) {
 		void *other;
 		pthread_join(threads[--started], &other);
@@ -152,6 +165,7 @@ static struct ms_error *run_job(struct job *job)
 		else
 			err = other;
 	}
+	ms_window_progress(job->lengths.count, job->lengths.count);
 	return err;
 }
 

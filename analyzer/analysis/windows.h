@@ -59,4 +59,10 @@ struct ms_error *ms_window_search(const struct ms_utilization *utilization,
 				  const int64_t *windows_ns, size_t count,
 				  const struct ms_window_figures *figures);
 
+/* If set, hears on the caller's thread how many lengths a search has done: `total` only at
+ * its end. */
+extern void (*ms_window_watcher)(size_t done, size_t total);
+/* Tells the watcher, unless there is only one length. */
+void ms_window_progress(size_t done, size_t total);
+
 #endif

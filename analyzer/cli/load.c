@@ -30,6 +30,7 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 	ms_progress_begin_reading(strcmp(path, "-") ? path : "standard input");
 	struct ms_error *err = ms_import_path(path, needs, trace);
 	ms_progress_end();
+	ms_progress_watch_searches();
 	return err ?: ms_trace_narrow(trace, &invocation->filter);
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "analysis/windows.h"
 #include "base/duration.h"
 #include "base/input.h"
 #include "output/text.h"
@@ -19,7 +20,7 @@ static struct {
 	const char *name;
 	int64_t next_ns;
 	bool shown;
-} reading;
+} line;
 
 /* A job in the background must not draw over what its user is typing. */
 static bool is_watched(void)
@@ -28,14 +29,38 @@ static bool is_watched(void)
 	return ms_is_terminal(stderr) && (foreground < 0 || foreground == getpgrp());
 }
 
-static void show_reading(uint64_t done, uint64_t total)
+/* If it says yes, the caller draws the line. */
+static bool is_due(void)
 {
 	int64_t now_ns = ms_monotonic_ns();
-	if (now_ns < reading.next_ns || !is_watched())
+	if (now_ns < line.next_ns || !is_watched())
+		return false;
+	line.next_ns = now_ns + EVERY_NS;
+	line.shown = true;
+	return true;
+}
+
+static void show_search(size_t done, size_t total)
+{
+	if (done == total) {
+		ms_progress_end();
+	} else if (is_due()) {
+		fprintf(stderr, "searching windows: %zu of %zu lengths" ERASE_LINE "\r", done,
+			total);
+		fflush(stderr);
+	}
+}
+
+void ms_progress_watch_searches(void)
+{
+	ms_window_watcher = ms_is_terminal(stderr) ? show_search : NULL;
+}
+
+static void show_reading(uint64_t done, uint64_t total)
+{
+	if (!is_due())
 		return;
-	reading.next_ns = now_ns + EVERY_NS;
-	reading.shown = true;
-	fprintf(stderr, "reading %s: %.0f MB", ms_text_fit(reading.name, NAME_COLUMNS).text,
+	fprintf(stderr, "reading %s: %.0f MB", ms_text_fit(line.name, NAME_COLUMNS).text,
 		(double)done / 1e6);
 	if (total >= done && total)
 		fprintf(stderr, " (%.0f%%)", 100 * (double)done / (double)total);
@@ -45,19 +70,19 @@ static void show_reading(uint64_t done, uint64_t total)
 
 void ms_progress_begin_reading(const char *name)
 {
-	reading.name = name;
-	reading.next_ns = ms_monotonic_ns() + FIRST_NS;
+	line.name = name;
+	line.next_ns = ms_monotonic_ns() + FIRST_NS;
 	ms_input_watcher = ms_is_terminal(stderr) ? show_reading : NULL;
 }
 
 void ms_progress_end(void)
 {
 	ms_input_watcher = NULL;
-	if (reading.shown) {
+	if (line.shown) {
 		fputs(ERASE_LINE, stderr);
 		fflush(stderr);
 	}
-	reading.shown = false;
+	line.shown = false;
 }
 
 void ms_progress_note(const char *format, ...)
