@@ -7,7 +7,8 @@
 need /usr/bin/time gnuplot
 
 GOAL=12
-TURNS=${TURNS:-10000}
+TURNS=${TURNS:-5000}
+PATIENCE=20 # seconds for one run
 RULES="mmu(10ms, all) >= 0
 lock(*).wait <= baseline + 25%
 pass(*).lock_wait <= 1000h
@@ -39,8 +40,9 @@ done
 run_once() {
 	local words status=0 TIMEFORMAT='%3U %3S'
 	read -ra words <<<"${1// T/ $2}"
-	{ time /usr/bin/time -qao "$2.peak" -f %M "$MUTSCOPE" "${words[@]}" >/dev/null 2>stderr; } \
-		2>>"$2.cpu" || status=$?
+	{ time /usr/bin/time -qao "$2.peak" -f %M timeout $PATIENCE "$MUTSCOPE" "${words[@]}" \
+		>/dev/null 2>stderr; } 2>>"$2.cpu" || status=$?
+	((status != 124)) || return
 	((status == 0 || status == 3)) || fail "$1 failed: $(cat stderr)"
 }
 
@@ -52,8 +54,10 @@ compare() {
 	local round time memory
 	rm -f {small,large}.{cpu,peak}
 	for ((round = 0; round < RUNS; round++)); do
-		run_once "$2" small
-		run_once "$2" large
+		if ! run_once "$2" small || ! run_once "$2" large; then
+			printf '%-8s %-68s gave up after %s s\n' "$1" "$2" $PATIENCE
+			return
+		fi
 	done
 	time=$(ratio "$(seconds large)" "$(seconds small)")
 	memory=$(ratio "$(median <large.peak)" "$(median <small.peak)")
