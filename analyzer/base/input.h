@@ -27,7 +27,8 @@ void ms_input_skip(struct ms_input *input, size_t size);
 /* Whether the stream ended in the middle of compressed data. */
 bool ms_input_was_cut(const struct ms_input *input);
 
-/* If set, it hears how many stored bytes of a file have been read, and of how many (0 for a pipe). */
+/* If set, it hears how many stored bytes of a file have been read, and of how many (0 for a pipe).
+ */
 extern void (*ms_input_watcher)(uint64_t done, uint64_t total);
 
 #endif

@@ -100,12 +100,12 @@ struct ms_error *ms_lock_write(struct ms_session *session, struct ms_live_proces
 		return NULL;
 	if (lock->origin)
 		MS_TRY(name_from_origin(&session->symbolizer, lock));
-	struct ms_lock_row row = { .id = lock->id,
-				   .process = process->id,
-				   .kind = lock->kind,
-				   .flags = lock->flags,
-				   .counted = lock->counted,
-				   .earlier_instances = lock->written_instances };
+	struct ms_family_row row = { .id = lock->id,
+				     .process = process->id,
+				     .kind = lock->kind,
+				     .flags = lock->flags,
+				     .counted = lock->counted,
+				     .earlier_instances = lock->written_instances };
 	MS_TRY(ms_writer_string(&session->writer, lock->name ?: "other", &row.name));
 	lock->segment = session->writer.segment;
 	return ms_writer_add(&session->writer, MS_TABLE_LOCKS, &row);

@@ -156,7 +156,7 @@ static struct ms_error *write_span(struct ms_session *session, const struct ms_l
 	MS_TRY(ms_writer_string(&session->writer, span->name, &name));
 	if (spans == &thread->passes)
 		return ms_writer_add(&session->writer, MS_TABLE_PASSES,
-				     &(struct ms_pass_row){ row, name, (int64_t)depth });
+				     &(struct ms_pass_run_row){ row, name, (int64_t)depth });
 	session->pauses += span->cause == MS_CAUSE_STW && !(flags & MS_ROW_PROVISIONAL);
 	return ms_writer_add(&session->writer, MS_TABLE_STALLS,
 			     &(struct ms_stall_row){ row, span->cause, name });

@@ -77,8 +77,9 @@ static struct ms_error *add_frame(struct ms_symbolizer *symbolizer,
 		frame.flags |= role == MS_ROLE_NONE ? 0 : MS_FRAME_WRAPPER;
 	} else {
 		char text[320];
-		snprintf(text, sizeof text, "%.256s+0x%" PRIx64, module ?: "[generated]", offset);
-		MS_TRY(ms_symbols_add_string(symbols, text, &frame.function));
+		snprintf(text, sizeof text, "%.256s+0x%" PRIx64, module ?: "", offset);
+		MS_TRY(ms_symbols_add_string(symbols, module ? text : "[generated code]",
+					     &frame.function));
 		frame.flags |= MS_FRAME_UNNAMED;
 	}
 	MS_TRY(ms_symbols_add_frame(symbols, &frame, id));
@@ -87,6 +88,8 @@ static struct ms_error *add_frame(struct ms_symbolizer *symbolizer,
 
 static struct ms_error *frames_at(struct ms_symbolizer *symbolizer, uint64_t place, uint32_t *stack)
 {
+	/* A JIT's addresses say nothing, and are without end. */
+	place = ms_place_module(place) ? place : 0;
 	const uint64_t *known = ms_map_find(&symbolizer->stacks, place);
 	*stack = known ? (uint32_t)*known : 0;
 	if (known)

@@ -53,7 +53,7 @@ static struct ms_error *declare(struct ms_writer *writer, const struct shape *sh
 						       .pid = PROCESS,
 						       .observed = MS_SEES_ALL }));
 	for (int64_t id = 1; id <= shape->locks; id++) {
-		struct ms_lock_row lock = { .id = id, .process = PROCESS, .counted = true };
+		struct ms_family_row lock = { .id = id, .process = PROCESS, .counted = true };
 		MS_TRY(add_name(writer, "lock", id, &lock.name));
 		MS_TRY(ms_writer_add(writer, MS_TABLE_LOCKS, &lock));
 		MS_TRY(ms_writer_add(writer, MS_TABLE_COUNTS, &(struct ms_count_row){ id, 0, 1 }));
@@ -102,7 +102,7 @@ static struct ms_error *add_turn(struct ms_writer *writer, const struct shape *s
 	int64_t noise_ns = turn * turn % 9973, acquired_ns = (turn + shape->waiters) * TURN_NS;
 	struct ms_span_row wait = { turn * TURN_NS + noise_ns, shape->waiters * TURN_NS - noise_ns,
 				    1 + turn % shape->threads, 0 };
-	struct ms_pass_row outer = { .span = wait }, inner = { .span = wait, .depth = 1 };
+	struct ms_pass_run_row outer = { .span = wait }, inner = { .span = wait, .depth = 1 };
 	outer.span.length_ns += TURN_NS / 2;
 	if (turn < shape->threads)
 		MS_TRY(add_thread(writer, shape, &outer.span));

@@ -64,7 +64,8 @@ static void only_mentioned_causes_are_observed(void **state)
 	assert_int_equal(trace.observed,
 			 MS_SEES_TIME | MS_CAUSE_BIT(MS_CAUSE_SWEEP) | MS_CAUSE_BIT(MS_CAUSE_LOCK));
 	assert_int_equal(trace.resolution_ns, 100 * MS_US);
-	assert_non_null(strstr(ms_trace_gap(&trace, MS_CAUSE_BIT(MS_CAUSE_STW)), "a row of length 0"));
+	assert_non_null(
+		strstr(ms_trace_gap(&trace, MS_CAUSE_BIT(MS_CAUSE_STW)), "a row of length 0"));
 }
 
 int main(void)

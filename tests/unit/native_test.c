@@ -37,7 +37,7 @@ static void append_chunk(struct file *file)
 static void begin_segment(struct ms_writer *writer)
 {
 	ms_writer_restart(writer);
-	struct ms_lock_row lock = { .id = LOCK, .process = PROCESS, .counted = true };
+	struct ms_family_row lock = { .id = LOCK, .process = PROCESS, .counted = true };
 	assert_ok(ms_writer_string(writer, "table", &lock.name));
 	assert_ok(ms_writer_add(writer, MS_TABLE_LOCKS, &lock));
 	assert_ok(ms_writer_add(writer, MS_TABLE_PROCESSES,

@@ -40,7 +40,7 @@ static void declare_all(struct ms_writer *writer)
 	struct ms_process_row process = { .id = PROCESS,
 					  .end_ns = MS_ROW_ALIVE,
 					  .observed = MS_SEES_ALL };
-	struct ms_lock_row lock = { .id = LOCK, .process = PROCESS };
+	struct ms_family_row lock = { .id = LOCK, .process = PROCESS };
 	assert_ok(ms_writer_string(writer, "table", &lock.name));
 	assert_ok(ms_writer_add(writer, MS_TABLE_PROCESSES, &process));
 	assert_ok(ms_writer_add(writer, MS_TABLE_LOCKS, &lock));
@@ -57,7 +57,7 @@ static void add_span(struct ms_writer *writer, int thread, struct ms_span span, 
 					&(struct ms_stall_row){ row, .cause = MS_CAUSE_STW }));
 	else if (thread == 1)
 		assert_ok(ms_writer_add(writer, MS_TABLE_PASSES,
-					&(struct ms_pass_row){ .span = row }));
+					&(struct ms_pass_run_row){ .span = row }));
 	else
 		assert_ok(ms_writer_add(writer, MS_TABLE_WAITS,
 					&(struct ms_wait_row){ row, .lock = LOCK }));

@@ -95,7 +95,7 @@ struct ms_thread_row {
 };
 
 /* `earlier_instances` were counted in earlier chunks, which a file may no longer hold. */
-struct ms_lock_row {
+struct ms_family_row {
 	int64_t id, process, name, kind, flags, counted, earlier_instances;
 };
 
@@ -129,7 +129,7 @@ struct ms_release_row {
 	int64_t time_ns, thread, instance, stack;
 };
 
-struct ms_pass_row {
+struct ms_pass_run_row {
 	struct ms_span_row span;
 	int64_t name, depth;
 };
@@ -154,13 +154,13 @@ static inline size_t ms_table_columns(enum ms_native_table table)
 		[MS_TABLE_NOTES] = MS_COLUMNS(ms_note_row),
 		[MS_TABLE_PROCESSES] = MS_COLUMNS(ms_process_row),
 		[MS_TABLE_THREADS] = MS_COLUMNS(ms_thread_row),
-		[MS_TABLE_LOCKS] = MS_COLUMNS(ms_lock_row),
+		[MS_TABLE_LOCKS] = MS_COLUMNS(ms_family_row),
 		[MS_TABLE_COUNTS] = MS_COLUMNS(ms_count_row),
 		[MS_TABLE_STALLS] = MS_COLUMNS(ms_stall_row),
 		[MS_TABLE_IDLES] = MS_COLUMNS(ms_idle_row),
 		[MS_TABLE_WAITS] = MS_COLUMNS(ms_wait_row),
 		[MS_TABLE_RELEASES] = MS_COLUMNS(ms_release_row),
-		[MS_TABLE_PASSES] = MS_COLUMNS(ms_pass_row),
+		[MS_TABLE_PASSES] = MS_COLUMNS(ms_pass_run_row),
 		[MS_TABLE_HOLDS] = MS_COLUMNS(ms_holds_row),
 		[MS_TABLE_NESTINGS] = MS_COLUMNS(ms_nesting_row),
 	};

@@ -168,7 +168,7 @@ static struct ms_error *add_thread(struct ms_rows *rows, const void *values)
 
 static struct ms_error *add_lock(struct ms_rows *rows, const void *values)
 {
-	const struct ms_lock_row *row = values;
+	const struct ms_family_row *row = values;
 	uint32_t process, index = index_or_none(&rows->locks, row->id);
 	MS_TRY(index_of(&rows->processes, "process", row->process, &process));
 	if (index == MS_NONE) {
@@ -286,7 +286,7 @@ static struct ms_error *add_release(struct ms_rows *rows, const void *values)
 
 static struct ms_error *add_pass(struct ms_rows *rows, const void *values)
 {
-	const struct ms_pass_row *row = values;
+	const struct ms_pass_run_row *row = values;
 	struct span span;
 	MS_TRY(read_span(rows, &row->span, &span));
 	struct ms_pass pass = { .start_ns = span.start_ns,
