@@ -54,13 +54,11 @@ struct ms_lock_row {
 	struct ms_hold_times holds;
 	MS_SLICE(struct ms_stack_share) waiters, holders;
 	MS_SLICE(struct ms_hold_site) hold_sites;
-	/* The line of code with the most blame over all the stacks that lead to it, as a stack with
-	 * that leaf; 0 if no holder is known. */
-	uint32_t culprit;
-	int64_t culprit_ns;
-	/* Likewise, the line through which most of that blame came. */
-	uint32_t culprit_caller;
-	int64_t culprit_caller_ns;
+	/* The line of code with the most blame over all the stacks that lead to it, and the line
+	 * through which most of that came, each as a stack with that leaf; 0 if no holder is known.
+	 */
+	int64_t culprit_ns, culprit_caller_ns;
+	uint32_t culprit, culprit_caller;
 	/* The thread that still held it, with a waiter behind it, when the trace ended; or MS_NONE.
 	 * No release says where, so that waiting is blamed on an unknown holder. */
 	uint32_t last_owner;
