@@ -53,8 +53,7 @@ enum ms_event_code {
 	MS_EVENT_FUTEX,	  /* -; family if the word has one; stack, instance, the word's place */
 	MS_EVENT_IDLE,	  /* ms_idle_kind; -; stack */
 	MS_EVENT_RESUME,  /* ms_outcome: ends the thread's wait, futex wait or idleness */
-	MS_EVENT_RELEASE, /* whether it continues this thread's run of releases; -; stack, instance
-			   */
+	MS_EVENT_RELEASE, /* whether it has a turn; its 16-bit turn; stack, instance */
 	MS_EVENT_STALL_BEGIN, /* mutscope_cause; stops only an interpreter; label text */
 	MS_EVENT_STALL_END,
 	MS_EVENT_PASS_BEGIN, /* ms_pass_detail; -; text */

@@ -137,7 +137,8 @@ struct ms_wait {
 	uint32_t whole; /* set by a filter that cut it; see ms_wait_whole */
 };
 
-/* A release while others waited. A run of them by one thread and stack may be kept as its last. */
+/* A release while others waited. Of a run from one stack and the same passes, in which no wait
+ * ends, only the last may be kept. */
 struct ms_release {
 	int64_t time_ns;
 	int64_t instance;

@@ -17,3 +17,4 @@ libanalyzer_a_SOURCES += %D%/tail_calls.c %D%/tail_calls.h
 libanalyzer_a_SOURCES += %D%/threads.c
 libanalyzer_a_SOURCES += %D%/trace_file.c %D%/trace_file.h
 libanalyzer_a_SOURCES += %D%/writer.c %D%/writer.h
+libanalyzer_a_SOURCES += %D%/releases.c

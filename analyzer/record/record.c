@@ -167,6 +167,7 @@ static struct ms_error *checkpoint(struct recording *recording, bool last)
 {
 	struct ms_session *session = &recording->session;
 	MS_TRY(ms_threads_checkpoint(session, last));
+	MS_TRY(ms_releases_checkpoint(session));
 	MS_TRY(ms_processes_checkpoint(session));
 	MS_TRY(ms_launches_checkpoint(session, last));
 	return write_chunk(recording, last);
@@ -355,6 +356,7 @@ struct ms_error *ms_record(const struct ms_record_options *options, struct ms_re
 		ms_error_free(closing);
 	ms_error_free(recording.write_error);
 	ms_threads_free(&recording.session);
+	ms_vec_free(&recording.session.releases);
 	ms_processes_free(&recording.session);
 	ms_launches_free(&recording.session);
 	ms_writer_free(&recording.session.writer);

@@ -2,6 +2,7 @@
  *
  *   threads.c    finds threads in the arena, reads their streams, and retires them
  *   spans.c      pairs each thread's events into rows
+ *   releases.c   thins the releases that blame does not need
  *   processes.c  processes, their stacks, and what could not be observed in them
  *   locks.c      names and counts locks
  *   owners.c     who holds the lock that an open wait is for
@@ -110,9 +111,14 @@ struct ms_live_thread {
 	MS_VEC(struct ms_counter) counted;
 	struct ms_open_wait wait;
 	struct ms_open_spans stalls, passes;
-	/* Its last event, if that was a release whose row is still in the writer. */
-	uint64_t run_stack, run_instance;
-	size_t run_row;
+};
+
+/* Releases of one lock in consecutive turns, from one stack and the same passes. */
+struct ms_release_run {
+	struct ms_release_row row; /* the last of them */
+	uint64_t lock, passes;	   /* hashes */
+	uint16_t first_turn, last_turn;
+	bool has_turns, absorbed;
 };
 
 struct ms_launch {
@@ -145,6 +151,7 @@ struct ms_session {
 	struct ms_map process_numbers; /* pointers */
 	struct ms_map runtimes;	       /* pointers, by module */
 	struct ms_map checked_modules; /* those whose file was there, or is known to be lost */
+	MS_VEC(struct ms_release_run) releases; /* not yet written */
 	MS_VEC(struct ms_launch) launches;
 	struct ms_map image_starts; /* by pid: when its latest program loaded the collector */
 	struct ms_map warned;	    /* hashes of sentences */
@@ -193,6 +200,11 @@ struct ms_error *ms_spans_write_open(struct ms_session *session, struct ms_live_
 struct ms_error *ms_spans_write_holds(struct ms_session *session, struct ms_live_process *process,
 				      const struct ms_hold_bin *bin);
 void ms_spans_forget(struct ms_live_thread *thread);
+
+/* releases.c */
+struct ms_error *ms_releases_take(struct ms_session *session, const struct ms_live_thread *thread,
+				  const struct ms_event *event);
+struct ms_error *ms_releases_checkpoint(struct ms_session *session);
 
 /* processes.c */
 struct ms_error *ms_process_for_slot(struct ms_session *session, const struct ms_slot *slot,

@@ -103,33 +103,6 @@ static struct ms_error *begin_wait(struct ms_session *session, struct ms_live_th
 	return NULL;
 }
 
-static struct ms_error *take_release(struct ms_session *session, struct ms_live_thread *thread,
-				     const struct ms_event *event, int64_t time_ns)
-{
-	struct ms_writer *writer = &session->writer;
-	/* A thread that keeps barging past a sleeper needs only its last release. */
-	if (event->detail && thread->run_stack && thread->run_stack == event->words[0] &&
-	    thread->run_instance == event->words[1]) {
-		((struct ms_release_row *)writer->rows[MS_TABLE_RELEASES].items)[thread->run_row]
-			.time_ns = time_ns;
-		return NULL;
-	}
-	struct ms_raw_stack *stack = stack_with_id(thread->process, event->words[0]);
-	enum ms_frame_role role = MS_ROLE_NONE;
-	if (event->words[1] & MS_FUTEX_INSTANCE)
-		MS_TRY(ms_stack_role(session, stack, &role));
-	if (role == MS_ROLE_IDLE) /* nobody is blamed for idleness */
-		return NULL;
-	struct ms_release_row row = { .time_ns = time_ns,
-				      .thread = thread->id,
-				      .instance = (int64_t)event->words[1] };
-	MS_TRY(ms_stack_write(session, stack, &row.stack));
-	thread->run_stack = event->words[0];
-	thread->run_instance = event->words[1];
-	thread->run_row = writer->rows[MS_TABLE_RELEASES].count / MS_COLUMNS(ms_release_row);
-	return ms_writer_add(writer, MS_TABLE_RELEASES, &row);
-}
-
 static struct ms_error *begin_span(struct ms_session *session, struct ms_open_spans *spans,
 				   struct ms_open_span span, const char *name)
 {
@@ -254,14 +227,13 @@ struct ms_error *ms_spans_take_event(struct ms_session *session, struct ms_live_
 				     const struct ms_event *event)
 {
 	int64_t time_ns = ms_session_time(session, event->time_ns);
-	if (event->code == MS_EVENT_RELEASE)
-		return take_release(session, thread, event, time_ns);
-	thread->run_stack = 0;
 	switch (event->code) {
 	case MS_EVENT_WAIT:
 	case MS_EVENT_FUTEX:
 	case MS_EVENT_IDLE:
 		return begin_wait(session, thread, event, time_ns);
+	case MS_EVENT_RELEASE:
+		return ms_releases_take(session, thread, event);
 	case MS_EVENT_RESUME:
 		return end_wait(session, thread, time_ns, event->detail);
 	case MS_EVENT_STALL_BEGIN:

@@ -351,7 +351,6 @@ struct ms_error *ms_threads_checkpoint(struct ms_session *session, bool ending)
 	ms_vec_each (thread, &session->threads) {
 		if (!thread->slot)
 			continue;
-		thread->run_stack = 0;
 		if (ending) {
 			MS_TRY(retire(session, thread));
 			continue;

@@ -18,6 +18,15 @@ _Static_assert(MS_CACHED_SITES * sizeof(struct ms_cached_site) <=
 		       sizeof ms_self.workspace->site_cache,
 	       "the site cache fits the workspace");
 
+struct last_stack {
+	uint64_t id, age;
+	uintptr_t ip, sp, extra_leaf;
+	struct ms_trail trail;
+};
+
+_Static_assert(sizeof(struct last_stack) <= sizeof ms_self.workspace->last_stack,
+	       "and so does the last stack");
+
 bool ms_stacks_start(void)
 {
 	sent = ms_memory_map_unforked(SENT_SETS * sizeof *sent);
@@ -64,14 +73,36 @@ static uint64_t identify(const struct ms_walk *walk, uint8_t detail)
 	return id;
 }
 
-uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf)
+static uint64_t take(const struct ms_caller *caller, uintptr_t extra_leaf, struct ms_trail *trail)
 {
-	struct ms_walk walk = { .frames = ms_self.workspace->frames, .limit = MS_MAX_FRAMES };
+	struct ms_walk walk = { .frames = ms_self.workspace->frames,
+				.limit = MS_MAX_FRAMES,
+				.trail = trail };
 	if (extra_leaf)
 		walk.frames[walk.depth++] = extra_leaf;
 	ms_unwind(caller, &walk);
 	return identify(&walk,
 			(walk.cut ? MS_STACK_CUT : 0) | (extra_leaf ? MS_STACK_LEAF_GUESSED : 0));
+}
+
+uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf)
+{
+	return take(caller, extra_leaf, NULL);
+}
+
+uint64_t ms_stack_take_again(const struct ms_caller *caller, uintptr_t extra_leaf)
+{
+	struct last_stack *last = (struct last_stack *)ms_self.workspace->last_stack;
+	uint64_t age = (uint64_t)ms_process.arena->epoch << 32 | ms_process.unloads;
+	if (last->id && last->ip == caller->ip && last->sp == caller->sp &&
+	    last->extra_leaf == extra_leaf && last->age == age &&
+	    ms_trail_holds(&last->trail, caller))
+		return last->id;
+	last->ip = caller->ip;
+	last->sp = caller->sp;
+	last->extra_leaf = extra_leaf;
+	last->age = age;
+	return last->id = take(caller, extra_leaf, &last->trail);
 }
 
 uintptr_t ms_callee_of(const struct ms_caller *caller)

@@ -14,6 +14,8 @@ bool ms_stacks_start(void);
 
 /* The caller's whole stack, under an extra leaf unless that is 0. */
 uint64_t ms_stack_take(const struct ms_caller *caller, uintptr_t extra_leaf);
+/* The same, and much faster if it is the stack that this last returned. */
+uint64_t ms_stack_take_again(const struct ms_caller *caller, uintptr_t extra_leaf);
 
 /* The function that the caller called, which is not the interposer if that was reached by a tail
  * call; 0 if it cannot be told. */

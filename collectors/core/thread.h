@@ -18,6 +18,7 @@ struct ms_cached_lock;
 struct ms_workspace {
 	_Alignas(64) unsigned char lock_cache[8192];
 	_Alignas(64) unsigned char site_cache[4096];
+	_Alignas(64) unsigned char last_stack[1984];
 	uintptr_t frames[MS_MAX_FRAMES + 1];
 };
 

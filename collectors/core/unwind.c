@@ -101,12 +101,29 @@ static inline bool read_word(struct readable *range, uintptr_t address, uintptr_
 	return true;
 }
 
+/* Only the thread's own stack is sure to be there next time. */
+static inline void leave_trace(struct ms_trail *trail, uintptr_t address, uintptr_t value)
+{
+	trail->whole &= trail->count < MS_TRAIL_WORDS &&
+			(address == (uintptr_t)&trail->bp ||
+			 (address > ms_self.stack_low && address < ms_self.stack_high));
+	if (trail->whole) {
+		trail->words[trail->count].at = ms_pointer(address);
+		trail->words[trail->count++].value = value;
+	}
+}
+
 void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
 {
 	struct ms_caller at = *caller;
 	bool on_own_stack = at.sp > ms_self.stack_low && at.sp < ms_self.stack_high;
 	struct readable range = { at.sp, on_own_stack ? ms_self.stack_high : 0 };
-	uintptr_t found_at = 0;
+	struct ms_trail *trail = walk->trail;
+	uintptr_t found_at = 0, bp_found_at = trail ? (uintptr_t)&trail->bp : 0;
+	if (trail) {
+		trail->whole = true;
+		trail->count = 0;
+	}
 	while (at.ip > 1 << SET_BITS) {
 		if (walk->depth == walk->limit) {
 			walk->cut = true;
@@ -120,6 +137,8 @@ void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
 		if (MS_UNLIKELY(rule.kind != MS_RULE_FROM_SP && rule.kind != MS_RULE_FROM_BP)) {
 			struct ms_caller stepped = at;
 			walk->cut = rule.kind == MS_RULE_UNAVAILABLE;
+			if (trail && rule.kind != MS_RULE_OUTERMOST)
+				trail->whole = false;
 			if (rule.kind != MS_RULE_COMPLEX || !ms_cfi_step(&stepped))
 				return;
 			at = stepped;
@@ -128,9 +147,14 @@ void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
 		}
 		uintptr_t sp = (rule.kind == MS_RULE_FROM_SP ? at.sp : at.bp) + rule.frame_size;
 		found_at = sp - WORD;
+		if (trail && rule.kind == MS_RULE_FROM_BP)
+			leave_trace(trail, bp_found_at, at.bp);
 		if (sp <= at.sp || !read_word(&range, found_at, &at.ip) ||
 		    (rule.bp_depth && !read_word(&range, sp - rule.bp_depth, &at.bp)))
 			return;
+		if (trail)
+			leave_trace(trail, found_at, at.ip);
+		bp_found_at = rule.bp_depth ? sp - rule.bp_depth : bp_found_at;
 		at.sp = sp;
 	}
 }

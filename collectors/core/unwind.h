@@ -11,12 +11,29 @@
 
 #include "core/arch.h"
 
+enum {
+	MS_TRAIL_WORDS = 120
+};
+
+/* Every word of the stack on which a walk depended. While they and the caller's ip and sp are the
+ * same, so is the stack; and unlike a walk, checking them is not a chain of dependent loads. */
+struct ms_trail {
+	bool whole;
+	uint32_t count;
+	uintptr_t bp; /* stands in for the caller's register */
+	struct {
+		const uintptr_t *at;
+		uintptr_t value;
+	} words[MS_TRAIL_WORDS];
+};
+
 struct ms_walk {
 	uintptr_t *frames;
 	/* If not NULL, gets the address at which each frame but the first was found, or 0. */
 	uintptr_t *found_at;
 	size_t limit, depth;
 	bool cut;
+	struct ms_trail *trail; /* or NULL */
 };
 
 bool ms_unwind_start(void);
@@ -25,5 +42,14 @@ void ms_unwind_forget_code(void);
 
 /* Appends to the walk, leaf first. */
 void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk);
+
+static inline bool ms_trail_holds(struct ms_trail *trail, const struct ms_caller *caller)
+{
+	trail->bp = caller->bp;
+	uintptr_t differences = !trail->whole;
+	for (size_t i = 0; trail->whole && i < trail->count; i++)
+		differences |= *trail->words[i].at ^ trail->words[i].value;
+	return !differences;
+}
 
 #endif

@@ -10,9 +10,9 @@ enum {
 	NANOSECONDS = 1000000000
 };
 
-static uint16_t own_slot(void)
+static uint16_t take_turn(struct ms_cell *cell)
 {
-	return (uint16_t)(ms_self.slot - ms_process.arena->slots + 1);
+	return atomic_fetch_add_explicit(&cell->turn, 1, memory_order_relaxed);
 }
 
 static void arrive(struct ms_cell *cell, int64_t time_ns)
@@ -58,7 +58,7 @@ static void end_wait(struct ms_cell *cell, uint32_t entry, enum ms_outcome outco
 	/* One that gave up stays counted, so that the release that it missed is recorded. */
 	if (outcome != MS_OUTCOME_TIMED_OUT || !ms_registry_set_flag(entry, MS_INSTANCE_OWED))
 		depart(cell);
-	atomic_store_explicit(&cell->last_thread, 0, memory_order_relaxed);
+	take_turn(cell);
 	if (ms_enter()) {
 		ms_emit_mark(MS_EVENT_RESUME, outcome, ms_now_ns());
 		ms_leave();
@@ -190,10 +190,7 @@ void ms_release_prepare(struct ms_release *release, const volatile void *lock)
 	if (!ms_self.slot || !identify(release, lock))
 		return;
 	release->time_ns = ms_now_ns();
-	_Atomic uint16_t *last = &release->cell->last_thread;
-	release->repeats = atomic_load_explicit(last, memory_order_relaxed) == own_slot();
-	if (!release->repeats)
-		atomic_store_explicit(last, own_slot(), memory_order_relaxed);
+	release->turn = take_turn(release->cell);
 }
 
 /* A function that ends in an unlock jumps to it, and so is missing from the stack. That shows as a
@@ -215,19 +212,20 @@ void ms_release_record(struct ms_release *release, const volatile void *lock,
 {
 	if (!ms_enter())
 		return;
-	if (!release->time_ns && identify(release, lock)) {
-		/* The waiter came as we let go. Its arrival is the one time sure to be in its wait.
-		 */
+	bool on_time = release->time_ns != 0;
+	if (!on_time && identify(release, lock)) {
+		/* A waiter came as we let go. Only its arrival is sure to be within its wait. */
 		release->time_ns = release->cell->last_arrival_ns;
-		release->repeats = false;
+		release->turn = take_turn(release->cell);
 	}
 	if (release->time_ns) {
 		if (ms_registry_clear_flag(release->entry, MS_INSTANCE_OWED))
 			depart(release->cell);
-		const uint64_t words[] = { ms_stack_take(caller, missing_frame(lock, caller)),
+		const uint64_t words[] = { ms_stack_take_again(caller, missing_frame(lock, caller)),
 					   release->serial };
 		ms_emit(&(struct ms_event){ .code = MS_EVENT_RELEASE,
-					    .detail = release->repeats,
+					    .detail = on_time,
+					    .number = release->turn,
 					    .time_ns = release->time_ns },
 			words, sizeof words);
 	}

@@ -42,7 +42,7 @@ struct ms_release {
 	uint32_t waiting, entry;
 	int64_t time_ns; /* 0 if nobody was waiting */
 	uint64_t serial;
-	bool repeats;
+	uint16_t turn;
 };
 
 static inline uint32_t ms_waiters(const struct ms_cell *cell)

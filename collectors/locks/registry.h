@@ -21,7 +21,7 @@ enum {
 struct ms_cell {
 	_Atomic uint32_t waiting; /* waiters now in the low half, arrivals so far in the high */
 	_Atomic uint16_t generation;
-	_Atomic uint16_t last_thread; /* the slot of the last to release or stop waiting */
+	_Atomic uint16_t turn; /* counts recorded releases and the ends of waits */
 	_Atomic int64_t last_arrival_ns;
 };
 

@@ -20,6 +20,12 @@ test_successive_holders_each_get_their_share() {
 	done
 }
 
+test_alike_releases_are_thinned_without_moving_blame() {
+	record_target blame turns
+	expect_lock table_lock 'share("rare_caller") >= 3e7 and share("usual_caller") >= 6e7 and
+		([.holders[] | select(.stack[0].function == "holds_briefly")] | length) == 4'
+}
+
 test_a_holder_that_ends_in_its_unlock_is_blamed() {
 	record_target blame tail
 	expect_lock table_lock '[.holders[].stack[:2][].function] == ["ends_in_unlock", "tail"]'

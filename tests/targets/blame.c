@@ -1,5 +1,5 @@
 /* Waits whose length and blame are known. Each scenario prints, as JSON, what it measured itself.
- * usage: blame crowd|relay|barge|tail|tails|condition|timeout|readers|deep */
+ * usage: blame crowd|relay|barge|tail|tails|condition|timeout|readers|deep|turns */
 #include <errno.h>
 #include <signal.h>
 
@@ -56,6 +56,13 @@ static void freeze(int number)
 		usleep(100);
 }
 
+static void prepare_to_freeze(void)
+{
+	sem_init(&frozen, 0, 0);
+	sem_init(&thaw, 0, 0);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = freeze }, NULL);
+}
+
 static long first_ns, second_ns;
 
 NAMED static void *second_holder(void *tid)
@@ -84,9 +91,7 @@ NAMED static pthread_t first_holder(bool barge, pthread_t *second)
 /* The second holder either queued too, or comes to a free lock and holds it with its word at 1. */
 static void two_holders(bool barge)
 {
-	sem_init(&frozen, 0, 0);
-	sem_init(&thaw, 0, 0);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = freeze }, NULL);
+	prepare_to_freeze();
 	pthread_t second = 0, waiter = first_holder(barge, &second);
 	pthread_join(barge ? start_thread(second_holder, &tids[1]) : second, NULL);
 	sem_post(&thaw);
@@ -232,15 +237,52 @@ static void deep(void)
 	descend(300);
 }
 
+/* While the waiter is kept asleep, three holders take the lock in turn from one depth. The second
+ * differs from the others only in a caller's caller, and must keep its own share. */
+NAMED static void holds_briefly(void)
+{
+	pthread_mutex_lock(&table_lock);
+	usleep(10000);
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+}
+
+#define DEFINE_CALLER(name)                                                                        \
+	NAMED static void *name(void *unused)                                                      \
+	{                                                                                          \
+		holds_briefly();                                                                   \
+		__asm__ volatile("");                                                              \
+		return unused;                                                                     \
+	}
+
+DEFINE_CALLER(usual_caller)
+DEFINE_CALLER(rare_caller)
+
+static void turns(void)
+{
+	static void *(*const callers[])(void *) = { usual_caller, rare_caller, usual_caller };
+	prepare_to_freeze();
+	pthread_t waiter = first_holder(true, NULL);
+	for (volatile int i = 0; i < 3; i++)
+		callers[i](NULL);
+	for (int i = 0; i < 6; i++)
+		pthread_join(start_thread(callers[i % 3], NULL), NULL);
+	sem_post(&thaw);
+	pthread_join(waiter, NULL);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		{ "crowd", crowd },	    { "relay", relay },
-		{ "barge", barge },	    { "tail", tail },
-		{ "condition", condition }, { "timeout", timeout },
-		{ "readers", readers },	    { "deep", deep },
-		{ "tails", tails },	    { 0 }
-	};
+	static const struct scenario scenarios[] = { { "crowd", crowd },
+						     { "relay", relay },
+						     { "barge", barge },
+						     { "tail", tail },
+						     { "condition", condition },
+						     { "timeout", timeout },
+						     { "readers", readers },
+						     { "deep", deep },
+						     { "turns", turns },
+						     { "tails", tails },
+						     { 0 } };
 	run_scenario(scenarios, argc, argv);
 	printf("{\"wait_ns\": %ld, \"second_ns\": %ld}\n", (long)waited_ns, second_ns - first_ns);
 }
