@@ -255,24 +255,33 @@ void ms_inversions_free(struct ms_inversions *inversions)
 }
 
 /* Sets each family's rank, which is `count` if it has none. */
+static size_t rank_of(const char *name, const char *const *globs, size_t count)
+{
+	for (size_t rank = 0; rank < count; rank++)
+		if (strcmp(globs[rank], name) == 0 && ms_glob_matches(globs[rank], name))
+			return rank;
+	size_t rank = 0;
+	while (rank < count && !ms_glob_matches(globs[rank], name))
+		rank++;
+	return rank;
+}
+
 static struct ms_error *rank_locks(const struct ms_trace *trace, const char *const *globs,
-				   size_t count, size_t *ranks, size_t *unmatched)
+				   size_t count, size_t *ranks, struct ms_rank_verdict *out)
 {
 	MS_AUTO_VEC(bool) matched = { 0 };
 	MS_TRY(ms_vec_resize(&matched, count + 1));
 	for (size_t i = 0; i < trace->locks.count; i++) {
-		const char *name = ms_trace_string(trace, trace->locks.items[i].name);
-		ranks[i] = count;
-		for (size_t rank = count; rank--;) {
-			if (ms_glob_matches(globs[rank], name)) {
-				ranks[i] = rank;
-				matched.items[rank] = true;
-			}
-		}
+		ranks[i] =
+			rank_of(ms_trace_string(trace, trace->locks.items[i].name), globs, count);
+		matched.items[ranks[i]] = true;
 	}
-	*unmatched = 0;
-	while (matched.items[*unmatched])
-		++*unmatched;
+	while (out->unmatched < count && matched.items[out->unmatched])
+		out->unmatched++;
+	if (out->unmatched < count)
+		ms_vec_each (lock, &trace->locks)
+			out->shadowed |= ms_glob_matches(globs[out->unmatched],
+							 ms_trace_string(trace, lock->name));
 	return NULL;
 }
 
@@ -282,7 +291,7 @@ struct ms_error *ms_ranks_check(const struct ms_trace *trace, const char *const 
 	*out = (struct ms_rank_verdict){ 0 };
 	MS_AUTO_VEC(size_t) ranks = { 0 };
 	MS_TRY(ms_vec_resize(&ranks, trace->locks.count));
-	MS_TRY(rank_locks(trace, globs, count, ranks.items, &out->unmatched));
+	MS_TRY(rank_locks(trace, globs, count, ranks.items, out));
 	for (uint32_t i = 0; i < trace->nestings.count; i++) {
 		const struct ms_nesting *nesting = &trace->nestings.items[i];
 		if (nesting->flags & MS_SPAN_TRY)

@@ -37,12 +37,14 @@ void ms_inversions_free(struct ms_inversions *inversions);
 struct ms_rank_verdict {
 	bool broken;
 	struct ms_order_edge edge; /* if broken: the first acquisition against the ranks */
-	size_t unmatched;	   /* the first glob that names no lock, or the number of globs */
+	size_t unmatched;	   /* the first glob that ranks no lock, or the number of globs */
+	bool shadowed;		   /* that glob matches locks, but others gave them their ranks */
 };
 
 /* Checks `order globs[0] < globs[1] < ...`: no lock is taken while one of a later rank is held.
- * A lock has the rank of the first glob that matches its name. Try-locks may go against the ranks.
- * Without MS_SEES_ORDER nothing is found, which proves nothing. */
+ * A lock has the rank of the glob that spells out its name, or else of the first that matches it.
+ * Try-locks may go against the ranks. Without MS_SEES_ORDER nothing is found, which proves nothing.
+ */
 struct ms_error *ms_ranks_check(const struct ms_trace *trace, const char *const *globs,
 				size_t count, struct ms_rank_verdict *out);
 

@@ -68,6 +68,13 @@ test_against_a_baseline() {
 	expect_text stdout "no baseline"
 }
 
+test_a_failure_counts_only_the_runs_with_the_figure() {
+	runs a 30 30
+	echo 'start_ms,duration_ms' >a3.csv
+	expect_status 1 mutscope check --json --rule 'pause.max <= 20ms' a?.csv
+	expect_json stdout '.rules[0].reason | test("2 of the 3 runs")'
+}
+
 test_a_cut_input_cannot_pass() {
 	seq -f '%g,1' 0 5 100000 | sed '1i start_ms,duration_ms' | gzip >whole.gz
 	head -c 20000 whole.gz >cut.gz

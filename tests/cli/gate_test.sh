@@ -76,6 +76,29 @@ test_lock_order_needs_full_mode_and_gets_it() {
 	expect_text stdout "2 of 2 rules undecided"
 }
 
+test_a_wide_glob_does_not_swallow_a_later_rank() {
+	expect_status 1 mutscope check --json --rule 'order * < table_lock' --rule 'order * < table*' \
+		-- "$SCENES" inversion
+	expect_json stdout '[.rules[].verdict] == ["fail", "inconclusive"] and
+		(.rules[1].reason | test("another rank"))'
+}
+
+test_a_lock_of_the_baseline_alone_is_said_to_be_gone() {
+	expect_status 3 mutscope check --runs 1 --rule 'lock(outer_lock).wait <= baseline' \
+		--baseline-command "'$SCENES' gated" -- "$SCENES" inversion
+	expect_text stdout "Only the baseline has a lock that matches 'outer_lock'"
+}
+
+test_a_timeout_mentions_a_deadlock_that_no_rule_asks_about() {
+	local timeout
+	for timeout in 200ms 2s 20s; do
+		expect_status 3 mutscope check --timeout "$timeout" --rule 'locks.wait <= 1h' -- \
+			sh -c '"$0" deadlock && touch reached; exec sleep 600' "$SCENES"
+		[[ ! -e reached ]] || break
+	done
+	expect_text stdout "It had a deadlock"
+}
+
 test_an_unobserved_process_cannot_pass() {
 	expect_status 3 mutscope check --rule 'locks.wait <= 1h' -- \
 		sh -c '"$0" wait; env -i "$0" wait; true' "$SCENES"

@@ -305,9 +305,21 @@ static struct ms_error *measure_order(struct meter *meter)
 	MS_TRY(ms_ranks_check(meter->trace, (const char *const *)quantity->globs.items,
 			      quantity->globs.count, &ranks));
 	if (!ranks.broken && ranks.unmatched < quantity->globs.count)
-		return doubt(meter, MS_COVERAGE_NONE, "No lock that was seen matches '%s'.",
+		return doubt(meter, MS_COVERAGE_NONE,
+			     ranks.shadowed
+				     ? "Every lock that matches '%s' already has another rank."
+				     : "No lock that was seen matches '%s'.",
 			     quantity->globs.items[ranks.unmatched]);
 	return add_whole(meter, ranks.broken);
+}
+
+static struct ms_error *doubt_timeout(struct meter *meter)
+{
+	MS_CLEANUP(ms_hang_free) struct ms_hang hang = { 0 };
+	MS_TRY(ms_hang_find(meter->trace, &hang));
+	return doubt(meter, MS_COVERAGE_PART, "The command was ended by the timeout.%s",
+		     hang.deadlocks.count ? " It had a deadlock; `deadlocks == 0` shows where."
+					  : "");
 }
 
 /* What keeps any figure of the run from being whole. */
@@ -315,7 +327,7 @@ static struct ms_error *doubt_run(struct meter *meter, unsigned needs)
 {
 	const struct ms_trace *trace = meter->trace;
 	if (trace->run.timed_out)
-		return doubt(meter, MS_COVERAGE_PART, "The command was ended by the timeout.");
+		return doubt_timeout(meter);
 	if (!trace->complete)
 		return doubt(meter, MS_COVERAGE_PART, "The trace is incomplete.");
 	if (trace->dropped_events > 0)

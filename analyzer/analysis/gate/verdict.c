@@ -100,6 +100,7 @@ static struct ms_finding describe(const struct ms_judgement *judgement,
 	struct ms_finding finding = nothing_found(rule, row->name);
 	struct ms_sample seen = ms_survey_row_known(row, MS_CANDIDATE);
 	finding.value = typical(rule, seen);
+	finding.runs = seen.count;
 	finding.lacks_figure = seen.count < row->column->doubts[MS_CANDIDATE].count;
 	if (rule->has_baseline) {
 		struct ms_sample baseline = ms_survey_row_known(row, MS_BASELINE);
@@ -207,7 +208,9 @@ static enum ms_obstacle find_obstacle(struct ms_judgement *judgement)
 		if (judgement->doubt)
 			return MS_OBSTACLE_DOUBT;
 	}
-	return judgement->findings.count ? MS_OBSTACLE_NONE : MS_OBSTACLE_NO_MATCH;
+	if (judgement->findings.count)
+		return MS_OBSTACLE_NONE;
+	return column->readings.count ? MS_OBSTACLE_GONE : MS_OBSTACLE_NO_MATCH;
 }
 
 static int worst_first(const void *left, const void *right)

@@ -33,6 +33,7 @@ struct ms_finding {
 	double value, limit, baseline;
 	double excess;	      /* how far the value is on the wrong side of the limit */
 	double least, most;   /* over the candidate's runs */
+	size_t runs;	      /* those of them that give the figure */
 	double p;	      /* corrected; NAN if no test was needed */
 	double superiority;   /* see ms_rank_test */
 	bool beyond;	      /* the value breaks the rule by more than the floor */
@@ -46,6 +47,7 @@ enum ms_obstacle {
 	MS_OBSTACLE_NO_BASELINE,
 	MS_OBSTACLE_DOUBT, /* see `doubt` */
 	MS_OBSTACLE_NO_MATCH,
+	MS_OBSTACLE_GONE, /* the name matches in the baseline alone */
 	MS_OBSTACLE_NO_FIGURE,
 	MS_OBSTACLE_NOISE /* see `runs_needed` */
 };

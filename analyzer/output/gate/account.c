@@ -54,7 +54,11 @@ static void write_spread(const struct writer *writer, const struct ms_finding *f
 	size_t runs = writer->survey->runs[MS_CANDIDATE].count;
 	if (runs == 1)
 		return;
-	if (finding->least == finding->most)
+	if (finding->runs < runs)
+		fprintf(writer->out,
+			" That rests on %zu of the %zu runs; the others lack the figure.",
+			finding->runs, runs);
+	else if (finding->least == finding->most)
 		fprintf(writer->out, " It is the same in every run.");
 	else
 		fprintf(writer->out, " That is the %s of %zu runs, which range from %s to %s.",
@@ -130,6 +134,12 @@ static void write_obstacle(const struct writer *writer)
 		if (judgement->column->near_name)
 			ms_text_printf(writer->out, " Did you mean '%s'?",
 				       string_of(writer, judgement->column->near_name));
+		break;
+	case MS_OBSTACLE_GONE:
+		ms_text_printf(
+			writer->out,
+			"Only the baseline has a %s that matches '%s'; was it renamed or removed?",
+			subject, quantity->globs.items[0]);
 		break;
 	case MS_OBSTACLE_NO_FIGURE:
 		ms_text_printf(writer->out, "The input does not give that figure for the %s %s.",
