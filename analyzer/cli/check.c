@@ -119,6 +119,10 @@ static struct ms_error *judge(struct ms_invocation *invocation)
 	MS_TRY(read_rules(options, &budget));
 	/* A path that cannot be written should not cost the runs. */
 	MS_CLEANUP(discard_files) struct files files = { 0 };
+	const char *outputs[] = { options->junit, options->markdown };
+	for (size_t i = 0; i < MS_COUNT_OF(outputs); i++)
+		MS_TRY(ms_spare_inputs(&invocation->inputs, outputs[i])
+			       ?: ms_spare_inputs(&options->baseline, outputs[i]));
 	MS_TRY(options->junit ? ms_output_open(&files.junit, options->junit) : NULL);
 	MS_TRY(options->markdown ? ms_output_open(&files.markdown, options->markdown) : NULL);
 

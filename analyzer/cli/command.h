@@ -70,6 +70,9 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 					    const char *path, unsigned needs,
 					    struct ms_trace *trace);
 
+/* An error if writing `output`, which may be NULL, would replace one of `inputs`. */
+struct ms_error *ms_spare_inputs(const struct ms_words *inputs, const char *output);
+
 /* One safe line on stderr: "mutscope: warning: ...". */
 MS_PRINTF(1, 2) void ms_warn(const char *format, ...);
 

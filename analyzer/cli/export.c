@@ -49,6 +49,7 @@ static struct ms_error *run(struct ms_invocation *invocation)
 {
 	const struct options *options = invocation->options;
 	MS_TRY(check_options(options));
+	MS_TRY(ms_spare_inputs(&invocation->inputs, options->output));
 	const struct ms_exporter *exporter = ms_exporters[options->format];
 	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
 	MS_TRY(ms_output_open(&output, options->output));

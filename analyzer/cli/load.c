@@ -1,6 +1,8 @@
 /* load.c: what every reading command does first. */
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "import/import.h"
@@ -19,6 +21,23 @@ void ms_warn(const char *format, ...)
 	ms_text_line(stderr, " %s", size < 0 ? ms_out_of_memory.message : text);
 	if (size >= 0)
 		free(text);
+}
+
+struct ms_error *ms_spare_inputs(const struct ms_words *inputs, const char *output)
+{
+	struct stat target, input;
+	if (!output || strcmp(output, "-") == 0 || stat(output, &target) != 0 ||
+	    !S_ISREG(target.st_mode))
+		return NULL;
+	ms_vec_each (path, &inputs->list) {
+		int failed = strcmp(*path, "-") ? stat(*path, &input) : fstat(STDIN_FILENO, &input);
+		if (!failed && input.st_dev == target.st_dev && input.st_ino == target.st_ino)
+			return ms_error_new(
+				MS_ERR_USAGE,
+				"%s: is also an input, and would be lost; write to another file",
+				output);
+	}
+	return NULL;
 }
 
 struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocation,

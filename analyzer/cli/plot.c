@@ -110,6 +110,7 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	enum ms_picture_format format;
 	MS_TRY(choose_format(chosen, &format));
 	MS_TRY(check_usage(chosen, plot.inputs));
+	MS_TRY(ms_spare_inputs(&invocation->inputs, chosen->output));
 	/* The data is worth keeping even where it cannot be drawn. */
 	if (!chosen->keep_data)
 		MS_TRY(ms_gnuplot_find());

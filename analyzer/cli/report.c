@@ -83,6 +83,7 @@ static struct ms_error *write_html(const struct ms_invocation *invocation,
 static struct ms_error *run(struct ms_invocation *invocation)
 {
 	const struct options *chosen = invocation->options;
+	MS_TRY(ms_spare_inputs(&invocation->inputs, chosen->html));
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
 	MS_TRY(ms_invocation_load_quietly(invocation, invocation->inputs.list.items[0],
 					  MS_SUMMARY_NEEDS, &trace));

@@ -42,6 +42,20 @@ test_a_full_disk_is_an_error() {
 	expect_error 2 "No space left" help_to_full_disk
 }
 
+test_an_output_never_replaces_an_input() {
+	local refusal="is also an input" rule='pause.max <= 1s'
+	printf 'start_ms,duration_ms\n12.5,3.25\n' | tee in.csv >copy.csv
+	ln -s in.csv link.svg
+	expect_error 2 "$refusal" mutscope report in.csv --html ./in.csv
+	expect_error 2 "$refusal" mutscope report - --html link.svg <in.csv
+	expect_error 2 "$refusal" mutscope plot copy.csv in.csv -o link.svg
+	expect_error 2 "$refusal" mutscope export in.csv --format perfetto -o in.csv
+	expect_error 2 "$refusal" mutscope check --rule "$rule" in.csv --junit in.csv
+	expect_error 2 "$refusal" mutscope check --rule "$rule" copy.csv --baseline in.csv --markdown in.csv
+	cmp in.csv copy.csv
+	expect_status 0 mutscope report in.csv --html copy.csv
+}
+
 test_a_closed_pipe_is_quiet() {
 	mkfifo pipe
 	# shellcheck disable=SC2094
