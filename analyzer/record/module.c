@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "base/search.h"
 #include "base/sort.h"
 #include "record/patterns.h"
 
@@ -110,27 +111,13 @@ static struct ms_error *read_symbols(struct ms_module *module)
 	return ms_vec_sort_by(&module->symbols, start);
 }
 
-/* Of sorted items that begin with their start, the number that start at or before an address. */
-static size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t address)
-{
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (*(const int64_t *)((const char *)items + middle * item_size) <=
-		    (int64_t)address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 struct ms_error *ms_module_symbol(struct ms_module *module, uint64_t address,
 				  struct ms_symbol *symbol)
 {
 	MS_TRY(read_symbols(module));
 	const struct ms_symbol *symbols = module->symbols.items;
-	size_t after = count_up_to(symbols, module->symbols.count, sizeof *symbols, address);
+	size_t after =
+		ms_first_where(at, 0, module->symbols.count, symbols[at].start > (int64_t)address);
 	*symbol = (struct ms_symbol){ 0 };
 	/* Of several names for one thing, the public one has the fewest leading underscores. */
 	for (size_t i = after; i-- > 0 && symbols[i].start == symbols[after - 1].start;)
@@ -206,8 +193,8 @@ static int add_ranges(Dwarf_Die *die, void *argument)
 
 static Dwarf_Die *die_at(const struct ranges *ranges, uint64_t address)
 {
-	size_t after =
-		count_up_to(ranges->list.items, ranges->list.count, sizeof(struct range), address);
+	size_t after = ms_first_where(at, 0, ranges->list.count,
+				      ranges->list.items[at].start > (int64_t)address);
 	return after && (int64_t)address < ranges->list.items[after - 1].end
 		       ? &ranges->list.items[after - 1].die
 		       : NULL;

@@ -50,19 +50,13 @@ static const struct ms_live_thread *thread_of(const struct ms_session *session,
 	return thread;
 }
 
-static uint64_t key_of(const struct ms_live_thread *thread, uint64_t instance)
-{
-	return ms_hash_bytes((uint64_t[]){ thread->process->number, instance },
-			     2 * sizeof instance);
-}
-
 static struct ms_error *list_held(const struct ms_session *session,
 				  const struct ms_live_thread *thread, struct ms_map *holders)
 {
 	const struct ms_held_locks *held =
 		ms_arena_block(&session->arena, thread->slot->held_block);
 	for (size_t i = 0; held && i < held->count && i < MS_MAX_HELD; i++)
-		MS_TRY(ms_map_put(holders, key_of(thread, held->locks[i].use.instance),
+		MS_TRY(ms_map_put(holders, ms_instance_key(thread, held->locks[i].use.instance),
 				  (uintptr_t)thread));
 	return NULL;
 }
@@ -87,8 +81,8 @@ static struct ms_error *prefer_deadlocked(const struct ms_session *session, stru
 		before = stuck.count;
 		stuck.count = 0;
 		for (size_t i = 0; i < before; i++)
-			if (ms_map_find(&held,
-					key_of(stuck.items[i], stuck.items[i]->wait.instance)))
+			if (ms_map_find(&held, ms_instance_key(stuck.items[i],
+							       stuck.items[i]->wait.instance)))
 				stuck.items[stuck.count++] = stuck.items[i];
 	}
 	for (size_t i = 0; i < stuck.count; i++)
@@ -104,7 +98,7 @@ static void refresh(struct ms_session *session, struct ms_live_thread *waiter,
 	bool was_read = read_owner(waiter, &inside);
 	const struct ms_live_thread *owner =
 		inside.tid ? thread_of(session, waiter->process, inside)
-			   : ms_map_pointer(holders, key_of(waiter, wait->instance));
+			   : ms_map_pointer(holders, ms_instance_key(waiter, wait->instance));
 	if ((!was_read && !owner) || ms_thread_has_unread_events(session, waiter))
 		return;
 	/* Its own tid may only mean that it has just got the lock. */

@@ -25,7 +25,7 @@ static uint64_t hash_of_passes(const struct ms_live_thread *thread)
 struct ms_error *ms_releases_take(struct ms_session *session, const struct ms_live_thread *thread,
 				  const struct ms_event *event)
 {
-	struct ms_raw_stack *stack = ms_map_pointer(&thread->process->stacks, event->words[0]);
+	struct ms_raw_stack *stack = ms_stack_with_id(thread->process, event->words[0]);
 	uint64_t instance = event->words[1];
 	enum ms_frame_role role = MS_ROLE_NONE;
 	if (instance & MS_FUTEX_INSTANCE)
@@ -35,7 +35,7 @@ struct ms_error *ms_releases_take(struct ms_session *session, const struct ms_li
 	struct ms_release_run run = {
 		.row = { ms_session_time(session, event->time_ns), thread->id, (int64_t)instance,
 			 0 },
-		.lock = instance + thread->process->number * UINT64_C(0x9e3779b97f4a7c15),
+		.lock = ms_instance_key(thread, instance),
 		.passes = hash_of_passes(thread),
 		.first_turn = (uint16_t)event->number,
 		.last_turn = (uint16_t)event->number,

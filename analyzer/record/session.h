@@ -163,6 +163,18 @@ static inline void *ms_map_pointer(const struct ms_map *map, uint64_t key)
 	return found ? (void *)(uintptr_t)*found : NULL; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+static inline struct ms_raw_stack *ms_stack_with_id(const struct ms_live_process *process,
+						    uint64_t id)
+{
+	return ms_map_pointer(&process->stacks, id);
+}
+
+/* An instance is unique only in its process; this key is so in the recording. */
+static inline uint64_t ms_instance_key(const struct ms_live_thread *thread, uint64_t instance)
+{
+	return instance + thread->process->number * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* A time from the arena, forced into the recording. */
 static inline int64_t ms_session_time(const struct ms_session *session, int64_t clock_ns)
 {

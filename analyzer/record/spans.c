@@ -10,11 +10,6 @@ enum {
 	MAX_NESTING = 1024
 };
 
-static struct ms_raw_stack *stack_with_id(const struct ms_live_process *process, uint64_t id)
-{
-	return ms_map_pointer(&process->stacks, id);
-}
-
 static struct ms_span_row span_row(const struct ms_live_thread *thread, int64_t start_ns,
 				   int64_t end_ns, int64_t flags)
 {
@@ -80,7 +75,7 @@ static struct ms_error *begin_wait(struct ms_session *session, struct ms_live_th
 	MS_TRY(end_wait(session, thread, time_ns, MS_OUTCOME_TIMED_OUT));
 	struct ms_live_process *process = thread->process;
 	struct ms_open_wait wait = { .start_ns = time_ns,
-				     .stack = stack_with_id(process, event->words[0]),
+				     .stack = ms_stack_with_id(process, event->words[0]),
 				     .lock = MS_NONE };
 	if (event->code == MS_EVENT_IDLE) {
 		wait.idle_label = idle_labels[event->detail % MS_COUNT_OF(idle_labels)];
@@ -176,7 +171,7 @@ static struct ms_error *write_use(struct ms_session *session, struct ms_live_pro
 	uint32_t lock;
 	MS_TRY(ms_lock_of_family(process, family, &lock));
 	MS_TRY(ms_lock_write(session, process, lock, lock_id));
-	return ms_stack_write(session, stack_with_id(process, stack), stack_id);
+	return ms_stack_write(session, ms_stack_with_id(process, stack), stack_id);
 }
 
 struct ms_error *ms_spans_write_holds(struct ms_session *session, struct ms_live_process *process,
