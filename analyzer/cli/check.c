@@ -1,6 +1,4 @@
 /* check.c: `mutscope check`. */
-#include <string.h>
-
 #include "cli/budget.h"
 #include "cli/trials.h"
 #include "output/file.h"
@@ -87,18 +85,13 @@ static void discard_files(struct files *files)
 	ms_output_discard(&files->markdown);
 }
 
-static bool is_stdout(const char *path)
-{
-	return path && strcmp(path, "-") == 0;
-}
-
 static struct ms_error *print(const struct ms_invocation *invocation,
 			      const struct ms_account *account, struct files *files)
 {
 	const struct options *options = invocation->options;
 	if (invocation->json)
 		MS_TRY(ms_account_print_json(account, stdout));
-	else if (!is_stdout(options->junit) && !is_stdout(options->markdown))
+	else if (!ms_is_dash(options->junit) && !ms_is_dash(options->markdown))
 		MS_TRY(ms_account_print_text(account, stdout));
 	if (options->junit)
 		MS_TRY(ms_account_print_junit(account, files->junit.stream)
@@ -119,10 +112,6 @@ static struct ms_error *judge(struct ms_invocation *invocation)
 	MS_TRY(read_rules(options, &budget));
 	/* A path that cannot be written should not cost the runs. */
 	MS_CLEANUP(discard_files) struct files files = { 0 };
-	const char *outputs[] = { options->junit, options->markdown };
-	for (size_t i = 0; i < MS_COUNT_OF(outputs); i++)
-		MS_TRY(ms_spare_inputs(&invocation->inputs, outputs[i])
-			       ?: ms_spare_inputs(&options->baseline, outputs[i]));
 	MS_TRY(options->junit ? ms_output_open(&files.junit, options->junit) : NULL);
 	MS_TRY(options->markdown ? ms_output_open(&files.markdown, options->markdown) : NULL);
 
@@ -163,7 +152,7 @@ static struct ms_error *check_usage(const struct ms_invocation *invocation)
 		return ms_error_new(MS_ERR_USAGE,
 				    "--suggest prints a budget; it takes no rules, no "
 				    "baseline and no other form of output");
-	if (invocation->json + is_stdout(options->junit) + is_stdout(options->markdown) > 1)
+	if (invocation->json + ms_is_dash(options->junit) + ms_is_dash(options->markdown) > 1)
 		return ms_error_new(MS_ERR_USAGE,
 				    "only one form of output can go to standard output");
 	return NULL;
@@ -180,7 +169,7 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	MS_OPTION(name, value, type, struct options, member, help)
 
 static const struct ms_option options[] = {
-	OPTION("budget", "FILE", ms_option_texts, budgets, "judge the rules in FILE, one a line"),
+	OPTION("budget", "FILE", ms_option_files, budgets, "judge the rules in FILE, one a line"),
 	OPTION("rule", "RULE", ms_option_texts, rules, "judge this rule; may be repeated"),
 	OPTION("suggest", NULL, ms_option_switch, suggest,
 	       "print a starting budget for these runs"),
@@ -195,9 +184,9 @@ static const struct ms_option options[] = {
 	       "keep the recordings in DIR, as run-N.trace and baseline-N.trace"),
 	OPTION("floor", "DUR", ms_option_time, floor_ns,
 	       "let a time exceed what the baseline allows by this much (default: 1ms)"),
-	OPTION("junit", "FILE", ms_option_text, junit,
+	OPTION("junit", "FILE", ms_option_output, junit,
 	       "also write JUnit XML, a case for each rule"),
-	OPTION("markdown", "FILE", ms_option_text, markdown,
+	OPTION("markdown", "FILE", ms_option_output, markdown,
 	       "also write Markdown, for a pull request or $GITHUB_STEP_SUMMARY"),
 	{ 0 },
 };
@@ -208,8 +197,8 @@ const struct ms_command ms_command_check = {
 	.usage = "[OPTION]... INPUT... [--baseline INPUT...]\n"
 		 "[OPTION]... [--runs N] [--baseline-command CMD] -- COMMAND...",
 	.description = "Judges rules on the median run. A rule against the baseline fails only if "
-		       "chance cannot "
-		       "explain the excess, and no rule passes for lack of data. Some rules:\n"
+		       "chance cannot explain the excess, and no rule passes for lack of data. "
+		       "Some rules:\n"
 		       "\n"
 		       "  mmu(10ms) >= 0.5                 locks.wait <= baseline + 25%\n"
 		       "  mmu(100ms, all) >= 80%           lock(symbol_table*).contentions <= 100\n"
@@ -218,8 +207,7 @@ const struct ms_command ms_command_check = {
 		       "  deadlocks == 0                   order graph_lock < log_lock\n"
 		       "\n"
 		       "Exits with 0 if every rule holds, 1 if one is broken, 3 if none is broken "
-		       "but one could "
-		       "not be decided, and 2 on an error.",
+		       "but one could not be decided, and 2 on an error.",
 	.takes = MS_TAKES_INPUTS | MS_TAKES_COMMAND | MS_TAKES_FILTER | MS_TAKES_JSON,
 	.options = options,
 	.defaults = &(const struct options){ .floor_ns = MS_DEFAULT_FLOOR_NS },

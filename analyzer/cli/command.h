@@ -38,8 +38,8 @@ struct ms_command {
 	const char *name;
 	const char *summary; /* a phrase, for the list of commands */
 	const char *usage;   /* what follows the name; one form a line */
-	const char
-		*description; /* one paragraph a line; those that begin with a space stay as is */
+	/* One paragraph a line; those that begin with a space stay as they are. */
+	const char *description;
 	unsigned takes;
 	const struct ms_option *options; /* or NULL */
 	const void *defaults;		 /* the command's own struct; NULL for zeroes */
@@ -60,6 +60,8 @@ const struct ms_option *ms_command_option(const struct ms_command *command, size
 struct ms_error *ms_invocation_parse(struct ms_invocation *invocation,
 				     const struct ms_command *command, char *const *words);
 void ms_invocation_free(struct ms_invocation *invocation);
+/* The value of the option at that index of ms_command_option. */
+void *ms_invocation_field(const struct ms_invocation *invocation, size_t index);
 
 /* Reads an input, narrows it by the filter, and prints its warnings to stderr. `needs` holds the
  * ms_observed bits that the command will use. Free the trace even after an error. */
@@ -70,10 +72,9 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 					    const char *path, unsigned needs,
 					    struct ms_trace *trace);
 
-/* An error if writing `output`, which may be NULL, would replace one of `inputs`. */
-struct ms_error *ms_spare_inputs(const struct ms_words *inputs, const char *output);
-
 /* One safe line on stderr: "mutscope: warning: ...". */
 MS_PRINTF(1, 2) void ms_warn(const char *format, ...);
+/* The same, as a callback. */
+void ms_warn_sentence(const char *sentence);
 
 #endif

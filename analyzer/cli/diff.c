@@ -42,11 +42,9 @@ const struct ms_command ms_command_diff = {
 	.summary = "show what changed between two sets of runs",
 	.usage = "INPUT... --baseline INPUT...",
 	.description = "Compares MMU, pauses, locks, holder stacks and passes. Each input is one "
-		       "run. Things "
-		       "are matched by name, so the two sides may be different builds. Each change "
-		       "has its "
-		       "spread and the p-value of a two-sided Mann-Whitney test; give five runs a "
-		       "side or more.",
+		       "run. Things are matched by name, so the two sides may be different builds. "
+		       "Each change has its spread and the p-value of a two-sided Mann-Whitney "
+		       "test; give five runs a side or more.",
 	.takes = MS_TAKES_INPUTS | MS_TAKES_FILTER | MS_TAKES_JSON,
 	.options =
 		(const struct ms_option[]){
@@ -56,8 +54,7 @@ const struct ms_command ms_command_diff = {
 				  "the windows of MMU (default: 1ms,10ms,100ms,1s)"),
 			MS_OPTION("top", "N", ms_option_positive, struct options, top,
 				  "list the N locks, holders and passes that changed most "
-				  "(default: 8; "
-				  "all in JSON)"),
+				  "(default: 8; all in JSON)"),
 			{ 0 },
 		},
 	.options_size = sizeof(struct options),

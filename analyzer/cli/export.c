@@ -49,7 +49,6 @@ static struct ms_error *run(struct ms_invocation *invocation)
 {
 	const struct options *options = invocation->options;
 	MS_TRY(check_options(options));
-	MS_TRY(ms_spare_inputs(&invocation->inputs, options->output));
 	const struct ms_exporter *exporter = ms_exporters[options->format];
 	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
 	MS_TRY(ms_output_open(&output, options->output));
@@ -77,7 +76,7 @@ static const struct ms_option option_table[] = {
 	MS_OPTION("by", "SIDE", ms_option_choice, struct options, side,
 		  "for pprof and folded, the stacks of the holder (the default) or the waiter",
 		  .choices = sides),
-	MS_OPTION("output", "FILE", ms_option_text, struct options, output,
+	MS_OPTION("output", "FILE", ms_option_output, struct options, output,
 		  "write to FILE, not to standard output", .letter = 'o'),
 	{ 0 },
 };

@@ -1,11 +1,9 @@
 /* load.c: what every reading command does first. */
 #include <stdarg.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "import/import.h"
+#include "output/file.h"
 #include "output/progress.h"
 #include "output/text.h"
 
@@ -23,21 +21,9 @@ void ms_warn(const char *format, ...)
 		free(text);
 }
 
-struct ms_error *ms_spare_inputs(const struct ms_words *inputs, const char *output)
+void ms_warn_sentence(const char *sentence)
 {
-	struct stat target, input;
-	if (!output || strcmp(output, "-") == 0 || stat(output, &target) != 0 ||
-	    !S_ISREG(target.st_mode))
-		return NULL;
-	ms_vec_each (path, &inputs->list) {
-		int failed = strcmp(*path, "-") ? stat(*path, &input) : fstat(STDIN_FILENO, &input);
-		if (!failed && input.st_dev == target.st_dev && input.st_ino == target.st_ino)
-			return ms_error_new(
-				MS_ERR_USAGE,
-				"%s: is also an input, and would be lost; write to another file",
-				output);
-	}
-	return NULL;
+	ms_warn("%s", sentence);
 }
 
 struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocation,
@@ -46,7 +32,7 @@ struct ms_error *ms_invocation_load_quietly(const struct ms_invocation *invocati
 {
 	if (invocation->filter.pass)
 		needs = (needs | MS_SEES_PASSES) & ~MS_PASSES_IF_FEW;
-	ms_progress_begin_reading(strcmp(path, "-") ? path : "standard input");
+	ms_progress_begin_reading(ms_is_dash(path) ? "standard input" : path);
 	struct ms_error *err = ms_import_path(path, needs, trace);
 	ms_progress_end();
 	ms_progress_watch_searches();

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/help.h"
+#include "cli/spare.h"
 #include "config.h"
 #include "output/file.h"
 #include "output/text.h"
@@ -42,7 +43,7 @@ static struct ms_error *run(struct ms_invocation *invocation, char *const *words
 		survive(SIGPIPE);
 		survive(SIGXFSZ);
 	}
-	return command->run(invocation);
+	return ms_spare_files(invocation) ?: command->run(invocation);
 }
 
 static int failure_status(const struct ms_invocation *invocation, const struct ms_error *err)

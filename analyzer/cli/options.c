@@ -139,9 +139,13 @@ static struct ms_error *parse_causes(const struct ms_option *option, const char 
 const struct ms_option_type ms_option_switch = { .parse = parse_switch };
 const struct ms_option_type ms_option_text = { .parse = parse_text };
 const struct ms_option_type ms_option_texts = { .parse = parse_texts, .is_list = true };
-const struct ms_option_type ms_option_inputs = { .parse = parse_texts,
-						 .is_list = true,
-						 .is_greedy = true };
+const struct ms_option_type ms_option_output = { .parse = parse_text };
+const struct ms_option_type ms_option_files = { .parse = parse_texts,
+						.is_list = true,
+						.is_input = true };
+const struct ms_option_type ms_option_inputs = {
+	.parse = parse_texts, .is_list = true, .is_input = true, .is_greedy = true
+};
 const struct ms_option_type ms_option_choice = { .parse = parse_choice };
 const struct ms_option_type ms_option_count = { .parse = parse_count };
 const struct ms_option_type ms_option_positive = { .parse = parse_positive };

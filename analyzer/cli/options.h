@@ -15,6 +15,7 @@ struct ms_option_type {
 	struct ms_error *(*parse)(const struct ms_option *option, const char *text, void *field);
 	bool is_list;	/* the field begins with an MS_VEC, which is freed after the command */
 	bool is_greedy; /* takes every word up to the next option */
+	bool is_input;	/* its words name files or folders that the command reads */
 };
 
 /* A table of these ends with { 0 }. */
@@ -51,7 +52,9 @@ struct ms_shares {
 extern const struct ms_option_type ms_option_switch;	/* bool */
 extern const struct ms_option_type ms_option_text;	/* const char * */
 extern const struct ms_option_type ms_option_texts;	/* struct ms_words */
-extern const struct ms_option_type ms_option_inputs;	/* struct ms_words; greedy */
+extern const struct ms_option_type ms_option_output;	/* const char *: a file to write */
+extern const struct ms_option_type ms_option_files;	/* struct ms_words: files to read */
+extern const struct ms_option_type ms_option_inputs;	/* the same, and greedy */
 extern const struct ms_option_type ms_option_choice;	/* int or an enum: the choice's index */
 extern const struct ms_option_type ms_option_count;	/* int64_t, from 0 to INT32_MAX */
 extern const struct ms_option_type ms_option_positive;	/* int64_t, from 1 to INT32_MAX */

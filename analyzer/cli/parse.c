@@ -46,10 +46,10 @@ const struct ms_option *ms_command_option(const struct ms_command *command, size
 	return NULL;
 }
 
-static void *field_of(struct ms_invocation *invocation, size_t index)
+void *ms_invocation_field(const struct ms_invocation *invocation, size_t index)
 {
 	const struct ms_command *command = invocation->command;
-	char *owner = index < own_option_count(command) ? invocation->options : invocation;
+	char *owner = index < own_option_count(command) ? invocation->options : (void *)invocation;
 	return owner + ms_command_option(command, index)->offset;
 }
 
@@ -113,7 +113,7 @@ static struct ms_error *parse_option(struct ms_invocation *invocation, char *con
 					    option->name, option->name, option->value);
 		value = *(*words)++;
 	}
-	void *field = field_of(invocation, index);
+	void *field = ms_invocation_field(invocation, index);
 	struct ms_error *err = option->type->parse(option, value, field);
 	while (!err && option->type->is_greedy && **words && !is_option(**words))
 		err = option->type->parse(option, *(*words)++, field);
@@ -197,7 +197,7 @@ void ms_invocation_free(struct ms_invocation *invocation)
 	size_t count = invocation->options ? own_option_count(invocation->command) : 0;
 	for (size_t i = 0; i < count; i++)
 		if (invocation->command->options[i].type->is_list)
-			ms_free_pointer(field_of(invocation, i));
+			ms_free_pointer(ms_invocation_field(invocation, i));
 	free(invocation->options);
 	ms_vec_free(&invocation->inputs.list);
 }

@@ -1,7 +1,7 @@
 /* plot.c: mutscope plot. */
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/keep_data.h"
 #include "output/file.h"
 #include "output/gnuplot.h"
 #include "output/labels.h"
@@ -17,7 +17,7 @@ struct options {
 };
 
 static const struct ms_option options[] = {
-	MS_OPTION("output", "FILE", ms_option_text, struct options, output,
+	MS_OPTION("output", "FILE", ms_option_output, struct options, output,
 		  "write FILE (.svg, .png, .pdf or .txt), not text to the terminal", .letter = 'o'),
 	MS_OPTION("kind", "KIND", ms_option_choice, struct options, kind,
 		  "what to draw (default: mmu)", .choices = ms_plot_kind_names),
@@ -73,7 +73,7 @@ static struct ms_error *check_usage(const struct options *chosen, size_t inputs)
 static struct ms_error *choose_format(const struct options *chosen, enum ms_picture_format *format)
 {
 	*format = chosen->format == FORMAT_UNSET ? MS_PICTURE_TEXT : chosen->format;
-	if (chosen->format != FORMAT_UNSET || !chosen->output || strcmp(chosen->output, "-") == 0)
+	if (chosen->format != FORMAT_UNSET || !chosen->output || ms_is_dash(chosen->output))
 		return NULL;
 	return ms_picture_format_of(chosen->output, format);
 }
@@ -110,19 +110,17 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	enum ms_picture_format format;
 	MS_TRY(choose_format(chosen, &format));
 	MS_TRY(check_usage(chosen, plot.inputs));
-	MS_TRY(ms_spare_inputs(&invocation->inputs, chosen->output));
 	/* The data is worth keeping even where it cannot be drawn. */
-	if (!chosen->keep_data)
-		MS_TRY(ms_gnuplot_find());
+	MS_TRY(chosen->keep_data ? ms_make_folders(chosen->keep_data) : ms_gnuplot_find());
 	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
+	MS_TRY(ms_output_open(&output, chosen->output));
 
 	plot.options.filter = invocation->filter;
 	for (size_t i = 0; i < plot.inputs; i++)
 		MS_TRY(add_input(invocation, i, &plot));
 	MS_TRY(ms_plot_finish(&plot));
 	if (chosen->keep_data)
-		MS_TRY(ms_gnuplot_keep(&plot.figure, format, chosen->keep_data));
-	MS_TRY(ms_output_open(&output, chosen->output));
+		MS_TRY(ms_keep_data(invocation, &plot.figure, format, chosen->keep_data));
 	MS_TRY(ms_gnuplot_draw(&plot.figure, format, output.stream));
 	MS_TRY(ms_output_commit(&output));
 	if (chosen->output)

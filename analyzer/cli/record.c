@@ -27,11 +27,6 @@ struct options {
 	int64_t linger_ns;
 };
 
-static void warn(const char *sentence)
-{
-	ms_warn("%s", sentence);
-}
-
 static struct ms_error *explain_timeout(const struct options *options)
 {
 	ms_text_line(stderr, "mutscope: the program was still running after %s, and was killed.",
@@ -100,7 +95,7 @@ static struct ms_error *record(struct ms_invocation *invocation, const struct ms
 					     .buffer_mib = options->buffer_mib,
 					     .keep_ns = options->keep_ns,
 					     .observer = watch ? ms_watch_observer(watch) : NULL,
-					     .warn = warn },
+					     .warn = ms_warn_sentence },
 		&result);
 	invocation->status = result.status;
 	MS_TRY(err);
@@ -135,7 +130,7 @@ static struct ms_error *run(struct ms_invocation *invocation)
 					     .snapshot_interval_ns = options->snapshot_interval_ns,
 					     .snapshot_limit = options->snapshot_limit,
 					     .saved = announce_snapshot,
-					     .warn = warn };
+					     .warn = ms_warn_sentence };
 	MS_CLEANUP(ms_watch_stop) struct ms_watch *watch = NULL;
 	MS_TRY(ms_watch_start(&watching, &watch));
 	if (ms_watch_chosen_url(watch))
@@ -146,7 +141,7 @@ static struct ms_error *run(struct ms_invocation *invocation)
 static const char *const lock_modes[] = { "contended", "full", NULL };
 
 static const struct ms_option option_table[] = {
-	MS_OPTION("output", "FILE", ms_option_text, struct options, output,
+	MS_OPTION("output", "FILE", ms_option_output, struct options, output,
 		  "where to write the trace (default: mutscope.trace)", .letter = 'o'),
 	MS_OPTION("locks", "MODE", ms_option_choice, struct options, lock_mode,
 		  "`full` also times every hold and records lock order, at a higher cost",
@@ -175,12 +170,11 @@ const struct ms_command ms_command_record = {
 	.summary = "run a program, and record its pauses, lock waits and passes",
 	.usage = "[OPTION]... -- COMMAND...",
 	.description = "Runs a dynamically linked program, and its children, with the collector "
-		       "preloaded. It needs no "
-		       "recompiling and no root. The trace is written while the program runs, and "
-		       "holds its own symbols.\n"
+		       "preloaded. It needs no recompiling and no root. The trace is written while "
+		       "the program runs, and holds its own symbols.\n"
 		       "Exits as the program did (128 + N for signal N), or with 124 after "
-		       "--timeout, 125 if recording "
-		       "failed, 126 if the program cannot be run, and 127 if it cannot be found.",
+		       "--timeout, 125 if recording failed, 126 if the program cannot be run, and "
+		       "127 if it cannot be found.",
 	.takes = MS_TAKES_COMMAND,
 	.options = option_table,
 	.defaults = &(const struct options){ .output = "mutscope.trace",

@@ -16,7 +16,7 @@ struct options {
 };
 
 static const struct ms_option options[] = {
-	MS_OPTION("html", "FILE", ms_option_text, struct options, html,
+	MS_OPTION("html", "FILE", ms_option_output, struct options, html,
 		  "also write an interactive report, as one self-contained file"),
 	MS_OPTION("threads", "N", ms_option_positive, struct options, threads,
 		  "how many threads ran, if the input does not say"),
@@ -69,21 +69,24 @@ static struct ms_error *print(const struct ms_invocation *invocation,
 
 static struct ms_error *write_html(const struct ms_invocation *invocation,
 				   const struct ms_summary *summary,
-				   const struct ms_findings *findings)
+				   const struct ms_findings *findings, struct ms_output *page)
 {
 	const struct options *chosen = invocation->options;
 	struct ms_html_report report = { ms_input_label(invocation->inputs.list.items[0]), summary,
 					 findings, (uint32_t)chosen->threads };
-	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
-	MS_TRY(ms_output_open(&output, chosen->html));
-	MS_TRY(ms_html_print(&report, output.stream));
-	return ms_output_commit(&output);
+	return ms_html_print(&report, page->stream) ?: ms_output_commit(page);
 }
 
 static struct ms_error *run(struct ms_invocation *invocation)
 {
 	const struct options *chosen = invocation->options;
-	MS_TRY(ms_spare_inputs(&invocation->inputs, chosen->html));
+	if (invocation->json && ms_is_dash(chosen->html))
+		return ms_error_new(MS_ERR_USAGE,
+				    "only one form of output can go to standard output");
+	/* A path that cannot be written should not cost the analysis. */
+	MS_CLEANUP(ms_output_discard) struct ms_output page = { 0 };
+	MS_TRY(chosen->html ? ms_output_open(&page, chosen->html) : NULL);
+
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
 	MS_TRY(ms_invocation_load_quietly(invocation, invocation->inputs.list.items[0],
 					  MS_SUMMARY_NEEDS, &trace));
@@ -92,9 +95,8 @@ static struct ms_error *run(struct ms_invocation *invocation)
 	MS_CLEANUP(ms_findings_free) struct ms_findings findings;
 	MS_TRY(ms_findings_build(&summary, &findings));
 	if (chosen->html)
-		MS_TRY(write_html(invocation, &summary, &findings));
-	bool stdout_is_taken = chosen->html && strcmp(chosen->html, "-") == 0;
-	return stdout_is_taken ? NULL : print(invocation, &summary, &findings);
+		MS_TRY(write_html(invocation, &summary, &findings, &page));
+	return ms_is_dash(chosen->html) ? NULL : print(invocation, &summary, &findings);
 }
 
 const struct ms_command ms_command_report = {

@@ -1,12 +1,12 @@
 #include "cli/run_set.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/copy.h"
 #include "import/import.h"
+#include "output/file.h"
 
 static void drop_trace(struct ms_run_source *source)
 {
@@ -37,15 +37,10 @@ static struct ms_error *load(const struct ms_run_set *runs, struct ms_run_source
 	return ms_invocation_load_quietly(runs->invocation, source->path, needs, source->trace);
 }
 
-static bool is_stdin(const char *path)
-{
-	return strcmp(path, "-") == 0;
-}
-
 static bool can_read_twice(const char *path)
 {
 	struct stat file;
-	return !is_stdin(path) && stat(path, &file) == 0 &&
+	return !ms_is_dash(path) && stat(path, &file) == 0 &&
 	       (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode));
 }
 
@@ -69,9 +64,9 @@ static struct ms_error *gather_warnings(struct ms_run_set *runs, const char *lab
 struct ms_error *ms_run_set_add(struct ms_run_set *runs, enum ms_side side, const char *path,
 				const char *label)
 {
-	if (is_stdin(path) && runs->read_stdin)
+	if (ms_is_dash(path) && runs->read_stdin)
 		return ms_error_new(MS_ERR_USAGE, "standard input can be only one of the runs");
-	runs->read_stdin |= is_stdin(path);
+	runs->read_stdin |= ms_is_dash(path);
 	MS_CLEANUP(free_source) struct ms_run_source source = { .fd = -1 };
 	MS_TRY(ms_copy_string(path, &source.path));
 	bool kept = side == MS_CANDIDATE && !can_read_twice(path);
@@ -92,7 +87,7 @@ struct ms_error *ms_run_set_add_inputs(struct ms_run_set *runs, enum ms_side sid
 {
 	ms_vec_each (path, &inputs->list)
 		MS_TRY(ms_run_set_add(runs, side, *path,
-				      is_stdin(*path) ? "standard input" : *path));
+				      ms_is_dash(*path) ? "standard input" : *path));
 	return NULL;
 }
 

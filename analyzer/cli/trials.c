@@ -1,20 +1,15 @@
 #include "cli/trials.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/spare.h"
+#include "output/file.h"
 #include "output/progress.h"
 #include "record/record.h"
-
-static void warn(const char *sentence)
-{
-	ms_warn("%s", sentence);
-}
 
 static void close_descriptor(const int *fd)
 {
@@ -32,6 +27,26 @@ static struct ms_error *open_nameless(char path[PATH_MAX], int *fd)
 		return ms_error_os("cannot write a trace in %s", folder);
 	unlink(path);
 	snprintf(path, PATH_MAX, "/proc/self/fd/%d", *fd);
+	return NULL;
+}
+
+static struct ms_error *name_kept(const char *folder, enum ms_side side, size_t number,
+				  char path[PATH_MAX])
+{
+	const char *stem = side == MS_BASELINE ? "baseline" : "run";
+	if (snprintf(path, PATH_MAX, "%s/%s-%zu.trace", folder, stem, number) < PATH_MAX)
+		return NULL;
+	return ms_error_new(MS_ERR_USAGE, "--keep-traces: the name is too long");
+}
+
+/* A pattern such as run-*.trace would mix the traces of an earlier, longer series with these. */
+static struct ms_error *warn_of_leftovers(const char *folder, struct ms_run_set *runs,
+					  enum ms_side side)
+{
+	char path[PATH_MAX];
+	MS_TRY(name_kept(folder, side, runs->survey->runs[side].count + 1, path));
+	if (access(path, F_OK) == 0)
+		ms_warn("%s, and any trace numbered after it, is not from these runs.", path);
 	return NULL;
 }
 
@@ -57,8 +72,8 @@ static struct ms_error *add_run(const struct ms_trials *trials, struct ms_run_se
 	snprintf(label, sizeof label, "%srun %zu", side == MS_BASELINE ? "baseline " : "", number);
 	MS_CLEANUP(close_descriptor) int fd = -1;
 	if (trials->folder)
-		snprintf(path, sizeof path, "%s/%s-%zu.trace", trials->folder,
-			 side == MS_BASELINE ? "baseline" : "run", number);
+		MS_TRY(name_kept(trials->folder, side, number, path)
+			       ?: ms_spare_inputs(runs->invocation, path));
 	else
 		MS_TRY(open_nameless(path, &fd));
 	ms_progress_note("recording %s of %" PRId64, label, trials->runs);
@@ -102,13 +117,12 @@ static bool can_replace_shell(const char *command)
 struct ms_error *ms_trials_record(const struct ms_trials *trials, struct ms_run_set *runs,
 				  int *status)
 {
-	if (trials->folder && mkdir(trials->folder, 0777) != 0 && errno != EEXIST)
-		return ms_error_os("%s: cannot create", trials->folder);
+	MS_TRY(trials->folder ? ms_make_folders(trials->folder) : NULL);
 	struct ms_record_options candidate = { .command = trials->command,
 					       .full_locks = trials->full_locks,
 					       .stdout_to_stderr = true,
 					       .timeout_ns = trials->timeout_ns,
-					       .warn = warn };
+					       .warn = ms_warn_sentence };
 
 	const char *text = trials->baseline_command ?: "";
 	char *script;
@@ -122,5 +136,7 @@ struct ms_error *ms_trials_record(const struct ms_trials *trials, struct ms_run_
 			MS_TRY(add_run(trials, runs, MS_BASELINE, baseline, status));
 		MS_TRY(add_run(trials, runs, MS_CANDIDATE, candidate, status));
 	}
-	return NULL;
+	if (trials->folder && trials->baseline_command)
+		MS_TRY(warn_of_leftovers(trials->folder, runs, MS_BASELINE));
+	return trials->folder ? warn_of_leftovers(trials->folder, runs, MS_CANDIDATE) : NULL;
 }

@@ -15,8 +15,8 @@ struct ms_trials {
 	bool full_locks;
 };
 
-/* A command that fails is an error, and one that times
- * out is not. After an interruption, `status` is what to exit with. */
+/* A command that fails is an error, and one that times out is not. After an interruption, `status`
+ * is what to exit with. */
 struct ms_error *ms_trials_record(const struct ms_trials *trials, struct ms_run_set *runs,
 				  int *status);
 

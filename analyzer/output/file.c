@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/copy.h"
+
 /* The outputs that have a temporary file. One store changes the list, so a handler may walk it. */
 static struct ms_output *volatile unfinished;
 
@@ -72,8 +74,7 @@ static int open_temporary(struct ms_output *output, mode_t mode)
 static bool is_open_as(const struct stat *file, int fd)
 {
 	struct stat other;
-	return fstat(fd, &other) == 0 && other.st_dev == file->st_dev &&
-	       other.st_ino == file->st_ino;
+	return fstat(fd, &other) == 0 && ms_same_file(file, &other);
 }
 
 static int open_descriptor(struct ms_output *output)
@@ -93,7 +94,7 @@ static int open_descriptor(struct ms_output *output)
 
 struct ms_error *ms_output_open(struct ms_output *output, const char *path)
 {
-	bool standard = !path || strcmp(path, "-") == 0;
+	bool standard = !path || ms_is_dash(path);
 	*output = (struct ms_output){ .path = standard ? "standard output" : path };
 	int fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_descriptor(output);
 	output->stream = fd < 0 ? NULL : fdopen(fd, "w");
@@ -161,4 +162,19 @@ void ms_output_discard(struct ms_output *output)
 	}
 	free(output->destination);
 	*output = (struct ms_output){ 0 };
+}
+
+struct ms_error *ms_make_folders(const char *folder)
+{
+	MS_AUTO_FREE char *path = NULL;
+	MS_TRY(ms_copy_string(folder, &path));
+	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0777); /* what matters is whether the last one can be made */
+	}
+	struct stat status;
+	if (mkdir(folder, 0777) == 0 ||
+	    (errno == EEXIST && stat(folder, &status) == 0 && S_ISDIR(status.st_mode)))
+		return NULL;
+	return ms_error_os("%s: cannot make the folder", folder);
 }

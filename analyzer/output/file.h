@@ -8,6 +8,8 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -28,5 +30,19 @@ void ms_output_discard(struct ms_output *output);
 
 /* Flushes, and reports any failed write. A reader that has left, as `head` does, is no failure. */
 struct ms_error *ms_stream_finish(FILE *stream, const char *name);
+
+/* Makes a folder and those above it, as far as they are missing. */
+struct ms_error *ms_make_folders(const char *folder);
+
+/* Whether a path, which may be NULL, stands for standard input or output. */
+static inline bool ms_is_dash(const char *path)
+{
+	return path && strcmp(path, "-") == 0;
+}
+
+static inline bool ms_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 #endif

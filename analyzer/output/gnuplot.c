@@ -1,19 +1,16 @@
 #include "output/gnuplot.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "output/assets.h"
-#include "output/file.h"
 #include "output/text.h"
 
 const char *const ms_picture_formats[] = { "svg", "png", "pdf", "text", NULL };
@@ -185,51 +182,13 @@ struct ms_error *ms_gnuplot_draw(const struct ms_figure *figure, enum ms_picture
 	return ferror(streams.out) ? ms_error_os("cannot read gnuplot's picture") : NULL;
 }
 
-static struct ms_error *make_folders(const char *folder)
+struct ms_error *ms_gnuplot_print_script(const struct ms_figure *figure,
+					 enum ms_picture_format format, FILE *out)
 {
-	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s", folder);
-	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		mkdir(path, 0777); /* what matters is whether the last one can be made */
-	}
-	return mkdir(folder, 0777) == 0 || errno == EEXIST ? NULL : ms_error_os("%s", folder);
-}
-
-static struct ms_error *keep_table(const struct ms_figure_table *table, const char *stem)
-{
-	char path[PATH_MAX + 64];
-	snprintf(path, sizeof path, "%s-%s.tsv", stem, table->name);
-	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
-	MS_TRY(ms_output_open(&output, path));
-	fwrite(table->text, 1, table->size, output.stream);
-	return ms_output_commit(&output);
-}
-
-static struct ms_error *keep_script(const struct ms_figure *figure, enum ms_picture_format format,
-				    const char *stem)
-{
-	char path[PATH_MAX + 64];
-	snprintf(path, sizeof path, "%s.gp", stem);
-	MS_CLEANUP(ms_output_discard) struct ms_output output = { 0 };
-	MS_TRY(ms_output_open(&output, path));
 	const char *name = ms_picture_formats[format == MS_PICTURE_TEXT ? MS_PICTURE_SVG : format];
-	fprintf(output.stream,
+	fprintf(out,
 		"# `gnuplot %s.gp` draws %s.%s from the tables beside this script.\n"
 		"if (!exists(\"format\")) { format = \"%s\" }\n\n",
 		figure->kind, figure->kind, name, name);
-	MS_TRY(print_script(output.stream, figure));
-	return ms_output_commit(&output);
-}
-
-struct ms_error *ms_gnuplot_keep(const struct ms_figure *figure, enum ms_picture_format format,
-				 const char *folder)
-{
-	MS_TRY(make_folders(folder));
-	char stem[PATH_MAX];
-	if (snprintf(stem, sizeof stem, "%s/%s", folder, figure->kind) >= (int)sizeof stem)
-		return ms_error_new(MS_ERR_OS, "%s: %s", folder, strerror(ENAMETOOLONG));
-	for (size_t i = 0; i < figure->table_count; i++)
-		MS_TRY(keep_table(&figure->tables[i], stem));
-	return keep_script(figure, format, stem);
+	return print_script(out, figure);
 }

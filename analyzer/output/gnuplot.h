@@ -1,6 +1,6 @@
 /* gnuplot.h: draws a figure with its script.
  * .inert: gnuplot starts without a shell or start-up files. It is told no path, and reads the
- * tables as datablocks, in which nothing is substituted.
+ *         tables as datablocks, in which nothing is substituted.
  */
 #ifndef MS_OUTPUT_GNUPLOT_H
 #define MS_OUTPUT_GNUPLOT_H
@@ -25,8 +25,8 @@ struct ms_error *ms_gnuplot_find(void);
 /* Errors of `out` are left in `out`. Text is as wide as the terminal that `out` is. */
 struct ms_error *ms_gnuplot_draw(const struct ms_figure *figure, enum ms_picture_format format,
 				 FILE *out);
-/* Writes KIND.gp, which needs only gnuplot, and KIND-TABLE.tsv into a folder, which it may make. */
-struct ms_error *ms_gnuplot_keep(const struct ms_figure *figure, enum ms_picture_format format,
-				 const char *folder);
+/* A script that needs only gnuplot, and draws the tables KIND-TABLE.tsv beside it. */
+struct ms_error *ms_gnuplot_print_script(const struct ms_figure *figure,
+					 enum ms_picture_format format, FILE *out);
 
 #endif

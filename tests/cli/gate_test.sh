@@ -107,7 +107,9 @@ test_an_unobserved_process_cannot_pass() {
 }
 
 test_a_suggested_budget_reads_back() {
-	mutscope check --suggest --runs 3 --keep-traces . -- "$SCENES" wait >budget
+	touch run-4.trace
+	mutscope check --suggest --runs 3 --keep-traces . -- "$SCENES" wait >budget 2>warnings
+	expect_text warnings "run-4.trace, and any trace numbered after it, is not from these runs"
 	expect_text budget "lock(table_lock).wait <= "
 	expect_text budget "deadlocks == 0"
 	expect_status 0 mutscope check --budget budget run-2.trace

@@ -3,10 +3,6 @@
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-commands() {
-	mutscope --help | sed -n '/^Commands/,/^$/s/^  \([a-z][a-z]*\) .*/\1/p'
-}
-
 help_to_full_disk() {
 	mutscope --help >/dev/full
 }
@@ -54,6 +50,48 @@ test_an_output_never_replaces_an_input() {
 	expect_error 2 "$refusal" mutscope check --rule "$rule" copy.csv --baseline in.csv --markdown in.csv
 	cmp in.csv copy.csv
 	expect_status 0 mutscope report in.csv --html copy.csv
+}
+
+test_an_output_never_replaces_a_budget_or_a_log_in_a_folder() {
+	local refusal="is also an input"
+	cp -R "$DATA/logs/jdk25-g1-rotated" logs
+	chmod -R u+w logs
+	local logs=(logs/*)
+	echo 'pause.max <= 1s' >budget
+	expect_error 2 "$refusal" mutscope check --budget budget logs --junit budget
+	expect_error 2 "$refusal" mutscope check --budget - logs --markdown budget <budget
+	expect_error 2 "$refusal" mutscope export logs --format csv -o "${logs[0]}"
+	expect_error 2 "$refusal" mutscope check --budget budget --baseline logs/ --junit "${logs[1]}" -- true
+	diff -r logs "$DATA/logs/jdk25-g1-rotated"
+	expect_text budget pause.max
+	expect_status 0 mutscope report logs --html logs/new.html
+}
+
+test_kept_files_never_replace_an_input() {
+	mkdir kept
+	printf 'start_ms,duration_ms\n12.5,3.25\n' | tee kept/run-1.trace >kept/mmu.gp
+	expect_error 2 "is also an input" mutscope plot kept/mmu.gp --keep-data kept
+	expect_error 2 "is also an input" mutscope check --rule 'pause.max <= baseline' \
+		--baseline kept/run-1.trace --keep-traces kept -- true
+	cmp kept/run-1.trace kept/mmu.gp
+	expect_equal "$(ls -A kept)" $'mmu.gp\nrun-1.trace'
+}
+
+test_an_output_never_replaces_the_program_or_another_output() {
+	local rule='pause.max <= 1s'
+	printf '#!/bin/sh\n' >app
+	chmod +x app
+	expect_error 2 "is also the program" mutscope record -o app -- ./app
+	expect_error 2 "is also the program" mutscope check --rule "$rule" --junit app -- ./app
+	expect_text app '#!/bin/sh'
+	expect_error 2 "their own file" mutscope check --rule "$rule" --junit new --markdown ./new in.csv
+	expect_error 2 "their own file" mutscope check --rule "$rule" --junit app --markdown "$PWD/app" in.csv
+	expect_error 2 "only one form" mutscope report in.csv --html - --json
+}
+
+test_an_unwritable_output_is_refused_before_the_input_is_read() {
+	expect_error 2 no/page.html mutscope report missing.csv --html no/page.html
+	expect_error 2 no/plot.svg mutscope plot missing.csv --keep-data kept -o no/plot.svg
 }
 
 test_a_closed_pipe_is_quiet() {
