@@ -6,10 +6,7 @@
 
 #include "base/search.h"
 #include "base/sort.h"
-
-enum {
-	BLOCK_WAITS = 256
-};
+#include "base/span_index.h"
 
 /* A release, in order of instance and time. A `place` is an index among these. */
 struct stamp {
@@ -26,7 +23,7 @@ struct ms_blame_index {
 	const struct ms_trace *trace;
 	MS_VEC(struct stamp) stamps;
 	MS_VEC(struct thread_place) by_thread;
-	MS_VEC(int64_t) block_ends_ns; /* the latest end among each BLOCK_WAITS waits */
+	struct ms_span_index waits;
 };
 
 /* The releases that one wait meets. */
@@ -81,26 +78,14 @@ static struct ms_error *index_releases(struct ms_blame_index *index)
 	return ms_vec_sort_by(&index->by_thread, thread);
 }
 
-static struct ms_error *index_waits(struct ms_blame_index *index)
-{
-	const struct ms_trace *trace = index->trace;
-	MS_TRY(ms_vec_resize(&index->block_ends_ns, trace->waits.count / BLOCK_WAITS + 1));
-	for (size_t i = 0; i < trace->waits.count; i++) {
-		int64_t end_ns = ms_wait_whole(trace, &trace->waits.items[i]).end_ns;
-		int64_t *latest_ns = &index->block_ends_ns.items[i / BLOCK_WAITS];
-		if (end_ns > *latest_ns)
-			*latest_ns = end_ns;
-	}
-	return NULL;
-}
-
 struct ms_error *ms_blame_index_build(const struct ms_trace *trace, struct ms_blame_index **out)
 {
 	*out = calloc(1, sizeof **out);
 	if (!*out)
 		return &ms_out_of_memory;
 	(*out)->trace = trace;
-	struct ms_error *err = index_releases(*out) ?: index_waits(*out);
+	struct ms_error *err =
+		index_releases(*out) ?: ms_span_index_build(&(*out)->waits, &trace->waits);
 	if (err)
 		ms_blame_index_free(out);
 	return err;
@@ -112,7 +97,7 @@ void ms_blame_index_free(struct ms_blame_index **index)
 		return;
 	ms_vec_free(&(*index)->stamps);
 	ms_vec_free(&(*index)->by_thread);
-	ms_vec_free(&(*index)->block_ends_ns);
+	ms_span_index_free(&(*index)->waits);
 	free(*index);
 	*index = NULL;
 }
@@ -327,32 +312,26 @@ static struct ms_error *split_wait(struct splitter *splitter, const struct ms_wa
 		(struct ms_blame){ .blame_ns = run.tail_ns, .waits_ended = 1, .waits_begun = 1 });
 }
 
-static bool is_in_scope(const struct splitter *splitter, const struct ms_blame_scope *scope,
+/* For a wait that meets the scope. Of the parts into which a filter cut one, the first that does
+ * stands for them all. */
+static bool is_to_split(const struct splitter *splitter, const struct ms_blame_scope *scope,
 			const struct ms_wait *wait, struct ms_span whole)
 {
 	const struct ms_thread *thread = &splitter->index->trace->threads.items[wait->thread];
 	if ((scope->thread != MS_NONE && scope->thread != wait->thread) ||
 	    (scope->process != MS_NONE && scope->process != thread->process))
 		return false;
-	if (whole.start_ns == whole.end_ns)
-		return whole.start_ns >= scope->start_ns;
-	return counted_ns(splitter, wait->lock, whole.start_ns, whole.end_ns) > 0;
+	return !(wait->flags & MS_SPAN_CONTINUED) ||
+	       !counted_ns(splitter, wait->lock, whole.start_ns, wait->start_ns);
 }
 
 static struct ms_error *split_waits(struct splitter *splitter, const struct ms_blame_scope *scope)
 {
 	const struct ms_trace *trace = splitter->index->trace;
-	const int64_t *block_ends_ns = splitter->index->block_ends_ns.items;
-	for (size_t i = 0; i < trace->waits.count; i++) {
-		if (block_ends_ns[i / BLOCK_WAITS] < scope->start_ns) {
-			i += BLOCK_WAITS - 1;
-			continue;
-		}
-		const struct ms_wait *wait = &trace->waits.items[i];
-		if (wait->start_ns >= scope->end_ns)
-			break;
+	ms_span_index_each (at, &splitter->index->waits, splitter->scope) {
+		const struct ms_wait *wait = &trace->waits.items[at];
 		struct ms_span whole = ms_wait_whole(trace, wait);
-		if (!(wait->flags & MS_SPAN_CONTINUED) && is_in_scope(splitter, scope, wait, whole))
+		if (is_to_split(splitter, scope, wait, whole))
 			MS_TRY(split_wait(splitter, wait, whole));
 	}
 	return NULL;

@@ -27,6 +27,13 @@ struct ms_blame {
 	uint32_t release; /* an index, or MS_NONE for an unknown holder */
 };
 
+/* NULL for an unknown holder. */
+static inline const struct ms_release *ms_blamed_release(const struct ms_trace *trace,
+							 const struct ms_blame *share)
+{
+	return share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
+}
+
 /* The releases indexed by lock instance, for any number of scopes. The trace must outlive it. */
 struct ms_blame_index;
 

@@ -1,12 +1,8 @@
 #include "analysis/explain.h"
 
-#include "analysis/passes.h"
 #include "base/search.h"
 #include "base/sort.h"
-
-enum {
-	BLOCK_STALLS = 256
-};
+#include "model/pass_tree.h"
 
 struct builder {
 	const struct ms_trace *trace;
@@ -40,37 +36,19 @@ static struct ms_error *charge_pass(struct builder *builder, const struct ms_pas
 	return NULL;
 }
 
-static struct ms_error *index_pauses(struct ms_explainer *explainer)
-{
-	const struct ms_trace *trace = explainer->trace;
-	MS_TRY(ms_vec_resize(&explainer->paused_until_ns, trace->stalls.count / BLOCK_STALLS + 1));
-	int64_t until_ns = 0;
-	for (size_t i = 0; i < trace->stalls.count; i++) {
-		const struct ms_stall *stall = &trace->stalls.items[i];
-		if (ms_cause_stops_process(stall->cause) && stall->end_ns > until_ns)
-			until_ns = stall->end_ns;
-		explainer->paused_until_ns.items[i / BLOCK_STALLS] = until_ns;
-	}
-	return NULL;
-}
-
 static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer *explainer)
 {
 	const struct ms_trace *trace = builder->trace;
 	struct ms_explanation *out = builder->out;
-	if (!explainer->paused_until_ns.count)
-		MS_TRY(index_pauses(explainer));
-	size_t block = ms_first_where(i, 0, trace->stalls.count / BLOCK_STALLS,
-				      explainer->paused_until_ns.items[i] > builder->span.start_ns);
+	if (!explainer->stalls.count)
+		MS_TRY(ms_span_index_build(&explainer->stalls, &trace->stalls));
 	/* A safepoint may enclose a pause, so only the cause that took more is counted. */
 	const double *lost = builder->window->lost;
 	enum ms_cause cause =
 		lost[MS_CAUSE_STW] >= lost[MS_CAUSE_SAFEPOINT] ? MS_CAUSE_STW : MS_CAUSE_SAFEPOINT;
 	int64_t longest_ns = 0;
-	for (size_t i = block * BLOCK_STALLS; i < trace->stalls.count; i++) {
-		const struct ms_stall *stall = &trace->stalls.items[i];
-		if (stall->start_ns >= builder->span.end_ns)
-			break;
+	ms_span_index_each (at, &explainer->stalls, builder->span) {
+		const struct ms_stall *stall = &trace->stalls.items[at];
 		int64_t pause_ns = ms_overlap_ns(builder->span, MS_SPAN_OF(stall));
 		if (!pause_ns || stall->process != builder->window->process ||
 		    stall->cause != cause)
@@ -100,8 +78,7 @@ static struct ms_error *take_blame(struct builder *builder, const struct ms_blam
 	out->locks.items[index].flags |= lock->flags;
 	out->locks.items[index].wait_ns += share->blame_ns;
 
-	const struct ms_release *release =
-		share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
+	const struct ms_release *release = ms_blamed_release(trace, share);
 	uint32_t site =
 		release && release->stack ? ms_stack_site(&trace->symbols, release->stack) : 0;
 	uint32_t line = site ? trace->symbols.stacks.items[site - 1].frame : MS_NONE;
@@ -143,32 +120,21 @@ static struct ms_error *take_pass(struct builder *builder, const struct ms_pass 
 			   (struct ms_window_pass){ .time_ns = -time_ns });
 }
 
-/* The passes from `first` to `end` are those of one thread. */
-static struct ms_error *take_thread_passes(struct builder *builder, size_t first, size_t end)
-{
-	const struct ms_pass *passes = builder->trace->passes.items;
-	size_t later = ms_first_where(i, first, end, passes[i].start_ns >= builder->span.start_ns);
-	for (uint32_t open = later > first ? later - 1 : MS_NONE; open != MS_NONE;
-	     open = passes[open].parent)
-		MS_TRY(take_pass(builder, &passes[open]));
-	for (; later < end && passes[later].start_ns < builder->span.end_ns; later++)
-		MS_TRY(take_pass(builder, &passes[later]));
-	return NULL;
-}
-
-static struct ms_error *take_passes(struct builder *builder)
+static struct ms_error *take_passes(struct builder *builder, struct ms_explainer *explainer)
 {
 	const struct ms_trace *trace = builder->trace;
 	const struct ms_window *window = builder->window;
+	if (!explainer->passes.count)
+		MS_TRY(ms_span_index_build(&explainer->passes, &trace->passes));
 	const struct ms_pass *passes = trace->passes.items;
-	for (size_t first = 0, end; first < trace->passes.count; first = end) {
-		uint32_t thread = passes[first].thread;
-		end = ms_first_near(i, first, trace->passes.count, passes[i].thread != thread);
-		if (window->thread == MS_NONE
-			    ? trace->threads.items[thread].process == window->process
-			    : thread == window->thread)
-			MS_TRY(take_thread_passes(builder, first, end));
+	size_t at = 0, end = trace->passes.count;
+	if (window->thread != MS_NONE) {
+		at = ms_first_where(i, 0, end, passes[i].thread >= window->thread);
+		end = ms_first_near(i, at, end, passes[i].thread > window->thread);
 	}
+	for (; (at = ms_span_index_next(&explainer->passes, at, builder->span)) < end; at++)
+		if (trace->threads.items[passes[at].thread].process == window->process)
+			MS_TRY(take_pass(builder, &passes[at]));
 	ms_vec_keep(pass, &builder->out->passes, pass->time_ns || pass->pause_ns || pass->blame_ns);
 	return NULL;
 }
@@ -212,7 +178,7 @@ struct ms_error *ms_explain(struct ms_explainer *explainer, const struct ms_wind
 		MS_TRY(take_pauses(&builder, explainer));
 	if (window->lost[MS_CAUSE_LOCK] > 0)
 		MS_TRY(take_locks(&builder, explainer));
-	MS_TRY(take_passes(&builder));
+	MS_TRY(take_passes(&builder, explainer));
 	ms_vec_sort_with(&out->locks, compare_locks);
 	ms_vec_sort_with(&out->holders, compare_holders);
 	ms_vec_sort_with(&out->passes, compare_passes);
@@ -229,5 +195,6 @@ void ms_explanation_free(struct ms_explanation *explanation)
 void ms_explainer_free(struct ms_explainer *explainer)
 {
 	ms_blame_index_free(&explainer->blame);
-	ms_vec_free(&explainer->paused_until_ns);
+	ms_span_index_free(&explainer->stalls);
+	ms_span_index_free(&explainer->passes);
 }

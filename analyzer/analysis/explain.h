@@ -9,6 +9,7 @@
 
 #include "analysis/blame.h"
 #include "analysis/windows.h"
+#include "base/span_index.h"
 
 struct ms_window_lock {
 	int64_t wait_ns; /* added up over the waiters */
@@ -41,7 +42,7 @@ struct ms_explainer {
 	const struct ms_trace *trace;
 	/* Each is made when it is first needed. */
 	struct ms_blame_index *blame;
-	MS_VEC(int64_t) paused_until_ns; /* for each block of stalls, by it or any before */
+	struct ms_span_index stalls, passes;
 };
 
 void ms_explainer_free(struct ms_explainer *explainer);

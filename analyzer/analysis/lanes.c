@@ -439,9 +439,11 @@ struct ms_error *ms_lanes_build(const struct ms_lanes_index *index,
 
 	MS_TRY(ms_vec_resize(&b.candidates, trace->processes.count + trace->threads.count));
 	visit_stalls(&b, weigh_stall);
-	ms_span_index_each (at, &index->passes, request->span)
-		b.candidates.items[thread_candidate(&b, trace->passes.items[at].thread)]
-			.has_passes = true;
+	ms_span_index_each (at, &index->passes, request->span) {
+		const struct ms_pass *pass = &trace->passes.items[at];
+		b.candidates.items[thread_candidate(&b, pass->thread)].has_passes |=
+			pass->end_ns > pass->start_ns;
+	}
 	MS_TRY(choose_lanes(&b));
 	return fill_lanes(&b);
 }

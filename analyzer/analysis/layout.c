@@ -1,7 +1,8 @@
 #include "analysis/layout.h"
 
-#include "analysis/passes.h"
+#include "base/heap.h"
 #include "base/sort.h"
+#include "model/pass_tree.h"
 
 struct spare {
 	int64_t free_ns;
@@ -70,8 +71,7 @@ static bool displaces_pass(const struct ms_trace *trace, uint32_t thread,
 	if (slice->kind == MS_SLICE_PASS || slice->start_ns == slice->end_ns)
 		return false;
 	const struct ms_pass *pass = ms_pass_at(trace, thread, slice->end_ns - 1);
-	while (pass && pass->end_ns <= slice->end_ns)
-		pass = ms_pass_around(trace, pass);
+	pass = ms_pass_outlasting(trace, pass, slice->end_ns);
 	return pass && pass->start_ns > slice->start_ns;
 }
 
@@ -85,30 +85,9 @@ static bool nests(struct track *track, const struct ms_slice *slice)
 	return true;
 }
 
-static void replace_top(struct track *track, struct spare spare)
+static bool is_free_first(const struct spare *a, const struct spare *b)
 {
-	struct spare *heap = track->spares.items;
-	size_t at = 0;
-	for (size_t child; (child = 2 * at + 1) < track->spares.count; at = child) {
-		if (child + 1 < track->spares.count &&
-		    heap[child + 1].free_ns < heap[child].free_ns)
-			child++;
-		if (heap[child].free_ns >= spare.free_ns)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = spare;
-}
-
-static struct ms_error *add_spare(struct track *track, struct spare spare)
-{
-	MS_TRY(ms_vec_push(&track->spares, spare));
-	struct spare *heap = track->spares.items;
-	size_t at = track->spares.count - 1;
-	for (; at && heap[(at - 1) / 2].free_ns > spare.free_ns; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = spare;
-	return NULL;
+	return a->free_ns < b->free_ns;
 }
 
 static struct ms_error *move_to_spare(struct ms_layout *layout, struct track *track,
@@ -116,14 +95,16 @@ static struct ms_error *move_to_spare(struct ms_layout *layout, struct track *tr
 {
 	if (track->spares.count && track->spares.items[0].free_ns <= slice->start_ns) {
 		slice->lane = track->spares.items[0].lane;
-		replace_top(track, (struct spare){ slice->end_ns, slice->lane });
+		track->spares.items[0].free_ns = slice->end_ns;
+		ms_heap_sink_top(&track->spares, is_free_first);
 		return NULL;
 	}
 	struct ms_layout_lane lane = layout->lanes.items[slice->lane];
 	lane.spare = (uint32_t)track->spares.count + 1;
 	slice->lane = (uint32_t)layout->lanes.count;
 	MS_TRY(ms_vec_push(&layout->lanes, lane));
-	return add_spare(track, (struct spare){ slice->end_ns, slice->lane });
+	return ms_heap_push(&track->spares, is_free_first,
+			    (struct spare){ slice->end_ns, slice->lane });
 }
 
 struct ms_error *ms_layout_build(const struct ms_trace *trace, struct ms_layout *out)

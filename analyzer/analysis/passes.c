@@ -8,6 +8,7 @@
 
 #include "analysis/blame.h"
 #include "analysis/suffering.h"
+#include "base/heap.h"
 #include "base/search.h"
 #include "base/sort.h"
 
@@ -30,6 +31,8 @@ struct builder {
 	MS_VEC(struct node) nodes;
 	struct ms_map node_of_path; /* (parent, name) */
 	struct ms_map flat_of_name;
+	MS_VEC(uint32_t)
+	enclosing; /* by flat row: how many enclose the pass that is being placed */
 	struct node_indexes kept, whole; /* for the trace's passes, and those of ms_pass_at */
 	struct ms_suffering suffering;
 };
@@ -39,43 +42,10 @@ static void free_builder(struct builder *builder)
 	ms_vec_free(&builder->nodes);
 	ms_map_free(&builder->node_of_path);
 	ms_map_free(&builder->flat_of_name);
+	ms_vec_free(&builder->enclosing);
 	ms_vec_free(&builder->kept.of_pass);
 	ms_vec_free(&builder->whole.of_pass);
 	ms_suffering_free(&builder->suffering);
-}
-
-struct pass_list {
-	const struct ms_pass *items;
-	size_t count;
-};
-
-static struct pass_list whole_passes(const struct ms_trace *trace)
-{
-	const struct ms_narrowing *narrowing = &trace->narrowing;
-	if (narrowing->applied)
-		return (struct pass_list){ narrowing->whole_passes.items,
-					   narrowing->whole_passes.count };
-	return (struct pass_list){ trace->passes.items, trace->passes.count };
-}
-
-const struct ms_pass *ms_pass_around(const struct ms_trace *trace, const struct ms_pass *pass)
-{
-	return pass->parent == MS_NONE ? NULL : &whole_passes(trace).items[pass->parent];
-}
-
-const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns)
-{
-	struct pass_list list = whole_passes(trace);
-	const struct ms_pass *passes = list.items;
-	size_t after = ms_first_where(i, 0, list.count,
-				      passes[i].thread != thread ? passes[i].thread > thread
-								 : passes[i].start_ns > time_ns);
-	if (!after || passes[after - 1].thread != thread)
-		return NULL;
-	const struct ms_pass *pass = &passes[after - 1];
-	while (pass && pass->end_ns <= time_ns)
-		pass = ms_pass_around(trace, pass);
-	return pass;
 }
 
 static struct ms_error *find_node(struct builder *builder, uint32_t parent, uint32_t name,
@@ -89,26 +59,34 @@ static struct ms_error *find_node(struct builder *builder, uint32_t parent, uint
 	if (parent)
 		node.row.depth = builder->nodes.items[parent].row.depth + 1;
 	MS_TRY(ms_map_number(&builder->flat_of_name, name, &node.flat));
-	bool is_new_name = node.flat == builder->out->flat.count;
-	if (is_new_name)
-		MS_TRY(ms_vec_push(&builder->out->flat, (struct ms_pass_row){ .name = name }));
-	for (uint32_t at = parent; !is_new_name && at && !node.recursive;
-	     at = builder->nodes.items[at].parent)
-		node.recursive = builder->nodes.items[at].row.name == name;
+	if (node.flat == builder->out->flat.count)
+		MS_TRY(ms_vec_push(&builder->out->flat, (struct ms_pass_row){ .name = name })
+			       ?: ms_vec_push(&builder->enclosing, 0));
+	node.recursive = builder->enclosing.items[node.flat] > 0;
 	MS_TRY(ms_map_put(&builder->node_of_path, ms_pair_key(parent, name), *index));
 	return ms_vec_push(&builder->nodes, node);
 }
 
-static struct ms_error *find_nodes(struct builder *builder, struct pass_list passes,
+static void leave_nodes(struct builder *builder, uint32_t inner, uint32_t outer)
+{
+	for (uint32_t at = inner; at != outer; at = builder->nodes.items[at].parent)
+		builder->enclosing.items[builder->nodes.items[at].flat]--;
+}
+
+static struct ms_error *find_nodes(struct builder *builder, struct ms_pass_list passes,
 				   struct node_indexes *nodes)
 {
 	MS_TRY(ms_vec_resize(&nodes->of_pass, passes.count));
-	uint32_t *of_pass = nodes->of_pass.items;
+	uint32_t *of_pass = nodes->of_pass.items, inner = 0;
 	for (size_t i = 0; i < passes.count; i++) {
 		const struct ms_pass *pass = &passes.items[i];
-		MS_TRY(find_node(builder, pass->parent == MS_NONE ? 0 : of_pass[pass->parent],
-				 pass->name, &of_pass[i]));
+		uint32_t parent = pass->parent == MS_NONE ? 0 : of_pass[pass->parent];
+		leave_nodes(builder, inner, parent);
+		MS_TRY(find_node(builder, parent, pass->name, &inner));
+		builder->enclosing.items[builder->nodes.items[inner].flat]++;
+		of_pass[i] = inner;
 	}
+	leave_nodes(builder, inner, 0);
 	return NULL;
 }
 
@@ -119,7 +97,7 @@ static struct ms_pass_costs *costs_at(struct builder *builder, uint32_t thread, 
 	const struct node_indexes *nodes =
 		trace->narrowing.applied ? &builder->whole : &builder->kept;
 	return &builder->nodes
-			.items[pass ? nodes->of_pass.items[pass - whole_passes(trace).items] : 0]
+			.items[pass ? nodes->of_pass.items[pass - ms_whole_passes(trace).items] : 0]
 			.row.self;
 }
 
@@ -188,17 +166,25 @@ static void charge_outside_stretch(struct builder *builder, uint32_t thread, str
 	charge_gc(&builder->suffering, outside, thread, span);
 }
 
-/* The time is unknown where goroutines run the passes, since only their Ps have lifetimes. */
+/* Not where goroutines run the passes, since only their Ps have lifetimes. */
+static bool knows_lives(const struct ms_trace *trace)
+{
+	ms_vec_each (pass, &trace->passes)
+		if (!(trace->threads.items[pass->thread].flags & MS_THREAD_UNIT))
+			return false;
+	return trace->observed & MS_SEES_LIFETIMES;
+}
+
 static struct ms_error *charge_outside_time(struct builder *builder, bool *known)
 {
 	const struct ms_trace *trace = builder->trace;
+	*known = knows_lives(trace);
+	if (!*known)
+		return NULL;
 	MS_CLEANUP(ms_cover_free) struct ms_cover taken = { 0 };
-	*known = trace->observed & MS_SEES_LIFETIMES;
-	ms_vec_each (pass, &trace->passes) {
-		*known &= !!(trace->threads.items[pass->thread].flags & MS_THREAD_UNIT);
+	ms_vec_each (pass, &trace->passes)
 		if (pass->parent == MS_NONE)
 			MS_TRY(ms_cover_add(&taken, pass->thread, pass->start_ns, pass->end_ns));
-	}
 	ms_vec_each (idle, &trace->idles)
 		MS_TRY(ms_cover_add(&taken, idle->thread, idle->start_ns, idle->end_ns));
 	MS_TRY(ms_cover_seal(&taken));
@@ -254,8 +240,7 @@ static struct ms_error *charge_blame(struct builder *builder)
 	ms_vec_each (share, &blame.shares) {
 		if (trace->locks.items[share->lock].kind == MS_LOCK_UNCLASSIFIED)
 			continue;
-		const struct ms_release *release =
-			share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
+		const struct ms_release *release = ms_blamed_release(trace, share);
 		if (release && release->thread != MS_NONE)
 			costs_at(builder, release->thread, release->time_ns)->lock_blame_ns +=
 				share->blame_ns;
@@ -291,23 +276,51 @@ static void sum_nodes(struct builder *builder)
 	}
 }
 
+/* The next pass of one thread. */
+struct head {
+	int64_t start_ns;
+	uint32_t pass;
+};
+
+static bool starts_first(const struct head *a, const struct head *b)
+{
+	return a->start_ns < b->start_ns;
+}
+
+/* Runs come in order of their starts; `until_ns` is the latest end among those before. */
+static void add_wall_time(struct ms_pass_row *row, int64_t *until_ns, const struct ms_pass *pass)
+{
+	row->wall_ns += ms_overlap_ns(MS_SPAN_OF(pass), (struct ms_span){ *until_ns, INT64_MAX });
+	if (pass->end_ns > *until_ns)
+		*until_ns = pass->end_ns;
+}
+
+/* Merges the threads, whose passes are each in order, so that none has to be copied or sorted. */
 static struct ms_error *measure_wall_time(struct builder *builder)
 {
-	MS_CLEANUP(ms_cover_free) struct ms_cover by_node = { 0 }, by_name = { 0 };
-	struct node *nodes = builder->nodes.items;
-	for (size_t i = 0; i < builder->trace->passes.count; i++) {
-		const struct ms_pass *pass = &builder->trace->passes.items[i];
-		MS_TRY(ms_cover_add(&by_node, builder->kept.of_pass.items[i], pass->start_ns,
-				    pass->end_ns));
+	const struct ms_pass *passes = builder->trace->passes.items;
+	size_t count = builder->trace->passes.count;
+	MS_AUTO_VEC(struct head) heads = { 0 };
+	for (uint32_t first = 0; first < count;
+	     first = ms_first_near(i, first, count, passes[i].thread != passes[first].thread))
+		MS_TRY(ms_heap_push(&heads, starts_first,
+				    (struct head){ passes[first].start_ns, first }));
+	MS_AUTO_VEC(int64_t) node_until_ns = { 0 }, flat_until_ns = { 0 };
+	MS_TRY(ms_vec_resize(&node_until_ns, builder->nodes.count));
+	MS_TRY(ms_vec_resize(&flat_until_ns, builder->out->flat.count));
+	while (heads.count) {
+		uint32_t at = heads.items->pass, index = builder->kept.of_pass.items[at];
+		struct node *node = &builder->nodes.items[index];
+		add_wall_time(&node->row, &node_until_ns.items[index], &passes[at]);
+		add_wall_time(&builder->out->flat.items[node->flat],
+			      &flat_until_ns.items[node->flat], &passes[at]);
+		if (at + 1 < count && passes[at + 1].thread == passes[at].thread) {
+			*heads.items = (struct head){ passes[at + 1].start_ns, at + 1 };
+			ms_heap_sink_top(&heads, starts_first);
+		} else {
+			ms_heap_drop_top(&heads, starts_first);
+		}
 	}
-	MS_TRY(ms_cover_seal(&by_node));
-	ms_vec_each (span, &by_node.spans) {
-		nodes[span->key].row.wall_ns += span->end_ns - span->start_ns;
-		MS_TRY(ms_cover_add(&by_name, nodes[span->key].flat, span->start_ns, span->end_ns));
-	}
-	MS_TRY(ms_cover_seal(&by_name));
-	ms_vec_each (span, &by_name.spans)
-		builder->out->flat.items[span->key].wall_ns += span->end_ns - span->start_ns;
 	return NULL;
 }
 
@@ -421,10 +434,11 @@ struct ms_error *ms_pass_profile_build(const struct ms_trace *trace, struct ms_p
 	*out = (struct ms_pass_profile){ 0 };
 	MS_CLEANUP(free_builder) struct builder builder = { .trace = trace, .out = out };
 	MS_TRY(ms_vec_resize(&builder.nodes, 1));
-	MS_TRY(find_nodes(&builder, (struct pass_list){ trace->passes.items, trace->passes.count },
+	MS_TRY(find_nodes(&builder,
+			  (struct ms_pass_list){ trace->passes.items, trace->passes.count },
 			  &builder.kept));
 	if (trace->narrowing.applied)
-		MS_TRY(find_nodes(&builder, whole_passes(trace), &builder.whole));
+		MS_TRY(find_nodes(&builder, ms_whole_passes(trace), &builder.whole));
 	MS_TRY(ms_suffering_build(trace, &builder.suffering));
 
 	bool knows_outside;

@@ -10,7 +10,7 @@
 #ifndef MS_ANALYSIS_PASSES_H
 #define MS_ANALYSIS_PASSES_H
 
-#include "model/trace.h"
+#include "model/pass_tree.h"
 
 struct ms_pass_costs {
 	int64_t time_ns, gc_ns;
@@ -43,11 +43,5 @@ struct ms_pass_profile {
 /* The caller frees `out`, even after an error. */
 struct ms_error *ms_pass_profile_build(const struct ms_trace *trace, struct ms_pass_profile *out);
 void ms_pass_profile_free(struct ms_pass_profile *profile);
-
-/* The innermost pass that a thread was in, or NULL. `thread` may be MS_NONE. It costs a search, and
- * knows of times that a filter left out, such as that of a release after --to. */
-const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns);
-/* The pass around one that ms_pass_at gave, or NULL. */
-const struct ms_pass *ms_pass_around(const struct ms_trace *trace, const struct ms_pass *pass);
 
 #endif

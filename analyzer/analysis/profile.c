@@ -136,10 +136,10 @@ static struct ms_error *add_waits(struct builder *builder, const struct ms_cover
 
 static struct ms_error *add_blame(struct builder *builder, const struct ms_blame_list *blame)
 {
-	const struct ms_release *releases = builder->trace->releases.items;
 	ms_vec_each (share, &blame->shares) {
 		uint32_t row = builder->row_of.items[share->lock];
-		uint32_t stack = share->release == MS_NONE ? 0 : releases[share->release].stack;
+		const struct ms_release *release = ms_blamed_release(builder->trace, share);
+		uint32_t stack = release ? release->stack : 0;
 		if (row != MS_NONE)
 			MS_TRY(add_holder(builder, (struct ms_stack_share){ share->blame_ns,
 									    share->waits_begun,

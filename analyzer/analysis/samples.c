@@ -1,7 +1,7 @@
 #include "analysis/samples.h"
 
 #include "analysis/blame.h"
-#include "analysis/passes.h"
+#include "model/pass_tree.h"
 
 struct gatherer {
 	const struct ms_trace *trace;
@@ -61,8 +61,8 @@ static struct ms_error *gather_holders(struct gatherer *gatherer)
 	ms_vec_each (share, &blame.shares) {
 		struct ms_sample sample = { share->waits_ended, share->blame_ns, share->lock, 0,
 					    0 };
-		if (share->release != MS_NONE) {
-			const struct ms_release *release = &trace->releases.items[share->release];
+		const struct ms_release *release = ms_blamed_release(trace, share);
+		if (release) {
 			sample.stack = release->stack;
 			sample.pass = pass_name_at(trace, release->thread, release->time_ns);
 		}

@@ -1,27 +1,33 @@
-/* span_index.h: finds the records that overlap a span, without moving or copying them.
- * .blocks: records are skipped a block at a time, which pays where neighbours are close in time.
+/* span_index.h: finds the records that meet a span, without moving or copying them.
+ * .meet:   a record meets a span if they overlap, or if it is empty and lies within the span.
+ * .blocks: records are skipped by blocks, and by blocks of blocks, which pays where neighbours are
+ *          close in time. One long record does not slow the way past those that follow it.
  */
 #ifndef MS_BASE_SPAN_INDEX_H
 #define MS_BASE_SPAN_INDEX_H
 
 #include "base/cover.h"
 
+#define MS_SPAN_INDEX_LEVELS 6
+
+/* A zeroed one has no records. */
 struct ms_span_index {
-	MS_VEC(struct ms_span) bounds; /* of each block */
+	MS_VEC(struct ms_span) bounds[MS_SPAN_INDEX_LEVELS]; /* of each block, smallest first */
 	const char *records; /* each begins with start_ns and end_ns, which are 0 or more */
 	size_t count, size;
 };
 
+/* The caller frees `index`, even after an error. */
 struct ms_error *ms_span_index_records(struct ms_span_index *index, const void *records,
 				       size_t count, size_t size);
 #define ms_span_index_build(index, vec)                                                            \
 	ms_span_index_records(index, (vec)->items, (vec)->count, sizeof *(vec)->items)
 void ms_span_index_free(struct ms_span_index *index);
 
-/* The first record from `at` on that overlaps `within`, or the number of records. */
+/* The first record from `at` on that meets `within`, or the number of records. */
 size_t ms_span_index_next(const struct ms_span_index *index, size_t at, struct ms_span within);
 
-/* Declares `at`, the place of each record that overlaps `within`. */
+/* Declares `at`, the place of each record that meets `within`. */
 #define ms_span_index_each(at, index, within)                                                      \
 	for (size_t at = ms_span_index_next(index, 0, within); at < (index)->count;                \
 	     at = ms_span_index_next(index, at + 1, within))

@@ -1,6 +1,6 @@
 /* finish.c: turns an importer's records into a trace that keeps the invariants of trace.h. */
 #include "base/sort.h"
-#include "model/trace.h"
+#include "model/pass_tree.h"
 
 struct extent {
 	struct ms_trace *trace;
@@ -127,77 +127,6 @@ static void move_to_origin(struct ms_trace *trace)
 		nesting->time_ns -= origin_ns;
 }
 
-static bool is_empty(const struct ms_pass *pass)
-{
-	return pass->start_ns == pass->end_ns;
-}
-
-/* Of passes that start together on one thread, the longer encloses. An empty one goes before those
- * that are at least as deep, since it was over when they began. `parent` holds the ranks. */
-static struct ms_error *order_ties(struct ms_pass *first, size_t count)
-{
-	struct {
-		struct ms_pass *items;
-		size_t count;
-	} ties = { first, count };
-	ms_vec_each (pass, &ties)
-		pass->end_ns = -pass->end_ns;
-	struct ms_error *err = ms_vec_sort_by(&ties, depth) ?: ms_vec_sort_by(&ties, end_ns);
-	ms_vec_each (pass, &ties)
-		pass->end_ns = -pass->end_ns;
-	uint32_t outer = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		while (is_empty(&first[i]) && !is_empty(&first[outer]) &&
-		       first[outer].depth < first[i].depth)
-			outer++;
-		first[i].parent = is_empty(&first[i]) ? 2 * outer : 2 * i + 1;
-	}
-	return err ?: ms_vec_sort_by(&ties, parent);
-}
-
-/* `outer` starts no later. Times alone cannot tell whether an empty pass at its end is in it. */
-static bool encloses(const struct ms_pass *outer, const struct ms_pass *pass)
-{
-	return outer->end_ns > pass->start_ns ||
-	       (outer->end_ns == pass->end_ns && outer->depth < pass->depth);
-}
-
-static struct ms_error *sort_passes(struct ms_trace *trace)
-{
-	MS_TRY(ms_vec_sort_by(&trace->passes, start_ns));
-	MS_TRY(ms_vec_sort_by(&trace->passes, thread));
-	struct ms_pass *passes = trace->passes.items;
-	for (size_t first = 0, end = 1; end <= trace->passes.count; end++) {
-		if (end < trace->passes.count && passes[end].thread == passes[first].thread &&
-		    passes[end].start_ns == passes[first].start_ns)
-			continue;
-		if (end - first > 1)
-			MS_TRY(order_ties(&passes[first], end - first));
-		first = end;
-	}
-	return NULL;
-}
-
-static struct ms_error *nest_passes(struct ms_trace *trace)
-{
-	MS_TRY(sort_passes(trace));
-	struct ms_pass *passes = trace->passes.items;
-	for (uint32_t i = 0; i < trace->passes.count; i++) {
-		struct ms_pass *pass = &passes[i];
-		uint32_t parent = i && passes[i - 1].thread == pass->thread ? i - 1 : MS_NONE;
-		while (parent != MS_NONE && !encloses(&passes[parent], pass))
-			parent = passes[parent].parent;
-		pass->parent = parent;
-		pass->depth = parent == MS_NONE ? 0 : passes[parent].depth + 1;
-		if (pass->depth >= MS_STACK_MAX_DEPTH)
-			return ms_error_new(MS_ERR_FORMAT, "passes nest more than %d deep",
-					    MS_STACK_MAX_DEPTH);
-		if (parent != MS_NONE && pass->end_ns > passes[parent].end_ns)
-			pass->end_ns = passes[parent].end_ns;
-	}
-	return NULL;
-}
-
 struct ms_error *ms_trace_finish(struct ms_trace *trace)
 {
 	MS_TRY(find_bounds(trace));
@@ -215,5 +144,5 @@ struct ms_error *ms_trace_settle(struct ms_trace *trace)
 	MS_TRY(ms_vec_sort_by(&trace->waits, start_ns));
 	MS_TRY(ms_vec_sort_by(&trace->releases, time_ns));
 	MS_TRY(ms_vec_sort_by(&trace->nestings, time_ns));
-	return nest_passes(trace);
+	return ms_trace_nest_passes(trace);
 }

@@ -179,6 +179,7 @@ struct ms_pass {
 	uint32_t thread, name, flags;
 	uint32_t depth;	 /* from importers, it only settles what equal times leave open */
 	uint32_t parent; /* index of the enclosing pass, or MS_NONE; set by ms_trace_finish */
+	uint32_t leap;	 /* likewise, of one further out, or its own: a shortcut for pass_tree.h */
 };
 
 /* About the run as a whole. Numbers are MS_UNKNOWN where the input does not say. */

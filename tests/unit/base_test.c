@@ -2,9 +2,11 @@
 #include <zstd.h>
 
 #include "base/duration.h"
+#include "base/heap.h"
 #include "base/input.h"
 #include "base/map.h"
 #include "base/sort.h"
+#include "base/span_index.h"
 #include "base/vec.h"
 #include "unit/support.h"
 
@@ -51,6 +53,68 @@ static void sort_is_ordered_and_stable(void **state)
 				    (r[-1].key == r->key && r[-1].arrival < r->arrival));
 		}
 		assert_int_equal(sum, round * (round - 1) / 2);
+	}
+}
+
+static bool is_less(const int64_t *a, const int64_t *b)
+{
+	return *a < *b;
+}
+
+static void heap_yields_the_least(void **state)
+{
+	(void)state;
+	enum {
+		VALUES = 50
+	};
+	uint64_t random = test_seed();
+	int counts[VALUES] = { 0 };
+	MS_AUTO_VEC(int64_t) heap = { 0 };
+	for (int step = 0; step < 3000 || heap.count; step++) {
+		int64_t value = random_below(&random, VALUES), least = 0;
+		if (step < 3000 && (!heap.count || random_below(&random, 3))) {
+			assert_ok(ms_heap_push(&heap, is_less, value));
+			counts[value]++;
+			continue;
+		}
+		while (least < VALUES - 1 && !counts[least])
+			least++;
+		assert_int_equal(heap.items[0], least);
+		counts[least]--;
+		ms_heap_drop_top(&heap, is_less);
+	}
+}
+
+static void span_index_matches_a_scan(void **state)
+{
+	(void)state;
+	uint64_t random = test_seed();
+	for (int64_t count = 0; count < 10000; count = 3 * count + 1) {
+		MS_AUTO_VEC(struct ms_span) spans = { 0 };
+		for (int64_t i = 0; i < count; i++) {
+			int64_t start_ns = i % 3000,
+				longest_ns = random_below(&random, 500) ? 3 : count;
+			assert_ok(ms_vec_push(
+				&spans,
+				(struct ms_span){ start_ns,
+						  start_ns + random_below(&random, longest_ns) }));
+		}
+		MS_CLEANUP(ms_span_index_free) struct ms_span_index index;
+		assert_ok(ms_span_index_build(&index, &spans));
+		for (int round = 0; round < 100; round++) {
+			int64_t start_ns = random_below(&random, count + 2);
+			struct ms_span within = { start_ns, start_ns + random_below(&random, 20) };
+			size_t found = ms_span_index_next(&index, 0, within);
+			ms_vec_each (span, &spans) {
+				if (!ms_overlap_ns(*span, within) &&
+				    (span->start_ns < within.start_ns ||
+				     span->start_ns >= within.end_ns))
+					continue;
+				assert_int_equal(found, span - spans.items);
+				found = ms_span_index_next(&index, found + 1, within);
+			}
+			assert_int_equal(found, count);
+		}
 	}
 }
 
@@ -143,6 +207,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_matches_an_array),
 		cmocka_unit_test(sort_is_ordered_and_stable),
+		cmocka_unit_test(heap_yields_the_least),
+		cmocka_unit_test(span_index_matches_a_scan),
 		cmocka_unit_test(durations_read_and_print),
 		cmocka_unit_test(a_failed_read_names_its_place_and_stays),
 		cmocka_unit_test(input_undoes_compression),

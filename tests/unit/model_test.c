@@ -1,4 +1,4 @@
-#include "model/trace.h"
+#include "model/pass_tree.h"
 #include "unit/support.h"
 
 static void start_with_one_thread(struct ms_trace *trace)
@@ -55,6 +55,43 @@ static void empty_passes_keep_their_depth(void **state)
 	}
 }
 
+/* Threads take turns to enter or leave a pass, which is pushed as it ends. */
+static void the_innermost_pass_is_found_at_any_depth(void **state)
+{
+	(void)state;
+	enum {
+		THREADS = 3,
+		STEPS = 4000
+	};
+	static uint32_t open[THREADS][STEPS], innermost[THREADS][STEPS];
+	uint32_t depths[THREADS] = { 0 }, index;
+	uint64_t random = test_seed();
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	start_with_one_thread(&trace);
+	ms_trace_cover(&trace, 0);
+	while (trace.threads.count < THREADS)
+		assert_ok(ms_trace_add_thread(&trace, 0, "", MS_THREAD_UNIT, &index));
+	for (uint32_t step = 0; step < THREADS * STEPS; step++) {
+		uint32_t thread = step % THREADS, now = step / THREADS, *depth = &depths[thread];
+		bool deepens = now % 1000 < 300 ? random_below(&random, 8)
+						: now % 1000 > 800 && random_below(&random, 2);
+		if (deepens && now + *depth + 2 < STEPS) {
+			open[thread][++*depth] = now;
+		} else if (*depth) {
+			struct ms_pass pass = { open[thread][(*depth)--], now, .thread = thread };
+			assert_ok(ms_vec_push(&trace.passes, pass));
+		}
+		innermost[thread][now] = *depth ? open[thread][*depth] : MS_NONE;
+	}
+	assert_ok(ms_trace_finish(&trace));
+	assert_true(ms_trace_check(&trace));
+	for (uint32_t step = 0; step < THREADS * STEPS; step++) {
+		const struct ms_pass *pass = ms_pass_at(&trace, step % THREADS, step / THREADS);
+		assert_int_equal(pass ? pass->start_ns : MS_NONE,
+				 innermost[step % THREADS][step / THREADS]);
+	}
+}
+
 static void finish_refuses_impossible_times(void **state)
 {
 	(void)state;
@@ -103,6 +140,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(finish_moves_to_the_origin_and_nests_passes),
 		cmocka_unit_test(empty_passes_keep_their_depth),
+		cmocka_unit_test(the_innermost_pass_is_found_at_any_depth),
 		cmocka_unit_test(finish_refuses_impossible_times),
 		cmocka_unit_test(equal_stacks_have_one_id_even_across_tables),
 	};

@@ -1,7 +1,5 @@
 #include "analysis/gate/evidence.h"
 
-#include <string.h>
-
 #include "analysis/blame.h"
 #include "analysis/passes.h"
 #include "analysis/profile.h"
@@ -9,11 +7,6 @@
 bool ms_judgement_wants_evidence(const struct ms_judgement *judgement)
 {
 	return judgement->verdict == MS_VERDICT_FAIL || judgement->obstacle == MS_OBSTACLE_NOISE;
-}
-
-static bool is_named(const struct ms_trace *trace, uint32_t id, const char *name)
-{
-	return strcmp(ms_trace_string(trace, id), name) == 0;
 }
 
 static struct ms_error *find_window(const struct ms_quantity *quantity, struct ms_evidence *out)
@@ -75,12 +68,12 @@ static void show_waits(const struct ms_lock_row *row, struct ms_evidence *out)
 	}
 }
 
-static struct ms_error *find_lock(const char *name, bool holds, struct ms_evidence *out)
+static struct ms_error *find_lock(uint32_t name, bool holds, struct ms_evidence *out)
 {
 	MS_CLEANUP(ms_lock_profile_free) struct ms_lock_profile profile;
 	MS_TRY(ms_lock_profile_build(out->trace, &profile));
 	ms_vec_each (row, &profile.locks.rows) {
-		if (!is_named(out->trace, row->name, name))
+		if (row->name != name)
 			continue;
 		out->name = row->name;
 		if (holds)
@@ -91,13 +84,20 @@ static struct ms_error *find_lock(const char *name, bool holds, struct ms_eviden
 	return NULL;
 }
 
-static bool was_in_pass(const struct ms_trace *trace, uint32_t thread, int64_t time_ns,
-			const char *name)
+/* By thread: the time in a pass, however far out it stands. */
+static struct ms_error *cover_pass(const struct ms_trace *trace, uint32_t name,
+				   struct ms_cover *cover)
 {
-	const struct ms_pass *pass = ms_pass_at(trace, thread, time_ns);
-	while (pass && !is_named(trace, pass->name, name))
-		pass = ms_pass_around(trace, pass);
-	return pass;
+	struct ms_pass_list passes = ms_whole_passes(trace);
+	ms_vec_each (pass, &passes)
+		if (pass->name == name)
+			MS_TRY(ms_cover_add(cover, pass->thread, pass->start_ns, pass->end_ns));
+	return ms_cover_seal(cover);
+}
+
+static bool was_in(const struct ms_cover *pass, uint32_t thread, int64_t time_ns)
+{
+	return ms_cover_find(pass, thread, (struct ms_span){ time_ns, time_ns }).count;
 }
 
 /* Finds the line with the most blame for the lock with the most, among these shares. */
@@ -126,13 +126,15 @@ static struct ms_error *show_shares(struct ms_stack_shares *shares, struct ms_ev
 }
 
 /* The blame for the waits that began in the pass or, if `caused`, for releases made in it. */
-static struct ms_error *find_pass_blame(const char *pass, bool caused, struct ms_evidence *out)
+static struct ms_error *find_pass_blame(uint32_t name, bool caused, struct ms_evidence *out)
 {
 	const struct ms_trace *trace = out->trace;
+	MS_CLEANUP(ms_cover_free) struct ms_cover pass = { 0 };
+	MS_TRY(cover_pass(trace, name, &pass));
 	MS_AUTO_VEC(struct ms_wait) waits = { 0 };
 	ms_vec_each (wait, &trace->waits)
 		if (ms_wait_is_contention(trace, wait) &&
-		    (caused || was_in_pass(trace, wait->thread, wait->start_ns, pass)))
+		    (caused || was_in(&pass, wait->thread, wait->start_ns)))
 			MS_TRY(ms_vec_push(&waits, *wait));
 	struct ms_trace view = *trace;
 	view.waits.items = waits.items;
@@ -142,10 +144,8 @@ static struct ms_error *find_pass_blame(const char *pass, bool caused, struct ms
 
 	MS_AUTO_FREE struct ms_stack_shares shares = { 0 }; /* each `row` is a lock's name */
 	ms_vec_each (share, &blame.shares) {
-		const struct ms_release *release =
-			share->release == MS_NONE ? NULL : &trace->releases.items[share->release];
-		if (caused &&
-		    !(release && was_in_pass(trace, release->thread, release->time_ns, pass)))
+		const struct ms_release *release = ms_blamed_release(trace, share);
+		if (caused && !(release && was_in(&pass, release->thread, release->time_ns)))
 			continue;
 		MS_TRY(ms_vec_push(&shares, (struct ms_stack_share){
 						    .ns = share->blame_ns,
@@ -155,14 +155,14 @@ static struct ms_error *find_pass_blame(const char *pass, bool caused, struct ms
 	return shares.count ? show_shares(&shares, out) : NULL;
 }
 
-static struct ms_error *find_pass(const struct ms_quantity_field *field, const char *name,
+static struct ms_error *find_pass(const struct ms_quantity_field *field, uint32_t name,
 				  struct ms_evidence *out)
 {
 	bool caused = field->offset == offsetof(struct ms_pass_row, total.lock_blame_ns);
 	if (field->needs & MS_SEES_WAITS)
 		return find_pass_blame(name, caused, out);
 	ms_vec_each (pass, &out->trace->passes)
-		if (is_named(out->trace, pass->name, name))
+		if (pass->name == name)
 			keep_longest(out, MS_EVIDENCE_PASS, MS_SPAN_OF(pass), pass->name);
 	return NULL;
 }
@@ -188,7 +188,10 @@ struct ms_error *ms_evidence_find(const struct ms_survey *survey,
 	const struct ms_quantity *quantity = &judgement->rule->quantity;
 	uint32_t id = ms_quantity_has_rows(quantity) ? judgement->findings.items->name
 						     : judgement->culprit.name;
-	const char *name = ms_string(&survey->symbols, id == MS_NONE ? 0 : id);
+	const char *text = ms_string(&survey->symbols, id == MS_NONE ? 0 : id);
+	uint32_t name = ms_symbols_find_string(&trace->symbols, text);
+	if (*text && !name)
+		return NULL; /* this run lacks it */
 	switch (quantity->subject) {
 	case MS_SUBJECT_MMU:
 	case MS_SUBJECT_BMU:

@@ -1,0 +1,157 @@
+#include "model/pass_tree.h"
+
+#include "base/search.h"
+#include "base/sort.h"
+
+enum {
+	MOVES_AT_ONCE = 64
+};
+
+struct slice {
+	struct ms_pass *items;
+	size_t count;
+};
+
+/* Moves each pass to the index in its `parent`. Following one cycle at a time would wait for memory
+ * at every step, so several are under way at once. */
+static void move_to_places(struct ms_pass *passes, size_t count)
+{
+	for (size_t first = 0; first < count;) {
+		for (size_t i = first; i < count && i < first + MOVES_AT_ONCE; i++) {
+			if (passes[i].parent == i)
+				continue;
+			struct ms_pass moved = passes[i];
+			passes[i] = passes[moved.parent];
+			passes[moved.parent] = moved;
+		}
+		while (first < count && passes[first].parent == first)
+			first++;
+	}
+}
+
+/* Stable, and in place, since passes can be most of a trace's memory. */
+static struct ms_error *group_by_thread(struct ms_trace *trace)
+{
+	MS_AUTO_VEC(uint32_t) next = { 0 };
+	MS_TRY(ms_vec_resize(&next, trace->threads.count + 1));
+	ms_vec_each (pass, &trace->passes)
+		next.items[pass->thread + 1]++;
+	for (size_t thread = 1; thread < next.count; thread++)
+		next.items[thread] += next.items[thread - 1];
+	ms_vec_each (pass, &trace->passes)
+		pass->parent = next.items[pass->thread]++;
+	move_to_places(trace->passes.items, trace->passes.count);
+	return NULL;
+}
+
+static bool is_empty(const struct ms_pass *pass)
+{
+	return pass->start_ns == pass->end_ns;
+}
+
+/* Of passes that start together on one thread, the longer encloses. An empty one goes before those
+ * that are at least as deep, since it was over when they began. `parent` holds the ranks. */
+static struct ms_error *order_ties(struct ms_pass *first, size_t count)
+{
+	struct slice ties = { first, count };
+	ms_vec_each (pass, &ties)
+		pass->end_ns = -pass->end_ns;
+	struct ms_error *err = ms_vec_sort_by(&ties, depth) ?: ms_vec_sort_by(&ties, end_ns);
+	ms_vec_each (pass, &ties)
+		pass->end_ns = -pass->end_ns;
+	uint32_t outer = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		while (is_empty(&first[i]) && !is_empty(&first[outer]) &&
+		       first[outer].depth < first[i].depth)
+			outer++;
+		first[i].parent = is_empty(&first[i]) ? 2 * outer : 2 * i + 1;
+	}
+	return err ?: ms_vec_sort_by(&ties, parent);
+}
+
+static struct ms_error *sort_thread(struct slice own)
+{
+	MS_TRY(ms_vec_sort_by(&own, start_ns));
+	for (size_t first = 0, end = 0; first < own.count; first = end) {
+		while (end < own.count && own.items[end].start_ns == own.items[first].start_ns)
+			end++;
+		if (end - first > 1)
+			MS_TRY(order_ties(&own.items[first], end - first));
+	}
+	return NULL;
+}
+
+/* `outer` starts no later. Times alone cannot tell whether an empty pass at its end is in it. */
+static bool encloses(const struct ms_pass *outer, const struct ms_pass *pass)
+{
+	return outer->end_ns > pass->start_ns ||
+	       (outer->end_ns == pass->end_ns && outer->depth < pass->depth);
+}
+
+/* Two leaps of one length, one after the other, make one with the step to them. So the lengths are
+ * those of a skew binary number, and any pass further out is a logarithm of leaps away. */
+static uint32_t leap_through(const struct ms_pass *passes, uint32_t parent)
+{
+	const struct ms_pass *from = &passes[parent], *over = &passes[from->leap];
+	bool alike = from->depth - over->depth == over->depth - passes[over->leap].depth;
+	return alike ? over->leap : parent;
+}
+
+/* The passes from `first` to `end` are those of one thread, sorted. */
+static struct ms_error *nest_thread(struct ms_pass *passes, uint32_t first, uint32_t end)
+{
+	for (uint32_t i = first; i < end; i++) {
+		struct ms_pass *pass = &passes[i];
+		uint32_t parent = i > first ? i - 1 : MS_NONE;
+		while (parent != MS_NONE && !encloses(&passes[parent], pass))
+			parent = passes[parent].parent;
+		pass->parent = parent;
+		pass->leap = parent == MS_NONE ? i : leap_through(passes, parent);
+		pass->depth = parent == MS_NONE ? 0 : passes[parent].depth + 1;
+		if (pass->depth >= MS_STACK_MAX_DEPTH)
+			return ms_error_new(MS_ERR_FORMAT, "passes nest more than %d deep",
+					    MS_STACK_MAX_DEPTH);
+		if (parent != MS_NONE && pass->end_ns > passes[parent].end_ns)
+			pass->end_ns = passes[parent].end_ns;
+	}
+	return NULL;
+}
+
+struct ms_error *ms_trace_nest_passes(struct ms_trace *trace)
+{
+	struct ms_pass *passes = trace->passes.items;
+	size_t count = trace->passes.count;
+	if (count >= MS_NONE)
+		return ms_error_new(MS_ERR_FORMAT, "more than %u runs of passes", MS_NONE - 1);
+	MS_TRY(count ? group_by_thread(trace) : NULL);
+	for (uint32_t first = 0, end; first < count; first = end) {
+		end = ms_first_near(i, first, count, passes[i].thread != passes[first].thread);
+		MS_TRY(sort_thread((struct slice){ passes + first, end - first }));
+		MS_TRY(nest_thread(passes, first, end));
+	}
+	return NULL;
+}
+
+const struct ms_pass *ms_pass_outlasting(const struct ms_trace *trace, const struct ms_pass *pass,
+					 int64_t time_ns)
+{
+	const struct ms_pass *passes = ms_whole_passes(trace).items;
+	while (pass && pass->end_ns <= time_ns) {
+		if (pass->parent == MS_NONE)
+			return NULL;
+		pass = &passes[passes[pass->leap].end_ns <= time_ns ? pass->leap : pass->parent];
+	}
+	return pass;
+}
+
+const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns)
+{
+	struct ms_pass_list list = ms_whole_passes(trace);
+	const struct ms_pass *passes = list.items;
+	size_t after = ms_first_where(i, 0, list.count,
+				      passes[i].thread != thread ? passes[i].thread > thread
+								 : passes[i].start_ns > time_ns);
+	if (!after || passes[after - 1].thread != thread)
+		return NULL;
+	return ms_pass_outlasting(trace, &passes[after - 1], time_ns);
+}

@@ -1,0 +1,35 @@
+/* pass_tree.h: how passes nest, and which one a thread was in.
+ * .uncut: the look-ups know of times that a filter left out, such as that of a release after --to,
+ *         so they give passes from ms_whole_passes.
+ * .quick: a look-up costs a search, however deep the passes nest.
+ */
+#ifndef MS_MODEL_PASS_TREE_H
+#define MS_MODEL_PASS_TREE_H
+
+#include "model/trace.h"
+
+/* Sorts the passes, and sets their depths and parents. It is part of ms_trace_settle. */
+struct ms_error *ms_trace_nest_passes(struct ms_trace *trace);
+
+struct ms_pass_list {
+	const struct ms_pass *items;
+	size_t count;
+};
+
+/* The passes as they were before any filter on time. */
+static inline struct ms_pass_list ms_whole_passes(const struct ms_trace *trace)
+{
+	const struct ms_narrowing *narrowing = &trace->narrowing;
+	if (narrowing->applied)
+		return (struct ms_pass_list){ narrowing->whole_passes.items,
+					      narrowing->whole_passes.count };
+	return (struct ms_pass_list){ trace->passes.items, trace->passes.count };
+}
+
+/* The innermost pass that a thread was in, or NULL. `thread` may be MS_NONE. */
+const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns);
+/* Of `pass`, which may be NULL, and those around it: the innermost that ends after a time. */
+const struct ms_pass *ms_pass_outlasting(const struct ms_trace *trace, const struct ms_pass *pass,
+					 int64_t time_ns);
+
+#endif
