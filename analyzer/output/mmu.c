@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "output/footnotes.h"
 #include "output/number.h"
 #include "output/table.h"
 #include "output/windows.h"
@@ -120,6 +121,15 @@ struct ms_error *ms_mmu_print(const struct ms_mmu_table *curve, FILE *out)
 	return NULL;
 }
 
+static json_t *causes_json(unsigned causes)
+{
+	json_t *names = json_array();
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		if (causes & MS_CAUSE_BIT(cause))
+			ms_json_append(&names, json_string(ms_cause_name(cause)));
+	return names;
+}
+
 static json_t *point_json(const struct ms_mmu_table *curve, const struct ms_mmu_point *point)
 {
 	json_t *quantiles = json_array(), *worst_windows = json_array();
@@ -136,6 +146,18 @@ static json_t *point_json(const struct ms_mmu_table *curve, const struct ms_mmu_
 			 quantiles, "worst", worst_windows);
 }
 
+/* For each cause that was asked for and is not counted, the sentence that says why. */
+static json_t *unobserved_json(const struct ms_trace *trace, unsigned causes)
+{
+	struct ms_json_gap gaps[MS_CAUSE_COUNT] = { 0 };
+	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
+		if (causes & MS_CAUSE_BIT(cause))
+			gaps[cause] =
+				(struct ms_json_gap){ ms_cause_name(cause),
+						      ms_missing_text(trace, MS_CAUSE_BIT(cause)) };
+	return ms_json_gaps(gaps, MS_CAUSE_COUNT);
+}
+
 json_t *ms_mmu_json(const struct ms_mmu_table *curve)
 {
 	const struct ms_trace *trace = curve->trace;
@@ -146,8 +168,8 @@ json_t *ms_mmu_json(const struct ms_mmu_table *curve)
 	ms_vec_each (point, &curve->points)
 		ms_json_append(&windows, point_json(curve, point));
 	ms_json_set(&members, "duration_ns", ms_json_duration(trace));
-	ms_json_set(&members, "include", ms_json_causes(options->causes));
-	ms_json_set(&members, "unobserved", ms_json_causes(options->causes & ~trace->observed));
+	ms_json_set(&members, "include", causes_json(options->causes));
+	ms_json_set(&members, "unobserved", unobserved_json(trace, options->causes));
 	ms_json_set(&members, "per_thread", json_boolean(options->per_thread));
 	ms_json_set(&members, "assumed_threads",
 		    ms_json_integer(curve->assumed_threads ? (int64_t)curve->assumed_threads

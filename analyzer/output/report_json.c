@@ -16,8 +16,9 @@ static json_t *stalls_json(const struct ms_summary *summary)
 {
 	json_t *causes = json_object();
 	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++) {
-		json_t *stats = stats_json(&summary->pauses.by_cause[cause]),
-		       *labels = json_array();
+		const struct ms_pause_stats *whole = &summary->pauses.by_cause[cause];
+		json_t *stats = stats_json(whole);
+		json_t *labels = whole->count == MS_UNKNOWN ? json_null() : json_array();
 		ms_vec_each (kind, &summary->pauses.by_label) {
 			if (kind->cause != cause)
 				continue;
@@ -41,7 +42,7 @@ static json_t *locks_json(const struct ms_summary *summary)
 {
 	const struct ms_symbols *symbols = &summary->trace->symbols;
 	const struct ms_lock_figures *total = &summary->locks.total;
-	json_t *top = json_array();
+	json_t *top = total->wait_ns == MS_UNKNOWN ? json_null() : json_array();
 	for (size_t i = 0; i < summary->locks.locks.rows.count && i < MS_REPORT_LOCKS; i++) {
 		const struct ms_lock_row *row = &summary->locks.locks.rows.items[i];
 		if (row->figures.wait_ns > 0)
@@ -65,7 +66,7 @@ static json_t *locks_json(const struct ms_summary *summary)
 
 static json_t *rows_json(const struct ms_summary *summary)
 {
-	json_t *rows = json_array();
+	json_t *rows = summary->row_count ? json_array() : json_null();
 	for (size_t i = 0; i < summary->row_count; i++) {
 		const struct ms_summary_row *row = &summary->rows[i];
 		ms_json_append(&rows,

@@ -191,15 +191,6 @@ void ms_say_curve_limits(struct ms_sentences *sentences, const struct ms_mmu_tab
 		       ms_duration(curve->trace->resolution_ns).text, ms_duration(coarse_ns).text);
 }
 
-json_t *ms_json_causes(unsigned causes)
-{
-	json_t *names = json_array();
-	for (enum ms_cause cause = 0; cause < MS_CAUSE_COUNT; cause++)
-		if (causes & MS_CAUSE_BIT(cause))
-			ms_json_append(&names, json_string(ms_cause_name(cause)));
-	return names;
-}
-
 static json_t *holder_json(const struct ms_trace *trace, const struct ms_window_holder *holder)
 {
 	const struct ms_symbols *symbols = &trace->symbols;
@@ -217,7 +208,9 @@ static void add_explanation(json_t **object, const struct ms_trace *trace,
 			    const struct ms_explanation *explanation)
 {
 	bool passes_known = trace->observed & MS_SEES_PASSES || explanation->passes.count;
-	json_t *locks = json_array(), *holders = json_array();
+	bool locks_known = trace->observed & MS_SEES_WAITS || explanation->locks.count;
+	json_t *locks = locks_known ? json_array() : json_null();
+	json_t *holders = locks_known ? json_array() : json_null();
 	json_t *passes = passes_known ? json_array() : json_null();
 	ms_vec_each (lock, &explanation->locks)
 		ms_json_append(&locks, json_pack("{s:o, s:I}", "name",

@@ -34,7 +34,6 @@ static inline json_t *ms_json_duration(const struct ms_trace *trace)
 				       : MS_UNKNOWN);
 }
 
-json_t *ms_json_causes(unsigned causes);
 /* "lost" has a member for each of `causes`. */
 json_t *ms_json_worst(const struct ms_trace *trace, const struct ms_worst *worst, unsigned causes);
 

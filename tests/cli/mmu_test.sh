@@ -82,7 +82,7 @@ test_threads_share_the_loss_and_the_assumption_is_stated() {
 test_what_was_not_observed_is_null() {
 	two_pauses
 	expect_status 0 mutscope mmu in.csv --json --window 10ms --include lock --quantiles 0.5
-	expect_json stdout '.unobserved == ["lock"] and (.notes | length) == 1'
+	expect_json stdout '(.unobserved | map_values(type)) == {lock: "string"} and (.notes | length) == 1'
 	expect_json stdout '.windows[0] | [.mmu, .bmu, .quantiles[0].utilization] == [null, null, null]'
 	local input
 	for input in pprof/mutex.pb.gz logs/jdk17-zgc-gc.log.zst; do
@@ -92,7 +92,7 @@ test_what_was_not_observed_is_null() {
 		expect_no_text stdout 'No GC pause'
 		expect_no_text stdout 'Nothing that was observed'
 		expect_status 0 mutscope report "$DATA/$input" --json
-		expect_json stdout '.pauses.count == null and .mmu == [] and (.warnings | length) > 0'
+		expect_json stdout '.pauses.count == null and .mmu == null and (.warnings | length) > 0'
 	done
 }
 
@@ -134,6 +134,7 @@ test_report_figures() {
 	expect_json stdout '.dropped_events == 0 and (.findings | length) > 1'
 	expect_json stdout '.pauses | [.count, .total_ns, .max_ns, .p50_ns, .p99_ns] == [2, 4e6, 4e6, 0, 4e6]'
 	expect_json stdout '.locks | [.acquisitions, .contentions, .wait_ns] == [null, null, null]'
+	expect_json stdout '[.locks.top, .stalls.assist.labels, .worst_window["locks", "holders"]] | unique == [null]'
 	expect_json stdout '.mmu[1] | [.window_ns, .gc, .all, .worst_thread] == [1e7, 0.6, 0.3, 0]'
 	expect_json stdout '.worst_window | .window_ns == 1e7 and .start_ns == 10001000'
 }

@@ -254,8 +254,7 @@ static struct ms_error *add_curve(const struct view *view, const struct ms_mmu_r
 	return NULL;
 }
 
-static struct ms_error *add_view(struct view *view, const struct ms_summary *summary,
-				 uint32_t threads, json_t **list)
+static struct ms_error *add_figures(struct view *view, uint32_t threads, json_t **object)
 {
 	const struct ms_trace *trace = view->page->trace;
 	static const double q[] = { 0.01, 0.5 };
@@ -267,16 +266,17 @@ static struct ms_error *add_view(struct view *view, const struct ms_summary *sum
 					  .q_count = MS_COUNT_OF(q),
 					  .worst_limit = WORST_WINDOWS };
 	MS_TRY(ms_utilization_build(trace, &request.options, &view->utilization));
-	unsigned counted = view->causes & trace->observed;
-	json_auto_t *object =
-		json_pack("{s:s, s:s, s:b, s:I}", "label", ms_curve_label(trace, view->causes).text,
-			  "cause", ms_cause_name(ms_curve_cause(counted)), "counts_locks",
-			  !!(counted & MS_CAUSE_BIT(MS_CAUSE_LOCK)), "longest_pause_ns",
-			  (json_int_t)ms_longest_pause_ns(&summary->pauses, view->causes));
-	MS_TRY(add_curve(view, &request, &object));
-	MS_TRY(add_sizes(view, &request, &object));
-	ms_json_append(list, json_incref(object));
-	return NULL;
+	return add_curve(view, &request, object) ?: add_sizes(view, &request, object);
+}
+
+static json_t *view_json(const struct ms_summary *summary, unsigned causes)
+{
+	unsigned counted = causes & summary->trace->observed;
+	return json_pack("{s:s, s:s, s:b, s:I}", "label",
+			 ms_curve_label(summary->trace, causes).text, "cause",
+			 ms_cause_name(ms_curve_cause(counted)), "counts_locks",
+			 !!(counted & MS_CAUSE_BIT(MS_CAUSE_LOCK)), "longest_pause_ns",
+			 (json_int_t)ms_longest_pause_ns(&summary->pauses, causes));
 }
 
 /* The whole trace is shown once, with every cause. */
@@ -304,7 +304,12 @@ struct ms_error *ms_page_add_views(struct ms_page *page, const struct ms_summary
 	json_auto_t *views = json_array();
 	for (size_t i = 0; i < count; i++) {
 		MS_CLEANUP(free_view) struct view view = { page, index, NULL, sets[i] };
-		MS_TRY(add_view(&view, summary, threads, &views));
+		json_auto_t *object = view_json(summary, sets[i]);
+		if (!i || (sets[i] ^ sets[i - 1]) & ms_causes_that_occur(page->trace))
+			MS_TRY(add_figures(&view, threads, &object));
+		else if (json_object_update_missing(object, json_array_get(views, i - 1)) != 0)
+			return &ms_out_of_memory;
+		ms_json_append(&views, json_incref(object));
 	}
 	ms_json_set(&page->document, "views", json_incref(views));
 	/* The page opens on the window that the findings speak of. */
