@@ -1,25 +1,19 @@
-/* formats.c: every input format. Those with a magic number come before the text formats. */
+/* formats.c: every input format. ROW(NAME) stands for the importer ms_import_NAME. */
 #include "import/import.h"
 
-/* clang-format off */
-extern const struct ms_importer ms_import_native;
-extern const struct ms_importer ms_import_go;
-extern const struct ms_importer ms_import_jfr;
-extern const struct ms_importer ms_import_pprof;
-extern const struct ms_importer ms_import_jvm;
-extern const struct ms_importer ms_import_v8;
-extern const struct ms_importer ms_import_gctrace;
-extern const struct ms_importer ms_import_csv;
+#define FORMATS(ROW)                                                                               \
+	ROW(native)                                                                                \
+	ROW(go)                                                                                    \
+	ROW(jfr)                                                                                   \
+	ROW(pprof)                                                                                 \
+	ROW(jvm)                                                                                   \
+	ROW(v8)                                                                                    \
+	ROW(gctrace)                                                                               \
+	ROW(csv)
 
-const struct ms_importer *const ms_importers[] = {
-	&ms_import_native,
-	&ms_import_go,
-	&ms_import_jfr,
-	&ms_import_pprof,
-	&ms_import_jvm,
-	&ms_import_v8,
-	&ms_import_gctrace,
-	&ms_import_csv,
-	NULL,
-};
-/* clang-format on */
+#define DECLARATION(name) extern const struct ms_importer ms_import_##name;
+#define ADDRESS(name) &ms_import_##name,
+
+FORMATS(DECLARATION)
+
+const struct ms_importer *const ms_importers[] = { FORMATS(ADDRESS) NULL };

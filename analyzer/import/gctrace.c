@@ -128,33 +128,24 @@ static struct ms_error *read_line(void *state)
 	return NULL;
 }
 
-static struct ms_error *read_all(struct gctrace_log *log, struct ms_trace *trace)
+static struct ms_error *read_gctrace(struct ms_log *source, struct ms_trace *trace)
 {
-	MS_TRY(ms_symbols_add_string(&trace->symbols, "GC sweep termination", &log->first_label));
-	MS_TRY(ms_symbols_add_string(&trace->symbols, "GC mark termination", &log->second_label));
+	struct gctrace_log log = { .runs.log = source };
+	MS_TRY(ms_symbols_add_string(&trace->symbols, "GC sweep termination", &log.first_label));
+	MS_TRY(ms_symbols_add_string(&trace->symbols, "GC mark termination", &log.second_label));
 	MS_TRY(ms_symbols_add_string(&trace->symbols, "Go", &trace->run.runtime));
-	MS_TRY(ms_log_read(log->runs.log, read_line, NULL, log));
-	MS_TRY(ms_log_account(log->runs.log, ""));
-	MS_TRY(ms_runs_finish(&log->runs));
+	MS_TRY(ms_runs_read(&log.runs, read_line, NULL, &log));
 	MS_TRY(ms_trace_explain_gap(
 		trace, MS_LOG_CONCURRENT_CAUSES,
 		"Assists and mark workers took %s of CPU, which gctrace does not "
 		"place in time; an execution trace (runtime/trace) does.",
-		ms_duration(log->unplaced_ns).text));
+		ms_duration(log.unplaced_ns).text));
 	return ms_trace_explain_gap(
 		trace,
 		MS_CAUSE_BIT(MS_CAUSE_SAFEPOINT) | MS_CAUSE_BIT(MS_CAUSE_LOCK) | MS_SEES_WAITS |
 			MS_SEES_PASSES,
 		"gctrace prints only collections; an execution trace "
 		"(runtime/trace) also has other pauses, lock waits and regions.");
-}
-
-static struct ms_error *read_gctrace(struct ms_log *source, struct ms_trace *trace)
-{
-	struct gctrace_log log = { .runs.log = source };
-	struct ms_error *err = read_all(&log, trace);
-	ms_runs_free(&log.runs);
-	return err;
 }
 
 const struct ms_importer ms_import_gctrace = {

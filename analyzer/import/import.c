@@ -7,8 +7,7 @@
 enum {
 	/* A program may print this much before its runtime's first line. */
 	MAX_PREAMBLE_MIB = 256,
-	MAX_PREAMBLE_LINES = 10 * 1000 * 1000,
-	SHORTEST_FIRST_LINE = 8
+	MAX_PREAMBLE_LINES = 10 * 1000 * 1000
 };
 
 static void name_format(struct ms_trace *trace, const struct ms_importer *importer)
@@ -17,13 +16,18 @@ static void name_format(struct ms_trace *trace, const struct ms_importer *import
 	trace->format_title = importer->title;
 }
 
-static const struct ms_importer *importer_starting_at(struct ms_text line, bool logs_only)
+static bool claims_line(const struct ms_importer *importer, const struct ms_log *log,
+			bool logs_only)
 {
-	if (ms_text_size(line) < SHORTEST_FIRST_LINE)
-		return NULL;
+	if (importer->is_log)
+		return importer->starts_at(log->message.text);
+	return !logs_only && importer->starts_at && importer->starts_at(log->lines.line);
+}
+
+static const struct ms_importer *importer_starting_at(const struct ms_log *log, bool logs_only)
+{
 	for (const struct ms_importer *const *importer = ms_importers; *importer; importer++)
-		if ((*importer)->starts_at && ((*importer)->is_log || !logs_only) &&
-		    (*importer)->starts_at(line))
+		if (claims_line(*importer, log, logs_only))
 			return *importer;
 	return NULL;
 }
@@ -41,7 +45,7 @@ static struct ms_error *choose_importer(struct ms_log *log, bool logs_only)
 				MS_ERR_FORMAT,
 				"no line of a known format in the first %d MiB or %d lines",
 				MAX_PREAMBLE_MIB, MAX_PREAMBLE_LINES);
-		log->importer = importer_starting_at(log->message.text, logs_only);
+		log->importer = importer_starting_at(log, logs_only);
 	}
 	name_format(log->trace, log->importer);
 	return NULL;

@@ -23,7 +23,9 @@ struct ms_importer {
 	bool (*starts_at)(struct ms_text line);
 	/* Reads that line, which is the current one, and all that follow. */
 	struct ms_error *(*read_lines)(struct ms_log *log, struct ms_trace *trace);
-	bool is_log; /* it may be a folder of rotated files */
+	/* Its lines may be wrapped, and in a folder of rotated files: it reads `log->message`. Any
+	 * other text format reads `log->lines`. */
+	bool is_log;
 };
 
 /* In `needs`, beside MS_SEES_PASSES: they only adorn the answer, so an importer that finds too many
@@ -32,7 +34,7 @@ struct ms_importer {
 
 #define MS_SNIFF_SIZE 65536
 
-/* In the order in which they are tried; ends with NULL. */
+/* Tried in this order, the binary ones before the text ones; ends with NULL. */
 extern const struct ms_importer *const ms_importers[];
 
 /* Each initializes `trace`, which the caller frees even after an error, and finishes it. */

@@ -246,29 +246,21 @@ static struct ms_error *read_line(void *state)
 	return read_record(log, &line);
 }
 
-static struct ms_error *finish(struct v8_log *log, struct ms_trace *trace)
-{
-	MS_TRY(ms_log_account(log->runs.log, ""));
-	MS_TRY(ms_runs_finish(&log->runs));
-	MS_TRY(ms_symbols_add_string(&trace->symbols, "V8", &trace->run.runtime));
-	if (log->starts_in_report)
-		MS_TRY(ms_trace_warn(trace, "A crash report shows only the last few collections; "
-					    "run with --trace-gc to see them all."));
-	if (log->marking_ns)
-		MS_TRY(ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
-					    "V8 also spent %s in incremental marking steps, which "
-					    "the log does not place in time.",
-					    ms_duration(log->marking_ns).text));
-	return ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
-				    "A V8 log places only its pauses in time.");
-}
-
 static struct ms_error *read_v8_log(struct ms_log *source, struct ms_trace *trace)
 {
 	struct v8_log log = { .runs.log = source };
-	struct ms_error *err = ms_log_read(source, read_line, NULL, &log) ?: finish(&log, trace);
-	ms_runs_free(&log.runs);
-	return err;
+	MS_TRY(ms_runs_read(&log.runs, read_line, NULL, &log));
+	MS_TRY(ms_symbols_add_string(&trace->symbols, "V8", &trace->run.runtime));
+	if (log.starts_in_report)
+		MS_TRY(ms_trace_warn(trace, "A crash report shows only the last few collections; "
+					    "run with --trace-gc to see them all."));
+	if (log.marking_ns)
+		MS_TRY(ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
+					    "V8 also spent %s in incremental marking steps, which "
+					    "the log does not place in time.",
+					    ms_duration(log.marking_ns).text));
+	return ms_trace_explain_gap(trace, MS_LOG_CONCURRENT_CAUSES,
+				    "A V8 log places only its pauses in time.");
 }
 
 const struct ms_importer ms_import_v8 = {

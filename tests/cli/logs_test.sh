@@ -111,6 +111,14 @@ test_a_folder_names_the_file_at_fault() {
 	expect_text stderr "line 43 of gc.log"
 }
 
+test_no_rule_holds_on_a_log_with_pauses_left_out() {
+	plain jdk17-g1-gc >gc.log
+	expect_status 0 mutscope check gc.log --rule 'pause.max <= 1s'
+	echo '[9.000s][info][gc] GC(32) Pause Full 6M->2M(9M) ?ms' >>gc.log
+	expect_status 3 mutscope check gc.log --rule 'pause.max <= 1s'
+	expect_status 1 mutscope check gc.log --rule 'pause.max <= 1us'
+}
+
 test_exported_csv_reads_back() {
 	local log
 	for log in jdk11-zgc derived-restart node20-workers-verbose; do

@@ -19,6 +19,7 @@ static struct text_case cases[] = {
 	READS("a spreadsheet's file",
 	      "\xef\xbb\xbfPauses, week 3\r\n\r\nStart (ms);Duration [\xc2\xb5s];CAUSE\r\n"
 	      "0;1.500,5;STW\r\n;;\r\n1 250,5; 2 ;Safepoint", "0+1.5005, 1250.5+0.002 safepoint"),
+	READS("bars with blanks", "start_ms | duration_ms\n1 | 2\n", "0+2"),
 	READS("tabs", "startMs\tcause\tdurationMs\n1\t\t2\n", "0+2"),
 	READS("lone carriage returns", "start_ms,duration_ms\r1,2\r5,1\r", "0+2, 4+1"),
 	READS("quotes", "\"start_ms\",\"duration_ms\",label\n\"1\",\"2\",\"a,\"\"b\"\"\nc\"\n", "0+2",

@@ -148,6 +148,9 @@ static struct text_case cases[] = {
 	      "{\"log\":\"02 secs]\\r\\n\",\"stream\":\"stdout\"}\n", "0+2"),
 	READS("a wrapper's time stands in", DAY "01.000Z [GC 7K->5K(9K), 0.002 secs]\n"
 	      DAY "02.000Z [GC 7K->5K(9K), 0.001 secs]\n", "0+2, 1001+1"),
+	READS("but not among uptimes", DAY "01Z " LEGACY("1.000", 0.001) DAY "02Z 2.000: hello\n"
+	      DAY "02Z [GC 7K->5K(9K), 0.002 secs]\n" DAY "03Z " LEGACY("3.000", 0.001), "0+1, 2000+1",
+	      .message = "no readable time (line 3)"),
 	READS("a build server's dates", "[" DAY "01.000Z] " YOUNG("0.101s", 0, 1.0)
 	      "[" DAY "05.000Z] " YOUNG("0.201s", 1, 1.0), "0+1, 100+1"),
 	READS("the journal as JSON", "{\"_PID\":\"7\",\"MESSAGE\":\"[1.000s] GC(0) Pause Young 1.5ms\"}\n", "0+1.5"),

@@ -89,6 +89,9 @@ static struct ms_error *read_unified(struct jvm_log *log, struct ms_unified_line
 			ms_runs_current(&log->runs)->pid = pid;
 		log->has_unified |= line->kind != MS_UNIFIED_UNKNOWN;
 	} while (!ms_text_is_empty(line->sequel) && ms_unified_parse(line->sequel, line));
+	if (log->has_unified)
+		log->runs.log->stamp_advice =
+			"add the uptime decorator, as in -Xlog:gc*:gc.log:uptime,tags";
 	return NULL;
 }
 
@@ -156,13 +159,8 @@ static struct ms_error *explain_gaps(const struct jvm_log *log, struct ms_trace 
 				    "(-XX:StartFlightRecording) does.");
 }
 
-static struct ms_error *finish(struct jvm_log *log, struct ms_trace *trace)
+static struct ms_error *finish(const struct jvm_log *log, struct ms_trace *trace)
 {
-	MS_TRY(ms_log_account(
-		log->runs.log,
-		log->has_unified ? "add the uptime decorator, as in -Xlog:gc*:gc.log:uptime,tags"
-				 : "run with -XX:+PrintGCTimeStamps"));
-	MS_TRY(ms_runs_finish(&log->runs));
 	size_t without_pauses = 0;
 	ms_vec_each (process, &trace->processes) {
 		trace->run.runtime = trace->run.runtime ?: process->name;
@@ -180,9 +178,9 @@ static struct ms_error *finish(struct jvm_log *log, struct ms_trace *trace)
 static struct ms_error *read_jvm_log(struct ms_log *source, struct ms_trace *trace)
 {
 	struct jvm_log log = { .runs.log = source };
+	source->stamp_advice = "run with -XX:+PrintGCTimeStamps";
 	struct ms_error *err =
-		ms_log_read(source, read_line, end_file, &log) ?: finish(&log, trace);
-	ms_runs_free(&log.runs);
+		ms_runs_read(&log.runs, read_line, end_file, &log) ?: finish(&log, trace);
 	ms_vec_free(&log.jvms);
 	ms_map_free(&log.banner_numbers);
 	return err;

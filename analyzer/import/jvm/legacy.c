@@ -234,7 +234,7 @@ static struct ms_error *close_record(struct scan *scan, int64_t duration_ns)
 	stop.duration_ns = duration_ns;
 	legacy->has_inner = false;
 	scan->known = true;
-	if (!ms_jvm_find_stamp(scan->runs, &stop))
+	if (!ms_jvm_find_stamp(scan->runs, &stop, MS_CAUSE_STW))
 		return NULL;
 	if (!legacy->open_count)
 		return ms_jvm_add_stop(scan->runs, scan->stops, stop, MS_CAUSE_STW, MS_NONE);
@@ -366,7 +366,7 @@ static struct ms_error *read_stopped_time(struct scan *scan, struct ms_text text
 	if (!ms_stamp_has_time(&stamp))
 		stop.record.stamp = stamp_after_pause(scan);
 	if (!ms_stamp_has_time(&stop.record.stamp)) {
-		ms_tally_add(&scan->runs->log->unstamped, ms_log_place(scan->runs->log));
+		ms_log_note_unstamped(scan->runs->log, MS_CAUSE_SAFEPOINT);
 		return NULL;
 	}
 	return ms_jvm_add_stop(scan->runs, scan->stops, stop, MS_CAUSE_SAFEPOINT, MS_NONE);

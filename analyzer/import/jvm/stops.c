@@ -5,18 +5,22 @@ enum {
 	MAX_LATENESS_NS = 100 * MS_MS
 };
 
-bool ms_jvm_find_stamp(struct ms_runs *runs, struct ms_jvm_stop *stop)
+bool ms_jvm_find_stamp(struct ms_runs *runs, struct ms_jvm_stop *stop, enum ms_cause cause)
 {
 	struct ms_stamp *stamp = &stop->record.stamp;
 	if (ms_stamp_has_time(stamp))
 		return true;
+	const struct ms_stretch *run = ms_runs_current(runs);
+	bool has_only_uptimes = !ms_range_is_empty(run->life) && run->origin_ns == MS_NO_TIME;
+	if (has_only_uptimes || !ms_stamp_has_time(&runs->log->message.received)) {
+		ms_log_note_unstamped(runs->log, cause);
+		return false;
+	}
 	*stamp = runs->log->message.received;
 	stop->stamp_is_start = false;
 	if (stamp->step_ns < MS_MS)
 		stamp->step_ns = MS_MS; /* a pipe's delay */
-	if (!ms_stamp_has_time(stamp))
-		ms_tally_add(&runs->log->unstamped, ms_log_place(runs->log));
-	return ms_stamp_has_time(stamp);
+	return true;
 }
 
 static void move_over_pauses(struct ms_stall *safepoint, const struct ms_jvm_stops *stops,

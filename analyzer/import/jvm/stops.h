@@ -22,8 +22,9 @@ struct ms_jvm_stops {
 	uint32_t tag; /* of their stretch */
 };
 
-/* Gives a record without a stamp its wrapper's. If that has none either, counts it and fails. */
-bool ms_jvm_find_stamp(struct ms_runs *runs, struct ms_jvm_stop *stop);
+/* Gives a record without a stamp its wrapper's. If that has none either, or the run's other records
+ * are on a clock that it cannot be compared with, counts it and fails. */
+bool ms_jvm_find_stamp(struct ms_runs *runs, struct ms_jvm_stop *stop, enum ms_cause cause);
 
 /* Adds a stop of cause stw, safepoint or assist; `thread` is a name or MS_NONE. */
 struct ms_error *ms_jvm_add_stop(struct ms_runs *runs, struct ms_jvm_stops *stops,

@@ -325,16 +325,18 @@ static struct ms_error *read_stop(struct ms_runs *runs, struct ms_unified *unifi
 {
 	struct ms_jvm_stop stop = { .record = { .stamp = line->decorators.stamp, .id = MS_UNKNOWN },
 				    .duration_ns = line->duration_ns };
-	if (!ms_jvm_find_stamp(runs, &stop))
+	enum ms_cause cause = line->kind == MS_UNIFIED_PAUSE   ? MS_CAUSE_STW
+			      : line->kind == MS_UNIFIED_STALL ? MS_CAUSE_ASSIST
+							       : MS_CAUSE_SAFEPOINT;
+	if (!ms_jvm_find_stamp(runs, &stop, cause))
 		return NULL;
 	MS_TRY(find_label(runs, unified, line, &stop.label));
-	if (line->kind == MS_UNIFIED_SAFEPOINT)
-		return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_SAFEPOINT, MS_NONE);
-	if (line->kind == MS_UNIFIED_PAUSE)
+	if (cause == MS_CAUSE_STW)
 		return read_pause(runs, unified, stops, stop, line);
-	uint32_t thread;
-	MS_TRY(ms_jvm_add_label(runs, line->thread, &thread));
-	return ms_jvm_add_stop(runs, stops, stop, MS_CAUSE_ASSIST, thread);
+	uint32_t thread = MS_NONE;
+	if (cause == MS_CAUSE_ASSIST)
+		MS_TRY(ms_jvm_add_label(runs, line->thread, &thread));
+	return ms_jvm_add_stop(runs, stops, stop, cause, thread);
 }
 
 /* The program's own log may have stamps in brackets too. The JVM's show by an uptime or by tags,

@@ -94,22 +94,6 @@ struct ms_error *ms_log_next(struct ms_log *log)
 	return err && log->file ? ms_error_wrap(err, "%s", file_at(log, log->file)->name) : err;
 }
 
-struct ms_error *ms_log_read(struct ms_log *log, struct ms_error *(*read_line)(void *state),
-			     struct ms_error *(*end_file)(void *state), void *state)
-{
-	while (!log->done) {
-		size_t file = log->file;
-		struct ms_error *err = read_line(state);
-		if (err)
-			return ms_error_wrap(err, "%s",
-					     ms_log_place_text(log, ms_log_place(log)).text);
-		MS_TRY(ms_log_next(log));
-		if (end_file && (log->done || log->file != file))
-			MS_TRY(end_file(state));
-	}
-	return NULL;
-}
-
 struct ms_error *ms_log_cut_off(struct ms_log *log, struct ms_place place)
 {
 	log->trace->complete = false;
@@ -124,6 +108,12 @@ struct ms_error *ms_log_reject(struct ms_log *log)
 		return ms_log_cut_off(log, ms_log_place(log));
 	ms_tally_add(&log->unreadable, ms_log_place(log));
 	return NULL;
+}
+
+void ms_log_note_unstamped(struct ms_log *log, enum ms_cause cause)
+{
+	ms_tally_add(&log->unstamped, ms_log_place(log));
+	log->unstamped_causes |= MS_CAUSE_BIT(cause);
 }
 
 void ms_log_note_loss(struct ms_log *log, int64_t count)
@@ -144,15 +134,17 @@ void ms_log_pass_over(struct ms_log *log)
 	}
 }
 
+/* `causes` are those of the stalls that the lines may have held. */
 static struct ms_error *warn_of_lines(struct ms_log *log, const struct ms_tally *tally,
-				      const char *fault, const char *advice)
+				      unsigned causes, const char *fault, const char *advice)
 {
 	if (!tally->count)
 		return NULL;
-	return ms_trace_warn(log->trace, "Left out %" PRIu64 " %s %s (%s%s); %s.", tally->count,
-			     tally->count == 1 ? "line" : "lines", fault,
-			     tally->count == 1 ? "" : "the first is ",
-			     ms_log_place_text(log, tally->first).text, advice);
+	return ms_trace_warn_undercount(log->trace, causes,
+					"Left out %" PRIu64 " %s %s (%s%s); %s.", tally->count,
+					tally->count == 1 ? "line" : "lines", fault,
+					tally->count == 1 ? "" : "the first is ",
+					ms_log_place_text(log, tally->first).text, advice);
 }
 
 static struct ms_error *warn_of_files(struct ms_log *log)
@@ -169,19 +161,19 @@ static struct ms_error *warn_of_files(struct ms_log *log)
 		unused->count, name);
 }
 
-struct ms_error *ms_log_account(struct ms_log *log, const char *stamp_advice)
+static struct ms_error *account(struct ms_log *log)
 {
 	if (!log->trace->stalls.count && log->unstamped.count)
 		return ms_error_new(MS_ERR_FORMAT, "%s: the pauses have no timestamps; %s",
 				    ms_log_place_text(log, log->unstamped.first).text,
-				    stamp_advice);
+				    log->stamp_advice);
 	if (!log->trace->stalls.count && log->unreadable.count)
 		return ms_error_new(MS_ERR_FORMAT,
 				    "%s: looks like a pause but cannot be read, and no other can",
 				    ms_log_place_text(log, log->unreadable.first).text);
-	MS_TRY(warn_of_lines(log, &log->unstamped, "with a pause but no readable time",
-			     stamp_advice));
-	MS_TRY(warn_of_lines(log, &log->unreadable,
+	MS_TRY(warn_of_lines(log, &log->unstamped, log->unstamped_causes,
+			     "with a pause but no readable time", log->stamp_advice));
+	MS_TRY(warn_of_lines(log, &log->unreadable, MS_CAUSES_ALL,
 			     "that looked like a pause but could not be read",
 			     "the figures may be too good"));
 	if (log->lost.count)
@@ -192,6 +184,22 @@ struct ms_error *ms_log_account(struct ms_log *log, const char *stamp_advice)
 				     ms_log_place_text(log, log->lost.first).text));
 	char fault[64];
 	snprintf(fault, sizeof fault, "of another format, %s", log->alien_format ?: "");
-	MS_TRY(warn_of_lines(log, &log->alien, fault, "give each runtime's log on its own"));
+	MS_TRY(warn_of_lines(log, &log->alien, 0, fault, "give each runtime's log on its own"));
 	return warn_of_files(log);
+}
+
+struct ms_error *ms_log_read(struct ms_log *log, struct ms_error *(*read_line)(void *state),
+			     struct ms_error *(*end_file)(void *state), void *state)
+{
+	while (!log->done) {
+		size_t file = log->file;
+		struct ms_error *err = read_line(state);
+		if (err)
+			return ms_error_wrap(err, "%s",
+					     ms_log_place_text(log, ms_log_place(log)).text);
+		MS_TRY(ms_log_next(log));
+		if (end_file && (log->done || log->file != file))
+			MS_TRY(end_file(state));
+	}
+	return account(log);
 }

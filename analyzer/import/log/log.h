@@ -1,6 +1,7 @@
 /* log.h: one input, or all the files of a folder, as a stream of the lines that programs wrote.
  * .accounted: a line that looks like a record but cannot be read, a file with no record, and the
- *             records of another format all end up in a warning.
+ *             records of another format all end up in a warning. With records left out, what
+ * remains is an undercount.
  */
 #ifndef MS_IMPORT_LOG_LOG_H
 #define MS_IMPORT_LOG_LOG_H
@@ -31,14 +32,16 @@ struct ms_log {
 	uint64_t position;	   /* lines so far, over all files */
 	struct ms_trace *trace;
 	const struct ms_importer *importer;
+	const char *stamp_advice; /* how to make the runtime print times, if it may print none */
 
 	struct ms_lines lines;
 	struct ms_wrappers wrappers;
 	struct ms_folder folder;
 	size_t file;
 	struct ms_input *file_input;
-	bool file_has_records; /* set by the importer's side */
+	bool file_has_records; /* set by runs.c */
 	struct ms_tally unreadable, unstamped, alien, unused_files, lost;
+	unsigned unstamped_causes;
 	const char *alien_format;
 };
 
@@ -49,7 +52,8 @@ void ms_log_close(struct ms_log *log);
 
 struct ms_error *ms_log_next(struct ms_log *log);
 /* Calls `read_line` for the current line and each later one, and `end_file`, which may be NULL,
- * after each file's last. Errors name the line. */
+ * after each file's last. Then warns of what was left out, or fails if that was everything. Errors
+ * name the line. */
 struct ms_error *ms_log_read(struct ms_log *log, struct ms_error *(*read_line)(void *state),
 			     struct ms_error *(*end_file)(void *state), void *state);
 
@@ -69,13 +73,11 @@ void ms_tally_add(struct ms_tally *tally, struct ms_place place);
 struct ms_error *ms_log_cut_off(struct ms_log *log, struct ms_place place);
 /* The current line looks like a record, but is damaged or cut off. */
 struct ms_error *ms_log_reject(struct ms_log *log);
+/* The current line is a record of this cause, but has no time. */
+void ms_log_note_unstamped(struct ms_log *log, enum ms_cause cause);
 /* The current line says that the runtime dropped `count` others. */
 void ms_log_note_loss(struct ms_log *log, int64_t count);
 /* The current line is not of the importer's format. */
 void ms_log_pass_over(struct ms_log *log);
-
-/* Warns of what was left out, or fails if that was everything. `stamp_advice` says how to make the
- * runtime print times. */
-struct ms_error *ms_log_account(struct ms_log *log, const char *stamp_advice);
 
 #endif

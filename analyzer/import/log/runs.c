@@ -341,7 +341,7 @@ static struct ms_error *warn_of_guess(const struct ms_runs *runs, const struct m
 			     ms_log_place_text(runs->log, guesses->first).text, taken_as);
 }
 
-struct ms_error *ms_runs_finish(struct ms_runs *runs)
+static struct ms_error *finish(struct ms_runs *runs)
 {
 	ms_vec_each (writer, &runs->writers) {
 		keep_stray_lines(writer);
@@ -353,10 +353,13 @@ struct ms_error *ms_runs_finish(struct ms_runs *runs)
 	return ms_stretches_lay_out(&runs->stretches, runs->log->trace);
 }
 
-void ms_runs_free(struct ms_runs *runs)
+struct ms_error *ms_runs_read(struct ms_runs *runs, struct ms_error *(*read_line)(void *state),
+			      struct ms_error *(*end_file)(void *state), void *state)
 {
+	struct ms_error *err = ms_log_read(runs->log, read_line, end_file, state) ?: finish(runs);
 	ms_vec_free(&runs->stretches.list);
 	ms_vec_free(&runs->stretches.owners);
 	ms_vec_free(&runs->writers);
 	ms_map_free(&runs->writer_indexes);
+	return err;
 }

@@ -31,7 +31,7 @@ struct ms_writer {
 	size_t file;
 };
 
-/* Set `log` and zero the rest. */
+/* Set `log` and zero the rest, then call ms_runs_read. */
 struct ms_runs {
 	struct ms_log *log;
 	struct ms_stretches stretches;
@@ -47,9 +47,14 @@ struct ms_runs {
 struct ms_record {
 	struct ms_stamp stamp;
 	int64_t id; /* the collection's number, or MS_UNKNOWN */
-	struct ms_text
-		kind; /* up to any parenthesis, tells apart the records that share a number */
+	/* Up to any parenthesis, it tells apart the records that share a number. */
+	struct ms_text kind;
 };
+
+/* Reads the log with ms_log_read, whose callbacks make the calls below. Then adds the processes,
+ * sets the resolution, and frees what `runs` holds. */
+struct ms_error *ms_runs_read(struct ms_runs *runs, struct ms_error *(*read_line)(void *state),
+			      struct ms_error *(*end_file)(void *state), void *state);
 
 /* The calls that follow are about this writer. */
 struct ms_error *ms_runs_select(struct ms_runs *runs, uint64_t writer, int64_t pid);
@@ -75,9 +80,5 @@ struct ms_error *ms_runs_add_record(struct ms_runs *runs, const struct ms_record
 				    int64_t *time_ns);
 /* `thread` is a name or MS_NONE; `process` is set here. */
 struct ms_error *ms_runs_add_stall(struct ms_runs *runs, struct ms_stall stall);
-
-/* Adds the processes, and sets the resolution. */
-struct ms_error *ms_runs_finish(struct ms_runs *runs);
-void ms_runs_free(struct ms_runs *runs);
 
 #endif
