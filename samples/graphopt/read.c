@@ -164,8 +164,6 @@ static bool read_value(struct reader *r, struct node *node)
 
 static bool open_body(struct reader *r, struct node *call)
 {
-	if (r->call)
-		return fail(r, "a cluster cannot hold a Call");
 	while (*r->word && !at(r, "{"))
 		if (!read_operand(r, call))
 			return false;
@@ -217,6 +215,9 @@ static bool read_node(struct reader *r)
 		return false;
 	struct node *node = node_new(op, NULL, NULL);
 	node->name = name;
+	/* The passes leave a cluster's body alone, so nothing in it may need their care. */
+	if (r->call && !has_trait(node, COMPILABLE) && op != OP_ARG && op != OP_RETVAL)
+		return fail(r, "a cluster cannot hold this %s", ops[op].name);
 	for (unsigned i = 0; i < ops[op].operand_count; i++)
 		if (!read_operand(r, node))
 			return false;

@@ -72,6 +72,9 @@ static struct pass_case {
 	  "a = Quantize x 0.1; b = Dequantize a 0.1; c = Quantize b 0.1; d = Quantize b 0.3;"
 	  "r = _Retval c; q = _Retval d",
 	  "Quantize Dequantize Quantize _Retval _Retval" },
+	{ "a pair that overflows stays", ONLY(PASS_QUANTIZE_PAIRS),
+	  "a = Const i8[1,1] 5; b = Dequantize a 1e38; c = Quantize b 1e38; r = _Retval c",
+	  "Const Dequantize Quantize _Retval" },
 	{ "merged states are split", ONLY(PASS_CSE) | ONLY(PASS_SPLIT_OPERANDS), two_cells,
 	  "Const Const Rnn Rnn _Retval _Retval" },
 	{ "a computed state is copied", ONLY(PASS_SPLIT_OPERANDS),

@@ -1,6 +1,7 @@
 /* passes.h: the passes, one a file.
  * .count: each returns how many things it rewrote, marked or moved.
- * .exact: all but quantize_weights leave a function's results exactly as they were.
+ * .exact: all but quantize_weights leave a function's results exactly as they were, except that
+ *         without its `+ 0` a negative zero stays negative.
  * .local: each touches only the function that it is given, and the symbol table.
  */
 #ifndef GRAPHOPT_PASSES_H
