@@ -1,5 +1,6 @@
 #include "base/input.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -50,6 +51,15 @@ static struct ms_error *read_some(struct ms_input *input, uint8_t *to, size_t si
 	return NULL;
 }
 
+/* pzstd begins its files with a skippable frame. */
+static bool starts_zstd_frame(const uint8_t *data)
+{
+	uint32_t magic;
+	memcpy(&magic, data, sizeof magic);
+	return le32toh(magic) == ZSTD_MAGICNUMBER ||
+	       (le32toh(magic) & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 static struct ms_error *detect_coding(struct ms_input *input)
 {
 	const struct ms_reader *raw = &input->raw;
@@ -59,7 +69,7 @@ static struct ms_error *detect_coding(struct ms_input *input)
 		if (inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
 			return &ms_out_of_memory;
 		input->coding = CODING_GZIP;
-	} else if (memcmp(raw->data, "\x28\xb5\x2f\xfd", MAGIC_SIZE) == 0) {
+	} else if (starts_zstd_frame(raw->data)) {
 		input->zstd = ZSTD_createDStream();
 		if (!input->zstd)
 			return &ms_out_of_memory;

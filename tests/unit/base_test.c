@@ -190,6 +190,10 @@ static void input_undoes_compression(void **state)
 	size_t size = ZSTD_compress(stored, sizeof stored, plain, sizeof plain, 1);
 	expect_stream(stored, size, plain, false);
 	expect_stream(stored, size / 2, plain, true);
+	static const uint8_t skipped[] = { 0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, 0 };
+	memmove(stored + sizeof skipped, stored, size);
+	memcpy(stored, skipped, sizeof skipped);
+	expect_stream(stored, sizeof skipped + size, plain, false);
 
 	z_stream gzip = { .next_in = plain,
 			  .avail_in = PLAIN_SIZE,
