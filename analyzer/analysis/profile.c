@@ -259,9 +259,12 @@ static struct ms_error *add_holds(struct builder *builder, struct ms_hold_times 
 		MS_TRY(add_row_holds(table, buckets.items + first, end - first));
 	}
 	/* Such a lock is a futex, whose holds cannot be seen, or was never let go. */
-	ms_vec_each (row, &table->rows)
+	ms_vec_each (row, &table->rows) {
 		if (!row->holds.count && row->figures.acquisitions)
 			row->holds = unknown_holds;
+		if (!total->count && row->holds.count == MS_UNKNOWN)
+			*total = unknown_holds;
+	}
 	return NULL;
 }
 
@@ -391,13 +394,27 @@ static struct ms_error *build_table(const struct ms_trace *trace, const struct s
 	return NULL;
 }
 
-/* Futexes have no count of acquisitions; that does not hide the count of the other locks. */
+/* Futexes have no count of acquisitions. That does not hide the count of the other locks, but where
+ * those have none, 0 would be false. */
+static int64_t sum_acquisitions(const struct ms_lock_table *table, int64_t sum)
+{
+	bool lacks_any = false;
+	ms_vec_each (row, &table->rows) {
+		if (row->figures.acquisitions == MS_UNKNOWN)
+			lacks_any = true;
+		else
+			add(&sum, row->figures.acquisitions);
+	}
+	return known_if(sum || !lacks_any, sum);
+}
+
 static struct ms_lock_figures sum_rows(const struct ms_lock_table *table, unsigned observed)
 {
 	int64_t none = known_if(observed & MS_SEES_WAITS, 0);
 	struct ms_lock_figures total = {
 		.instances = none,
-		.acquisitions = known_if(observed & MS_SEES_ACQUISITIONS, none),
+		.acquisitions = observed & MS_SEES_ACQUISITIONS ? sum_acquisitions(table, none)
+								: MS_UNKNOWN,
 		.contentions = none,
 		.wait_ns = none,
 		.max_wait_ns = none,
@@ -408,8 +425,6 @@ static struct ms_lock_figures sum_rows(const struct ms_lock_table *table, unsign
 	ms_vec_each (row, &table->rows) {
 		const struct ms_lock_figures *figures = &row->figures;
 		add(&total.instances, figures->instances);
-		if (figures->acquisitions != MS_UNKNOWN)
-			add(&total.acquisitions, figures->acquisitions);
 		add(&total.contentions, figures->contentions);
 		add(&total.wait_ns, figures->wait_ns);
 		raise_to(&total.max_wait_ns, figures->max_wait_ns);

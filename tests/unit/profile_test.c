@@ -225,6 +225,23 @@ static void totals_know_one_side_and_cannot_be_narrowed(void **state)
 	ms_trace_free(&trace);
 }
 
+static void futexes_alone_give_no_total_of_acquisitions_or_holds(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	MS_CLEANUP(ms_lock_profile_free) struct ms_lock_profile alone = { 0 }, mixed = { 0 };
+	begin_trace(&trace);
+	ms_vec_each (lock, &trace.locks)
+		lock->acquisitions = MS_UNKNOWN;
+	end_trace(&trace);
+	assert_ok(ms_lock_profile_build(&trace, &alone));
+	assert_int_equal(alone.total.acquisitions, MS_UNKNOWN);
+	assert_int_equal(alone.total_holds.max_ns, MS_UNKNOWN);
+	trace.locks.items[2].acquisitions = 7;
+	assert_ok(ms_lock_profile_build(&trace, &mixed));
+	assert_int_equal(mixed.total.acquisitions, 7);
+}
+
 static void add_open_wait(struct ms_trace *trace, uint32_t thread, uint32_t lock, uint32_t owner)
 {
 	assert_ok(ms_vec_push(&trace->waits, (struct ms_wait){ .start_ns = thread,
@@ -319,6 +336,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(matches_a_count_of_every_instant),
 		cmocka_unit_test(hold_percentiles_are_good_to_an_eighth),
+		cmocka_unit_test(futexes_alone_give_no_total_of_acquisitions_or_holds),
 		cmocka_unit_test(totals_know_one_side_and_cannot_be_narrowed),
 		cmocka_unit_test(deadlocks_are_the_cycles_of_owners),
 		cmocka_unit_test(an_unclassified_wait_casts_doubt_only_in_a_hang),
