@@ -254,11 +254,11 @@ void ms_inversions_free(struct ms_inversions *inversions)
 	ms_vec_free(&inversions->edges);
 }
 
-/* Sets each family's rank, which is `count` if it has none. */
+/* `count` if the name has none. */
 static size_t rank_of(const char *name, const char *const *globs, size_t count)
 {
 	for (size_t rank = 0; rank < count; rank++)
-		if (strcmp(globs[rank], name) == 0 && ms_glob_matches(globs[rank], name))
+		if (strcmp(globs[rank], name) == 0)
 			return rank;
 	size_t rank = 0;
 	while (rank < count && !ms_glob_matches(globs[rank], name))

@@ -83,6 +83,17 @@ static struct ms_error *gather_edges(const struct ms_trace *trace, struct ms_ord
 	return ms_vec_sort_by(&graph->edges, from);
 }
 
+/* Nothing keeps a reader out of a lock that no edge holds for writing. */
+static struct ms_error *drop_free_readers(struct ms_order_graph *graph)
+{
+	MS_AUTO_VEC(bool) written = { 0 };
+	MS_TRY(ms_vec_resize(&written, graph->node_count));
+	ms_vec_each (edge, &graph->edges)
+		written.items[edge->from] |= !edge->holds_shared;
+	ms_vec_keep(edge, &graph->edges, !edge->wants_shared || written.items[edge->to]);
+	return NULL;
+}
+
 static struct ms_error *index_edges(struct ms_order_graph *graph)
 {
 	graph->first_edges.count = 0;
@@ -209,6 +220,7 @@ struct ms_error *ms_order_graph_build(const struct ms_trace *trace, struct ms_or
 {
 	*out = (struct ms_order_graph){ 0 };
 	MS_TRY(gather_edges(trace, out));
+	MS_TRY(drop_free_readers(out));
 	if (!out->edges.count)
 		return NULL;
 	return index_edges(out) ?: drop_harmless_edges(trace, out) ?: index_edges(out);

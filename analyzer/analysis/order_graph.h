@@ -1,6 +1,6 @@
 /* order_graph.h: the edges of order.h that might lie on an inversion, as a graph of instances.
- * .cyclic: each edge's two ends reach each other. Locks that are always taken in one order have
- * none. .open:   no lock is held exclusively at every edge among locks that reach each other.
+ * .cyclic: each edge's two ends reach each other, so locks that keep to one order have no edges.
+ * .open:   no lock is held exclusively at every edge among locks that reach each other.
  * .unique: no two edges differ only in their thread, time or stacks; the earliest stands.
  */
 #ifndef MS_ANALYSIS_ORDER_GRAPH_H

@@ -254,6 +254,17 @@ static void large_graphs_are_searched_or_said_not_to_be(void **state)
 			add_edge(&trace, gate, i / dense, i % dense);
 	expect_search(&trace, 0, false);
 
+	/* Readers alone, in every order. */
+	const int64_t readers = 400;
+	begin_trace(&trace);
+	for (int64_t i = 0; i < readers * readers; i++)
+		add_nesting(
+			&trace,
+			(struct ms_held[]){ { .instance = i / readers, .flags = MS_SPAN_SHARED },
+					    { .instance = i % readers, .flags = MS_SPAN_SHARED } },
+			2);
+	expect_search(&trace, 0, false);
+
 	/* Countless ways lead up the ladder, and the only way back passes one gate twice. */
 	begin_trace(&trace);
 	for (int64_t i = 0; i < ladder; i++) {
