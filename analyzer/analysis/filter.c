@@ -9,7 +9,8 @@
 #include "base/suggest.h"
 
 enum {
-	MAX_LISTED = 8
+	MAX_LISTED = 8,
+	MAX_CUTS = 1 << 25
 };
 
 /* For a message: "a, b, c and 5 more". */
@@ -229,6 +230,33 @@ static struct ms_span on_new_clock(const struct ms_trace *trace, struct ms_span 
 	return (struct ms_span){ span.start_ns - origin_ns, span.end_ns - origin_ns };
 }
 
+static size_t count_cuts(const struct ms_trace *trace, uint32_t process, struct ms_span span)
+{
+	size_t parts =
+		ms_cover_find(&trace->narrowing.kept, process, on_new_clock(trace, span)).count;
+	return parts ? parts - 1 : 0;
+}
+
+/* Each run of the pass cuts every record that is under way, so cuts can far outnumber both. */
+static struct ms_error *check_cuts(const struct ms_trace *trace, const char *pass_name)
+{
+	size_t cuts = 0;
+	ms_vec_each (stall, &trace->stalls)
+		cuts += count_cuts(trace, stall->process, MS_SPAN_OF(stall));
+	ms_vec_each (wait, &trace->waits)
+		cuts += count_cuts(trace, trace->locks.items[wait->lock].process, MS_SPAN_OF(wait));
+	ms_vec_each (pass, &trace->passes)
+		cuts += count_cuts(trace, trace->threads.items[pass->thread].process,
+				   MS_SPAN_OF(pass));
+	if (cuts <= MAX_CUTS)
+		return NULL;
+	return ms_error_new(
+		MS_ERR_USAGE,
+		"--pass %s: its runs would cut stalls, waits and other passes %zu times, "
+		"and the limit is %d; take a shorter stretch with --from and --to",
+		pass_name, cuts, MAX_CUTS);
+}
+
 /* Pushes to `parts` a copy of `record`, with its new times, for each part of it that is kept. */
 #define PUSH_PARTS(parts, trace, process, record, continued)                                       \
 	do {                                                                                       \
@@ -280,16 +308,13 @@ static struct ms_error *clip_waits(struct ms_trace *trace)
 
 static struct ms_error *clip_passes(struct ms_trace *trace)
 {
-	MS_AUTO_FREE __typeof__(trace->passes) parts = { 0 };
-	ms_vec_each (pass, &trace->passes) {
-		PUSH_PARTS(&parts, trace, trace->threads.items[pass->thread].process, pass,
+	SWAP(trace->passes, trace->narrowing.whole_passes);
+	ms_vec_each (pass, &trace->narrowing.whole_passes) {
+		PUSH_PARTS(&trace->passes, trace, trace->threads.items[pass->thread].process, pass,
 			   MS_SPAN_CONTINUED);
-		struct ms_pass uncut = *pass;
-		uncut.start_ns -= trace->narrowing.origin_ns;
-		uncut.end_ns -= trace->narrowing.origin_ns;
-		MS_TRY(ms_vec_push(&trace->narrowing.whole_passes, uncut));
+		pass->start_ns -= trace->narrowing.origin_ns;
+		pass->end_ns -= trace->narrowing.origin_ns;
 	}
-	SWAP(trace->passes, parts);
 	return NULL;
 }
 
@@ -353,6 +378,7 @@ static struct ms_error *keep_time(struct ms_trace *trace, const char *pass, stru
 	trace->narrowing.applied = true;
 	trace->narrowing.origin_ns = range.start_ns;
 	trace->duration_ns = ms_span_ns(range);
+	MS_TRY(pass ? check_cuts(trace, pass) : NULL);
 	ms_vec_each (release, &trace->releases)
 		release->time_ns -= range.start_ns;
 	clip_lives(trace);

@@ -73,13 +73,13 @@ static void leave_nodes(struct builder *builder, uint32_t inner, uint32_t outer)
 		builder->enclosing.items[builder->nodes.items[at].flat]--;
 }
 
-static struct ms_error *find_nodes(struct builder *builder, struct ms_pass_list passes,
+static struct ms_error *find_nodes(struct builder *builder, const struct ms_passes *passes,
 				   struct node_indexes *nodes)
 {
-	MS_TRY(ms_vec_resize(&nodes->of_pass, passes.count));
+	MS_TRY(ms_vec_resize(&nodes->of_pass, passes->count));
 	uint32_t *of_pass = nodes->of_pass.items, inner = 0;
-	for (size_t i = 0; i < passes.count; i++) {
-		const struct ms_pass *pass = &passes.items[i];
+	for (size_t i = 0; i < passes->count; i++) {
+		const struct ms_pass *pass = &passes->items[i];
 		uint32_t parent = pass->parent == MS_NONE ? 0 : of_pass[pass->parent];
 		leave_nodes(builder, inner, parent);
 		MS_TRY(find_node(builder, parent, pass->name, &inner));
@@ -97,7 +97,8 @@ static struct ms_pass_costs *costs_at(struct builder *builder, uint32_t thread, 
 	const struct node_indexes *nodes =
 		trace->narrowing.applied ? &builder->whole : &builder->kept;
 	return &builder->nodes
-			.items[pass ? nodes->of_pass.items[pass - ms_whole_passes(trace).items] : 0]
+			.items[pass ? nodes->of_pass.items[pass - ms_whole_passes(trace)->items]
+				    : 0]
 			.row.self;
 }
 
@@ -434,9 +435,7 @@ struct ms_error *ms_pass_profile_build(const struct ms_trace *trace, struct ms_p
 	*out = (struct ms_pass_profile){ 0 };
 	MS_CLEANUP(free_builder) struct builder builder = { .trace = trace, .out = out };
 	MS_TRY(ms_vec_resize(&builder.nodes, 1));
-	MS_TRY(find_nodes(&builder,
-			  (struct ms_pass_list){ trace->passes.items, trace->passes.count },
-			  &builder.kept));
+	MS_TRY(find_nodes(&builder, &trace->passes, &builder.kept));
 	if (trace->narrowing.applied)
 		MS_TRY(find_nodes(&builder, ms_whole_passes(trace), &builder.whole));
 	MS_TRY(ms_suffering_build(trace, &builder.suffering));

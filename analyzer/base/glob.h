@@ -12,4 +12,10 @@ static inline bool ms_glob_matches(const char *glob, const char *name)
 	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
+/* Whether it matches only the name that it spells. */
+static inline bool ms_glob_is_plain(const char *glob)
+{
+	return !strpbrk(glob, "*?[\\");
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 
 #include <ctype.h>
+#include <stdint.h>
 #include <string.h>
 
 enum {
@@ -21,7 +22,7 @@ static bool alike(char a, char b)
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t rows = strnlen(a, MAX_COMPARED), columns = strnlen(b, MAX_COMPARED);
-	size_t cost[MAX_COMPARED + 1][MAX_COMPARED + 1] = { 0 };
+	uint8_t cost[MAX_COMPARED + 1][MAX_COMPARED + 1] = { 0 };
 	for (size_t j = 0; j <= columns; j++)
 		cost[0][j] = j;
 	for (size_t i = 1; i <= rows; i++) {

@@ -4,7 +4,7 @@
 #include "base/sort.h"
 
 enum {
-	MOVES_AT_ONCE = 64
+	MOVES_AT_ONCE = 16
 };
 
 struct slice {
@@ -16,16 +16,20 @@ struct slice {
  * at every step, so several are under way at once. */
 static void move_to_places(struct ms_pass *passes, size_t count)
 {
-	for (size_t first = 0; first < count;) {
-		for (size_t i = first; i < count && i < first + MOVES_AT_ONCE; i++) {
-			if (passes[i].parent == i)
+	size_t hands[MOVES_AT_ONCE], busy = 0, next = 0;
+	while (busy || next < count) {
+		for (; busy < MOVES_AT_ONCE && next < count; next++)
+			hands[busy++] = next;
+		size_t left = 0;
+		for (size_t i = 0; i < busy; i++) {
+			struct ms_pass moved = passes[hands[i]];
+			if (moved.parent == hands[i])
 				continue;
-			struct ms_pass moved = passes[i];
-			passes[i] = passes[moved.parent];
+			passes[hands[i]] = passes[moved.parent];
 			passes[moved.parent] = moved;
+			hands[left++] = hands[i];
 		}
-		while (first < count && passes[first].parent == first)
-			first++;
+		busy = left;
 	}
 }
 
@@ -135,7 +139,7 @@ struct ms_error *ms_trace_nest_passes(struct ms_trace *trace)
 const struct ms_pass *ms_pass_outlasting(const struct ms_trace *trace, const struct ms_pass *pass,
 					 int64_t time_ns)
 {
-	const struct ms_pass *passes = ms_whole_passes(trace).items;
+	const struct ms_pass *passes = ms_whole_passes(trace)->items;
 	while (pass && pass->end_ns <= time_ns) {
 		if (pass->parent == MS_NONE)
 			return NULL;
@@ -146,9 +150,9 @@ const struct ms_pass *ms_pass_outlasting(const struct ms_trace *trace, const str
 
 const struct ms_pass *ms_pass_at(const struct ms_trace *trace, uint32_t thread, int64_t time_ns)
 {
-	struct ms_pass_list list = ms_whole_passes(trace);
-	const struct ms_pass *passes = list.items;
-	size_t after = ms_first_where(i, 0, list.count,
+	const struct ms_passes *list = ms_whole_passes(trace);
+	const struct ms_pass *passes = list->items;
+	size_t after = ms_first_where(i, 0, list->count,
 				      passes[i].thread != thread ? passes[i].thread > thread
 								 : passes[i].start_ns > time_ns);
 	if (!after || passes[after - 1].thread != thread)

@@ -11,19 +11,10 @@
 /* Sorts the passes, and sets their depths and parents. It is part of ms_trace_settle. */
 struct ms_error *ms_trace_nest_passes(struct ms_trace *trace);
 
-struct ms_pass_list {
-	const struct ms_pass *items;
-	size_t count;
-};
-
 /* The passes as they were before any filter on time. */
-static inline struct ms_pass_list ms_whole_passes(const struct ms_trace *trace)
+static inline const struct ms_passes *ms_whole_passes(const struct ms_trace *trace)
 {
-	const struct ms_narrowing *narrowing = &trace->narrowing;
-	if (narrowing->applied)
-		return (struct ms_pass_list){ narrowing->whole_passes.items,
-					      narrowing->whole_passes.count };
-	return (struct ms_pass_list){ trace->passes.items, trace->passes.count };
+	return trace->narrowing.applied ? &trace->narrowing.whole_passes : &trace->passes;
 }
 
 /* The innermost pass that a thread was in, or NULL. `thread` may be MS_NONE. */

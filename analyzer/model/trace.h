@@ -182,6 +182,11 @@ struct ms_pass {
 	uint32_t leap;	 /* likewise, of one further out, or its own: a shortcut for pass_tree.h */
 };
 
+struct ms_passes {
+	struct ms_pass *items;
+	size_t count, capacity;
+};
+
 /* About the run as a whole. Numbers are MS_UNKNOWN where the input does not say. */
 struct ms_run {
 	uint32_t command, runtime; /* strings; `runtime` is like "G1" or "Go 1.26" */
@@ -204,7 +209,7 @@ struct ms_narrowing {
 	int64_t origin_ns;    /* where the trace now starts in the whole one */
 	struct ms_cover kept; /* by process */
 	MS_VEC(struct ms_span) whole_waits;
-	MS_VEC(struct ms_pass) whole_passes;
+	struct ms_passes whole_passes;
 };
 
 struct ms_trace {
@@ -236,7 +241,7 @@ struct ms_trace {
 	MS_VEC(struct ms_holds) holds;
 	MS_VEC(struct ms_nesting) nestings;
 	MS_VEC(struct ms_held) held;
-	MS_VEC(struct ms_pass) passes;
+	struct ms_passes passes;
 	struct ms_narrowing narrowing;
 };
 

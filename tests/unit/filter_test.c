@@ -82,6 +82,22 @@ static void only_a_cut_in_time_loses_what_has_none(void **state)
 	ms_trace_free(&trace);
 }
 
+static void too_many_cuts_are_refused_before_they_are_made(void **state)
+{
+	(void)state;
+	const int64_t runs = 20000;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	begin_trace(&trace);
+	for (int64_t i = 0; i < runs; i++) {
+		add_pass(&trace, 0, "cse", (struct ms_span){ 2 * i, 2 * i + 1 }, 0);
+		assert_ok(ms_vec_push(&trace.waits, (struct ms_wait){ .end_ns = 2 * runs }));
+	}
+	end_trace(&trace);
+	struct ms_filter filter = MS_NO_FILTER;
+	filter.pass = "cse";
+	assert_fails_with(ms_trace_narrow(&trace, &filter), "399980000 times, and the limit is");
+}
+
 static struct refusal {
 	struct ms_filter filter;
 	const char *message;
@@ -106,12 +122,13 @@ static void check_refusal(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[2 + MS_COUNT_OF(refusals)] = {
+	struct CMUnitTest tests[3 + MS_COUNT_OF(refusals)] = {
 		cmocka_unit_test(keeps_the_stalled_instants_and_their_count),
 		cmocka_unit_test(only_a_cut_in_time_loses_what_has_none),
+		cmocka_unit_test(too_many_cuts_are_refused_before_they_are_made),
 	};
 	for (size_t i = 0; i < MS_COUNT_OF(refusals); i++)
-		tests[2 + i] = (struct CMUnitTest){ .name = refusals[i].message,
+		tests[3 + i] = (struct CMUnitTest){ .name = refusals[i].message,
 						    .test_func = check_refusal,
 						    .initial_state = &refusals[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,6 +104,7 @@ static void mistakes(void **state)
 		{ "pause.p101 <= 1ms", "column 7" },
 		{ "pause.count <= 5ms", "expected a count" },
 		{ "pause.count <= 1e3", "expected a count" },
+		{ "pause.count <= 2.000", "whole number" },
 		{ "pause.count <= 1.5", "whole number" },
 		{ "pause.count <= 99999999999999999999", "expected a count" },
 		{ "mmu(10ms) >= 80", "at most 1" },
@@ -125,13 +126,28 @@ static void mistakes(void **state)
 	assert_int_equal(budget.rules.count, 0);
 }
 
+static void limits(void **state)
+{
+	(void)state;
+	static char line[MS_RULE_MAX_BYTES + 2];
+	MS_CLEANUP(ms_budget_free) struct ms_budget budget = { 0 };
+	memset(line, 'x', MS_RULE_MAX_BYTES + 1);
+	assert_fails_with(ms_budget_add(&budget, line), "a rule is at most 65536 bytes");
+	for (int i = 0; i < MS_BUDGET_MAX_RULES; i++)
+		parse(&budget, "deadlocks == 0");
+	assert_fails_with(ms_budget_add(&budget, "deadlocks == 0"), "at most 10000 rules");
+	line[0] = '#';
+	struct ms_error *err = NULL;
+	for (int i = 0; i < MS_BUDGET_MAX_BYTES / MS_RULE_MAX_BYTES && !err; i++)
+		err = ms_budget_add(&budget, line);
+	assert_fails_with(err, "a budget is at most 16 MiB");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(bounds),
-		cmocka_unit_test(names),
-		cmocka_unit_test(windows),
-		cmocka_unit_test(mistakes),
+		cmocka_unit_test(bounds),   cmocka_unit_test(names),  cmocka_unit_test(windows),
+		cmocka_unit_test(mistakes), cmocka_unit_test(limits),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

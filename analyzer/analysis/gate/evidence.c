@@ -88,8 +88,7 @@ static struct ms_error *find_lock(uint32_t name, bool holds, struct ms_evidence 
 static struct ms_error *cover_pass(const struct ms_trace *trace, uint32_t name,
 				   struct ms_cover *cover)
 {
-	struct ms_pass_list passes = ms_whole_passes(trace);
-	ms_vec_each (pass, &passes)
+	ms_vec_each (pass, ms_whole_passes(trace))
 		if (pass->name == name)
 			MS_TRY(ms_cover_add(cover, pass->thread, pass->start_ns, pass->end_ns));
 	return ms_cover_seal(cover);

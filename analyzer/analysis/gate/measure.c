@@ -17,6 +17,8 @@
 
 /* Utilizations that differ by less are equal but for rounding. */
 #define SHARE_STEPS 1e12
+/* Finding the name that a rule meant takes a look at every name, so only so many rules get one. */
+#define MAX_NEAR_SEARCHES 50
 
 /* Each analysis runs once a trace, when the first quantity needs it. */
 struct meter {
@@ -30,6 +32,9 @@ struct meter {
 	struct ms_lock_profile locks;
 	struct ms_pass_profile passes;
 	struct ms_pauses pauses;
+	struct ms_map lock_rows, pass_rows; /* by name */
+	uint32_t lumped; /* the name of the locks that could not be told apart, or MS_NONE */
+	size_t near_searches;
 	struct ms_utilization *utilization;
 	struct ms_utilization_options built_for;
 };
@@ -39,6 +44,8 @@ static void free_meter(struct meter *meter)
 	ms_lock_profile_free(&meter->locks);
 	ms_pass_profile_free(&meter->passes);
 	ms_pauses_free(&meter->pauses);
+	ms_map_free(&meter->lock_rows);
+	ms_map_free(&meter->pass_rows);
 	ms_utilization_free(&meter->utilization);
 }
 
@@ -158,20 +165,37 @@ static struct ms_error *measure_pauses(struct meter *meter)
 	return add_whole(meter, figure_of(meter, &meter->pauses.by_cause[MS_CAUSE_STW]));
 }
 
-/* Whether the quantity's glob matches; if not, it remembers a name that nearly did. */
-static bool matches(const struct meter *meter, uint32_t name, struct ms_suggestion *missed)
+struct row_range {
+	size_t first, end;
+};
+
+/* The rows that the quantity's glob may match. A plain name is looked up, so that a budget with a
+ * rule for each name does not cost their square. */
+static struct row_range rows_to_try(const struct meter *meter, const struct ms_map *rows)
 {
-	const char *text = ms_trace_string(meter->trace, name);
-	missed->typed = meter->column->quantity->globs.items[0];
-	if (ms_glob_matches(missed->typed, text))
-		return true;
-	if (!meter->column->readings.count && !meter->column->near_name)
-		ms_suggestion_offer(missed, text);
-	return false;
+	const char *glob = meter->column->quantity->globs.items[0];
+	if (!ms_glob_is_plain(glob))
+		return (struct row_range){ 0, rows->count };
+	uint32_t name = ms_symbols_find_string(&meter->trace->symbols, glob);
+	const uint64_t *row = ms_map_find(rows, name);
+	return row ? (struct row_range){ *row, *row + 1 } : (struct row_range){ 0 };
+}
+
+static bool matches(const struct meter *meter, uint32_t name)
+{
+	return ms_glob_matches(meter->column->quantity->globs.items[0],
+			       ms_trace_string(meter->trace, name));
+}
+
+static bool wants_near_name(const struct meter *meter)
+{
+	return !meter->column->readings.count && !meter->column->near_name &&
+	       meter->near_searches < MAX_NEAR_SEARCHES;
 }
 
 static struct ms_error *keep_near_name(struct meter *meter, const struct ms_suggestion *missed)
 {
+	meter->near_searches++;
 	if (!ms_suggestion_is_close(missed))
 		return NULL;
 	return ms_symbols_add_string(&meter->survey->symbols, missed->nearest,
@@ -218,9 +242,17 @@ static struct ms_error *add_lock(struct meter *meter, const struct ms_lock_row *
 
 static struct ms_error *build_locks(struct meter *meter)
 {
-	bool built = meter->has_locks;
+	if (meter->has_locks)
+		return NULL;
 	meter->has_locks = true;
-	return built ? NULL : ms_lock_profile_build(meter->trace, &meter->locks);
+	meter->lumped = MS_NONE;
+	ms_vec_each (lock, &meter->trace->locks)
+		if (lock->kind == MS_LOCK_MIXED)
+			meter->lumped = lock->name;
+	MS_TRY(ms_lock_profile_build(meter->trace, &meter->locks));
+	ms_vec_each (row, &meter->locks.locks.rows)
+		MS_TRY(ms_map_put(&meter->lock_rows, row->name, meter->lock_rows.count));
+	return NULL;
 }
 
 static struct ms_error *measure_lock_total(struct meter *meter)
@@ -242,34 +274,53 @@ static struct ms_error *measure_lock_total(struct meter *meter)
 static struct ms_error *measure_named_locks(struct meter *meter)
 {
 	MS_TRY(build_locks(meter));
-	uint32_t lumped = MS_NONE;
-	ms_vec_each (lock, &meter->trace->locks)
-		if (lock->kind == MS_LOCK_MIXED)
-			lumped = lock->name;
-	if (lumped != MS_NONE)
+	if (meter->lumped != MS_NONE)
 		MS_TRY(doubt(meter, MS_COVERAGE_PART,
 			     "The run had more locks than could be told apart."));
-	struct ms_suggestion missed = { 0 };
-	ms_vec_each (row, &meter->locks.locks.rows) {
-		if (row->name == lumped || !matches(meter, row->name, &missed))
+	struct row_range rows = rows_to_try(meter, &meter->lock_rows);
+	for (size_t i = rows.first; i < rows.end; i++) {
+		const struct ms_lock_row *row = &meter->locks.locks.rows.items[i];
+		if (row->name == meter->lumped || !matches(meter, row->name))
 			continue;
 		if (row->flags & MS_LOCK_NAME_VARIES)
 			MS_TRY(set_caveat(meter, "Some of these locks have names that can differ "
 						 "between builds; mutscope_lock_name fixes one."));
 		MS_TRY(add_lock(meter, row));
 	}
+	if (!wants_near_name(meter))
+		return NULL;
+	struct ms_suggestion missed = { .typed = meter->column->quantity->globs.items[0] };
+	ms_vec_each (row, &meter->locks.locks.rows)
+		if (row->name != meter->lumped)
+			ms_suggestion_offer(&missed, ms_trace_string(meter->trace, row->name));
 	return keep_near_name(meter, &missed);
+}
+
+static struct ms_error *build_passes(struct meter *meter)
+{
+	if (meter->has_passes)
+		return NULL;
+	meter->has_passes = true;
+	MS_TRY(ms_pass_profile_build(meter->trace, &meter->passes));
+	ms_vec_each (row, &meter->passes.flat)
+		MS_TRY(ms_map_put(&meter->pass_rows, row->name, meter->pass_rows.count));
+	return NULL;
 }
 
 static struct ms_error *measure_passes(struct meter *meter)
 {
-	if (!meter->has_passes)
-		MS_TRY(ms_pass_profile_build(meter->trace, &meter->passes));
-	meter->has_passes = true;
-	struct ms_suggestion missed = { 0 };
-	ms_vec_each (row, &meter->passes.flat)
-		if (matches(meter, row->name, &missed))
+	MS_TRY(build_passes(meter));
+	struct row_range rows = rows_to_try(meter, &meter->pass_rows);
+	for (size_t i = rows.first; i < rows.end; i++) {
+		const struct ms_pass_row *row = &meter->passes.flat.items[i];
+		if (matches(meter, row->name))
 			MS_TRY(add_reading(meter, row->name, 0, figure_of(meter, row)));
+	}
+	if (!wants_near_name(meter))
+		return NULL;
+	struct ms_suggestion missed = { .typed = meter->column->quantity->globs.items[0] };
+	ms_vec_each (row, &meter->passes.flat)
+		ms_suggestion_offer(&missed, ms_trace_string(meter->trace, row->name));
 	return keep_near_name(meter, &missed);
 }
 

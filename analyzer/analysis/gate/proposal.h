@@ -1,8 +1,8 @@
 /* proposal.h: a first budget, from a few runs that are known to be good.
  * .holds:  every run keeps to every limit that is proposed, and lacks nothing that it needs.
  * .margin: a limit lies beyond the worst run by three times the runs' range, or by a quarter if
- * that is more. With too few runs to show a range it is twice the worst. A count that never varied
- * gets 2%.
+ *          that is more. With too few runs to show a range it is twice the worst. Acquisitions
+ *          that never varied get 2%.
  */
 #ifndef MS_ANALYSIS_GATE_PROPOSAL_H
 #define MS_ANALYSIS_GATE_PROPOSAL_H

@@ -217,9 +217,15 @@ static void free_rule(struct ms_rule *rule)
 struct ms_error *ms_budget_add(struct ms_budget *budget, const char *line)
 {
 	struct ms_syntax syntax = { .line = line, .at = line };
-	if (ms_syntax_ended(&syntax))
+	bool is_blank = ms_syntax_ended(&syntax);
+	size_t size = strlen(line);
+	budget->size += size + 1;
+	if (budget->size > MS_BUDGET_MAX_BYTES)
+		return ms_syntax_error(&syntax, "a budget is at most %d MiB long",
+				       MS_BUDGET_MAX_BYTES >> 20);
+	if (is_blank)
 		return NULL;
-	if (strnlen(line, MS_RULE_MAX_BYTES + 1) > MS_RULE_MAX_BYTES)
+	if (size > MS_RULE_MAX_BYTES)
 		return ms_syntax_error(&syntax, "a rule is at most %d bytes long",
 				       MS_RULE_MAX_BYTES);
 	if (budget->rules.count == MS_BUDGET_MAX_RULES)

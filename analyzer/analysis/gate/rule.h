@@ -13,6 +13,7 @@
 
 #define MS_RULE_MAX_BYTES 65536
 #define MS_BUDGET_MAX_RULES 10000
+#define MS_BUDGET_MAX_BYTES (16 << 20)
 
 enum ms_comparison {
 	MS_AT_MOST,
@@ -35,6 +36,7 @@ struct ms_rule {
 
 struct ms_budget {
 	MS_VEC(struct ms_rule) rules;
+	size_t size; /* in bytes, with comments and line ends */
 };
 
 /* Adds the rule on this line, unless the line is blank or a comment. */

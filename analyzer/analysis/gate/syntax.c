@@ -177,15 +177,17 @@ static struct ms_error *take_share(struct ms_syntax *syntax, const char *end, do
 						     "0.8 or 80%%");
 }
 
-/* Commas may group the digits, as they do in reports. */
+/* Commas may group the digits, as they do in reports. So might the point in 2.000. */
 static struct ms_error *take_count(struct ms_syntax *syntax, const char *end, double *value)
 {
 	*value = strtod(syntax->token, NULL);
+	const char *point = syntax->token + strspn(syntax->token, DIGITS);
+	if (*value != floor(*value) || end - point == sizeof ".000" - 1)
+		return ms_syntax_error(syntax, "a count is a whole number, like 2000 or 2,000");
 	for (; *end == ',' && strspn(end + 1, DIGITS) == 3 && *value < 1e15; end += 4)
 		*value = *value * 1000 + (double)strtol(end + 1, NULL, 10);
 	syntax->at = end;
-	return *value == floor(*value) ? NULL
-				       : ms_syntax_error(syntax, "a count is a whole number");
+	return NULL;
 }
 
 struct ms_error *ms_syntax_value(struct ms_syntax *syntax, enum ms_scale scale, double *value)
