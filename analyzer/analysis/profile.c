@@ -58,7 +58,6 @@ static struct ms_error *add_families(struct builder *builder, bool unclassified)
 {
 	const struct ms_trace *trace = builder->trace;
 	struct ms_lock_table *table = builder->table;
-	MS_CLEANUP(ms_map_free) struct ms_map row_of_name = { 0 };
 	MS_TRY(ms_vec_resize(&builder->row_of, trace->locks.count));
 	for (size_t i = 0; i < trace->locks.count; i++) {
 		const struct ms_lock *lock = &trace->locks.items[i];
@@ -68,7 +67,7 @@ static struct ms_error *add_families(struct builder *builder, bool unclassified)
 		    !(observed & MS_SEES_WAITS))
 			continue;
 		uint32_t row;
-		MS_TRY(ms_map_number(&row_of_name, lock->name, &row));
+		MS_TRY(ms_map_number(&table->row_of_name, lock->name, &row));
 		if (row == table->rows.count)
 			MS_TRY(ms_vec_push(&table->rows,
 					   (struct ms_lock_row){ .name = lock->name,
@@ -303,6 +302,7 @@ static struct ms_error *sort_table(struct ms_lock_table *table, const struct ms_
 			rows[share->row].holders.items = share;
 	qsort_r(rows, table->rows.count, sizeof *rows, compare_rows, (void *)symbols);
 	for (uint32_t i = 0; i < table->rows.count; i++) {
+		MS_TRY(ms_map_put(&table->row_of_name, rows[i].name, i));
 		ms_vec_each (share, &rows[i].waiters)
 			share->row = i;
 		ms_vec_each (share, &rows[i].holders)
@@ -461,6 +461,7 @@ static void free_table(struct ms_lock_table *table)
 	ms_vec_free(&table->waiters);
 	ms_vec_free(&table->holders);
 	ms_vec_free(&table->hold_sites);
+	ms_map_free(&table->row_of_name);
 }
 
 void ms_lock_profile_free(struct ms_lock_profile *profile)

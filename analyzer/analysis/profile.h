@@ -68,6 +68,7 @@ struct ms_lock_table {
 	MS_VEC(struct ms_lock_row) rows;	 /* by wait, then acquisitions, then name */
 	struct ms_stack_shares waiters, holders; /* by row */
 	MS_VEC(struct ms_hold_site) hold_sites;
+	struct ms_map row_of_name;
 };
 
 struct ms_lock_profile {

@@ -10,12 +10,12 @@ struct gatherer {
 	struct ms_map indexes;	/* that number and a stack -> index */
 };
 
-static bool is_on_side(const struct ms_wait_total *total, enum ms_side side)
+static bool is_on_side(const struct ms_wait_total *total, enum ms_wait_side side)
 {
 	return total->by_holder == (side == MS_SIDE_HOLDER);
 }
 
-bool ms_side_has_stacks(const struct ms_trace *trace, enum ms_side side)
+bool ms_side_has_stacks(const struct ms_trace *trace, enum ms_wait_side side)
 {
 	ms_vec_each (total, &trace->wait_totals)
 		if (total->stack && is_on_side(total, side))
@@ -32,7 +32,7 @@ bool ms_side_has_stacks(const struct ms_trace *trace, enum ms_side side)
 	return false;
 }
 
-static struct ms_error *gather(struct gatherer *gatherer, struct ms_sample sample)
+static struct ms_error *gather(struct gatherer *gatherer, struct ms_wait_sample sample)
 {
 	if (gatherer->trace->locks.items[sample.lock].kind == MS_LOCK_UNCLASSIFIED ||
 	    (!sample.count && !sample.wait_ns))
@@ -59,8 +59,8 @@ static struct ms_error *gather_holders(struct gatherer *gatherer)
 	MS_CLEANUP(ms_blame_list_free) struct ms_blame_list blame = { 0 };
 	MS_TRY(ms_blame_everything(trace, &blame));
 	ms_vec_each (share, &blame.shares) {
-		struct ms_sample sample = { share->waits_ended, share->blame_ns, share->lock, 0,
-					    0 };
+		struct ms_wait_sample sample = { share->waits_ended, share->blame_ns, share->lock,
+						 0, 0 };
 		const struct ms_release *release = ms_blamed_release(trace, share);
 		if (release) {
 			sample.stack = release->stack;
@@ -75,7 +75,7 @@ static struct ms_error *gather_waiters(struct gatherer *gatherer)
 {
 	const struct ms_trace *trace = gatherer->trace;
 	ms_vec_each (wait, &trace->waits) {
-		struct ms_sample sample = {
+		struct ms_wait_sample sample = {
 			.count = !(wait->flags & MS_SPAN_CONTINUED),
 			.wait_ns = wait->end_ns - wait->start_ns,
 			.lock = wait->lock,
@@ -87,16 +87,16 @@ static struct ms_error *gather_waiters(struct gatherer *gatherer)
 	return NULL;
 }
 
-static struct ms_error *gather_totals(struct gatherer *gatherer, enum ms_side side)
+static struct ms_error *gather_totals(struct gatherer *gatherer, enum ms_wait_side side)
 {
 	ms_vec_each (total, &gatherer->trace->wait_totals)
-		MS_TRY(gather(gatherer,
-			      (struct ms_sample){ total->count, total->wait_ns, total->lock,
-						  is_on_side(total, side) ? total->stack : 0, 0 }));
+		MS_TRY(gather(gatherer, (struct ms_wait_sample){
+						total->count, total->wait_ns, total->lock,
+						is_on_side(total, side) ? total->stack : 0, 0 }));
 	return NULL;
 }
 
-struct ms_error *ms_samples_build(const struct ms_trace *trace, enum ms_side side,
+struct ms_error *ms_samples_build(const struct ms_trace *trace, enum ms_wait_side side,
 				  struct ms_samples *out)
 {
 	*out = (struct ms_samples){ 0 };

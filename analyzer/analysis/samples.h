@@ -8,13 +8,13 @@
 
 #include "model/trace.h"
 
-enum ms_side {
+enum ms_wait_side {
 	MS_SIDE_HOLDER,
 	MS_SIDE_WAITER
 };
 
 /* No two have the same lock, stack and pass. */
-struct ms_sample {
+struct ms_wait_sample {
 	int64_t count, wait_ns;
 	uint32_t lock;
 	uint32_t stack; /* 0 if it is not known */
@@ -22,14 +22,14 @@ struct ms_sample {
 };
 
 struct ms_samples {
-	MS_VEC(struct ms_sample) list;
+	MS_VEC(struct ms_wait_sample) list;
 };
 
 /* Whether the input gives any stack of that side. */
-bool ms_side_has_stacks(const struct ms_trace *trace, enum ms_side side);
+bool ms_side_has_stacks(const struct ms_trace *trace, enum ms_wait_side side);
 
 /* The caller frees `out`, even after an error. */
-struct ms_error *ms_samples_build(const struct ms_trace *trace, enum ms_side side,
+struct ms_error *ms_samples_build(const struct ms_trace *trace, enum ms_wait_side side,
 				  struct ms_samples *out);
 void ms_samples_free(struct ms_samples *samples);
 

@@ -63,16 +63,21 @@ static struct ms_error *read_rules(const struct options *options, struct ms_budg
 			    "let --suggest write some");
 }
 
-static struct ms_error *explain(struct ms_run_set *runs, struct ms_rule_account *account)
+/* All the rules that one run explains, so that it is read and analyzed once. */
+static struct ms_error *explain(struct ms_run_set *runs, size_t run, struct ms_account *account)
 {
-	const struct ms_survey *survey = runs->survey;
-	size_t run = account->judgement->findings.items->typical_run;
-	const struct ms_trace *trace = NULL;
-	MS_CLEANUP(ms_evidence_free) struct ms_evidence evidence = { 0 };
-	MS_TRY(ms_run_set_revisit(runs, run, &trace));
-	MS_TRY(ms_evidence_find(survey, account->judgement, trace, &evidence));
-	return ms_account_add_evidence(account, ms_survey_label(survey, MS_CANDIDATE, run),
-				       &evidence);
+	MS_CLEANUP(ms_examiner_free) struct ms_examiner examiner = { .survey = runs->survey };
+	const char *label = ms_survey_label(runs->survey, MS_CANDIDATE, run);
+	ms_vec_each (rule, &account->rules) {
+		if (!ms_judgement_wants_evidence(rule->judgement) ||
+		    rule->judgement->findings.items->typical_run != run)
+			continue;
+		MS_CLEANUP(ms_evidence_free) struct ms_evidence evidence = { 0 };
+		MS_TRY(ms_run_set_revisit(runs, run, &examiner.trace));
+		MS_TRY(ms_evidence_find(&examiner, rule->judgement, &evidence));
+		MS_TRY(ms_account_add_evidence(rule, label, &evidence));
+	}
+	return NULL;
 }
 
 struct files {
@@ -125,9 +130,8 @@ static struct ms_error *judge(struct ms_invocation *invocation)
 	MS_TRY(ms_budget_judge(&budget, &survey, options->floor_ns, &ruling));
 	MS_CLEANUP(ms_account_free) struct ms_account account = { 0 };
 	MS_TRY(ms_account_build(&ruling, &runs.warnings, &account));
-	ms_vec_each (rule, &account.rules)
-		if (ms_judgement_wants_evidence(rule->judgement))
-			MS_TRY(explain(&runs, rule));
+	for (size_t run = 0; run < runs.candidates.count; run++)
+		MS_TRY(explain(&runs, run, &account));
 	MS_TRY(print(invocation, &account, &files));
 	invocation->status = statuses[ruling.verdict];
 	return NULL;

@@ -20,10 +20,11 @@ static const char *const sides[] = {
 };
 
 /* Holders, unless the input knows only the waiters. */
-static struct ms_error *choose_side(const struct ms_trace *trace, int asked, enum ms_side *side)
+static struct ms_error *choose_side(const struct ms_trace *trace, int asked,
+				    enum ms_wait_side *side)
 {
-	*side = asked == UNSET ? MS_SIDE_HOLDER : (enum ms_side)asked;
-	enum ms_side other = *side == MS_SIDE_HOLDER ? MS_SIDE_WAITER : MS_SIDE_HOLDER;
+	*side = asked == UNSET ? MS_SIDE_HOLDER : (enum ms_wait_side)asked;
+	enum ms_wait_side other = *side == MS_SIDE_HOLDER ? MS_SIDE_WAITER : MS_SIDE_HOLDER;
 	if (ms_side_has_stacks(trace, *side) || !ms_side_has_stacks(trace, other))
 		return NULL;
 	if (asked != UNSET)

@@ -118,7 +118,7 @@ struct exported {
 };
 
 static struct exported export_as(const char *format, const struct ms_trace *trace,
-				 enum ms_side side)
+				 enum ms_wait_side side)
 {
 	size_t index = 0;
 	while (strcmp(ms_export_formats[index], format) != 0)
@@ -132,7 +132,7 @@ static struct exported export_as(const char *format, const struct ms_trace *trac
 	return out;
 }
 
-static void for_random_traces(void (*check)(const struct ms_trace *trace, enum ms_side side))
+static void for_random_traces(void (*check)(const struct ms_trace *trace, enum ms_wait_side side))
 {
 	uint64_t seed = test_seed();
 	for (int round = 0; round < ROUNDS; round++) {
@@ -151,7 +151,7 @@ static bool is_spelled(const char *spelled, const struct ms_trace *trace, uint32
 	return same;
 }
 
-static void check_pprof(const struct ms_trace *trace, enum ms_side side)
+static void check_pprof(const struct ms_trace *trace, enum ms_wait_side side)
 {
 	MS_AUTO_FREE struct exported out = export_as("pprof", trace, side);
 	MS_CLEANUP(ms_trace_free) struct ms_trace back;
@@ -181,7 +181,7 @@ static void pprof_reads_back_to_the_same_profile(void **state)
 	for_random_traces(check_pprof);
 }
 
-static void check_folded(const struct ms_trace *trace, enum ms_side side)
+static void check_folded(const struct ms_trace *trace, enum ms_wait_side side)
 {
 	MS_AUTO_FREE struct exported out = export_as("folded", trace, side);
 	MS_CLEANUP(ms_symbols_free) struct ms_symbols seen = { 0 };
@@ -220,7 +220,7 @@ static void assert_paired(struct ms_map *pairs, uint32_t before, uint32_t after)
 	assert_ok(ms_map_put(pairs, ms_pair_key(1, after), before));
 }
 
-static void check_csv(const struct ms_trace *trace, enum ms_side side)
+static void check_csv(const struct ms_trace *trace, enum ms_wait_side side)
 {
 	MS_AUTO_FREE struct exported out = export_as("csv", trace, side);
 	for (const char *at = out.text; (at = strchr(at, ',')); at++) {
@@ -347,7 +347,7 @@ static int64_t sum_of_wakings_ns(const struct ms_trace *trace)
 	return sum_ns;
 }
 
-static void check_perfetto(const struct ms_trace *trace, enum ms_side side)
+static void check_perfetto(const struct ms_trace *trace, enum ms_wait_side side)
 {
 	MS_AUTO_FREE struct exported out = export_as("perfetto", trace, side);
 	json_t *document = json_loadb(out.text, out.size, JSON_REJECT_DUPLICATES, NULL);

@@ -2,7 +2,6 @@
 
 #include "analysis/blame.h"
 #include "analysis/passes.h"
-#include "analysis/profile.h"
 
 bool ms_judgement_wants_evidence(const struct ms_judgement *judgement)
 {
@@ -68,19 +67,21 @@ static void show_waits(const struct ms_lock_row *row, struct ms_evidence *out)
 	}
 }
 
-static struct ms_error *find_lock(uint32_t name, bool holds, struct ms_evidence *out)
+static struct ms_error *find_lock(struct ms_examiner *examiner, uint32_t name, bool holds,
+				  struct ms_evidence *out)
 {
-	MS_CLEANUP(ms_lock_profile_free) struct ms_lock_profile profile;
-	MS_TRY(ms_lock_profile_build(out->trace, &profile));
-	ms_vec_each (row, &profile.locks.rows) {
-		if (row->name != name)
-			continue;
-		out->name = row->name;
-		if (holds)
-			show_holds(row, out);
-		else
-			show_waits(row, out);
-	}
+	const struct ms_lock_table *table = &examiner->locks.locks;
+	bool built = examiner->has_locks;
+	examiner->has_locks = true;
+	MS_TRY(built ? NULL : ms_lock_profile_build(examiner->trace, &examiner->locks));
+	const uint64_t *row = ms_map_find(&table->row_of_name, name);
+	if (!row)
+		return NULL;
+	out->name = name;
+	if (holds)
+		show_holds(&table->rows.items[*row], out);
+	else
+		show_waits(&table->rows.items[*row], out);
 	return NULL;
 }
 
@@ -179,15 +180,15 @@ static struct ms_error *find_rank(const struct ms_quantity *quantity, struct ms_
 	return NULL;
 }
 
-struct ms_error *ms_evidence_find(const struct ms_survey *survey,
-				  const struct ms_judgement *judgement,
-				  const struct ms_trace *trace, struct ms_evidence *out)
+struct ms_error *ms_evidence_find(struct ms_examiner *examiner,
+				  const struct ms_judgement *judgement, struct ms_evidence *out)
 {
+	const struct ms_trace *trace = examiner->trace;
 	*out = (struct ms_evidence){ .trace = trace };
 	const struct ms_quantity *quantity = &judgement->rule->quantity;
 	uint32_t id = ms_quantity_has_rows(quantity) ? judgement->findings.items->name
 						     : judgement->culprit.name;
-	const char *text = ms_string(&survey->symbols, id == MS_NONE ? 0 : id);
+	const char *text = ms_string(&examiner->survey->symbols, id == MS_NONE ? 0 : id);
 	uint32_t name = ms_symbols_find_string(&trace->symbols, text);
 	if (*text && !name)
 		return NULL; /* this run lacks it */
@@ -201,7 +202,7 @@ struct ms_error *ms_evidence_find(const struct ms_survey *survey,
 		return NULL;
 	case MS_SUBJECT_LOCKS:
 	case MS_SUBJECT_LOCK:
-		return find_lock(name, quantity->field->needs & MS_SEES_HOLDS, out);
+		return find_lock(examiner, name, quantity->field->needs & MS_SEES_HOLDS, out);
 	case MS_SUBJECT_PASS:
 		return find_pass(quantity->field, name, out);
 	case MS_SUBJECT_DEADLOCKS:
@@ -215,6 +216,11 @@ struct ms_error *ms_evidence_find(const struct ms_survey *survey,
 	default:
 		return NULL;
 	}
+}
+
+void ms_examiner_free(struct ms_examiner *examiner)
+{
+	ms_lock_profile_free(&examiner->locks);
 }
 
 void ms_evidence_free(struct ms_evidence *evidence)

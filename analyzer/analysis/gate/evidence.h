@@ -6,6 +6,7 @@
 #include "analysis/explain.h"
 #include "analysis/gate/verdict.h"
 #include "analysis/order.h"
+#include "analysis/profile.h"
 
 enum ms_evidence_kind {
 	MS_EVIDENCE_NONE,
@@ -35,10 +36,20 @@ struct ms_evidence {
 
 /* Whether the judgement is one to explain: a value that is worse than its limit. */
 bool ms_judgement_wants_evidence(const struct ms_judgement *judgement);
-/* `trace` is the typical run of the worst finding. The caller frees `out`, even after an error. */
-struct ms_error *ms_evidence_find(const struct ms_survey *survey,
-				  const struct ms_judgement *judgement,
-				  const struct ms_trace *trace, struct ms_evidence *out);
+
+/* For any number of rules on one run. Start with { .survey = ..., .trace = ... }. */
+struct ms_examiner {
+	const struct ms_survey *survey;
+	const struct ms_trace *trace;
+	bool has_locks;
+	struct ms_lock_profile locks;
+};
+
+void ms_examiner_free(struct ms_examiner *examiner);
+
+/* The run is the typical one of the worst finding. The caller frees `out`, even after an error. */
+struct ms_error *ms_evidence_find(struct ms_examiner *examiner,
+				  const struct ms_judgement *judgement, struct ms_evidence *out);
 void ms_evidence_free(struct ms_evidence *evidence);
 
 #endif

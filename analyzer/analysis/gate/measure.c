@@ -32,7 +32,7 @@ struct meter {
 	struct ms_lock_profile locks;
 	struct ms_pass_profile passes;
 	struct ms_pauses pauses;
-	struct ms_map lock_rows, pass_rows; /* by name */
+	struct ms_map pass_rows; /* by name */
 	uint32_t lumped; /* the name of the locks that could not be told apart, or MS_NONE */
 	size_t near_searches;
 	struct ms_utilization *utilization;
@@ -44,7 +44,6 @@ static void free_meter(struct meter *meter)
 	ms_lock_profile_free(&meter->locks);
 	ms_pass_profile_free(&meter->passes);
 	ms_pauses_free(&meter->pauses);
-	ms_map_free(&meter->lock_rows);
 	ms_map_free(&meter->pass_rows);
 	ms_utilization_free(&meter->utilization);
 }
@@ -249,10 +248,7 @@ static struct ms_error *build_locks(struct meter *meter)
 	ms_vec_each (lock, &meter->trace->locks)
 		if (lock->kind == MS_LOCK_MIXED)
 			meter->lumped = lock->name;
-	MS_TRY(ms_lock_profile_build(meter->trace, &meter->locks));
-	ms_vec_each (row, &meter->locks.locks.rows)
-		MS_TRY(ms_map_put(&meter->lock_rows, row->name, meter->lock_rows.count));
-	return NULL;
+	return ms_lock_profile_build(meter->trace, &meter->locks);
 }
 
 static struct ms_error *measure_lock_total(struct meter *meter)
@@ -277,7 +273,7 @@ static struct ms_error *measure_named_locks(struct meter *meter)
 	if (meter->lumped != MS_NONE)
 		MS_TRY(doubt(meter, MS_COVERAGE_PART,
 			     "The run had more locks than could be told apart."));
-	struct row_range rows = rows_to_try(meter, &meter->lock_rows);
+	struct row_range rows = rows_to_try(meter, &meter->locks.locks.row_of_name);
 	for (size_t i = rows.first; i < rows.end; i++) {
 		const struct ms_lock_row *row = &meter->locks.locks.rows.items[i];
 		if (row->name == meter->lumped || !matches(meter, row->name))

@@ -10,7 +10,7 @@
 
 struct ms_export {
 	const struct ms_trace *trace;
-	enum ms_side side; /* whose stacks */
+	enum ms_wait_side side; /* whose stacks */
 	FILE *out;
 };
 

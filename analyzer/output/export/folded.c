@@ -45,7 +45,7 @@ static struct ms_error *add_name(struct folder *folder, uint32_t string)
 	return ms_vec_push(&folder->names, name);
 }
 
-static struct ms_error *add_line(struct folder *folder, const struct ms_sample *sample)
+static struct ms_error *add_line(struct folder *folder, const struct ms_wait_sample *sample)
 {
 	const struct ms_trace *trace = folder->job->trace;
 	struct ms_symbols *paths = &folder->spelling.spelled;

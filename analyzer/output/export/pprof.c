@@ -172,7 +172,7 @@ static struct ms_error *use_frame(struct writer *writer, size_t frame_id)
 	return ms_vec_push(&writer->location_ids, frame_id + 1);
 }
 
-static struct ms_error *write_sample(struct writer *writer, const struct ms_sample *sample)
+static struct ms_error *write_sample(struct writer *writer, const struct ms_wait_sample *sample)
 {
 	writer->location_ids.count = 0;
 	ms_stack_each (at, writer->symbols, sample->stack)
