@@ -174,7 +174,7 @@ void ms_utilization_free(struct ms_utilization **utilization)
 		for (size_t i = 0; layer->series && i < self->series_count; i++)
 			ms_series_free(&layer->series[i]);
 		for (size_t i = 0; layer->pauses && i < self->trace->processes.count; i++)
-			ms_steps_free(&layer->pauses[i]);
+			ms_backdrop_free(&layer->pauses[i]);
 		free(layer->series);
 		free(layer->pauses);
 	}

@@ -115,7 +115,7 @@ static void any_count_of_threads_may_be_active(void **state)
 	end(&fixture);
 }
 
-/* Each wait hides many cells of pauses. Alone, a thread has the same u(t) with no overlay. */
+/* Each wait hides many cells of pauses. A second thread, never stalled, makes overlays of both. */
 static void long_waits_over_pauses_are_exact(void **state)
 {
 	enum {
@@ -129,7 +129,7 @@ static void long_waits_over_pauses_are_exact(void **state)
 		double mmu[2][LENGTHS], bmu[2][LENGTHS];
 		for (int per_thread = 0; per_thread < 2; per_thread++) {
 			struct fixture fixture;
-			begin(&fixture, 1);
+			begin(&fixture, 1 + per_thread);
 			for (int64_t i = 0; i < PAUSES; i++)
 				stall(&fixture, MS_NONE, 100 * i + i * i % 37, 1 + i * i % 61);
 			for (int64_t i = 0; i < 5; i++)
@@ -283,7 +283,7 @@ static void pruning_loses_nothing(void **state)
 int main(void)
 {
 	enum {
-		SINGLE = 4
+		SINGLE = 5
 	};
 	struct CMUnitTest tests[SINGLE + MS_COUNT_OF(rhythms)] = {
 		cmocka_unit_test(nanoseconds_count_after_years),

@@ -17,7 +17,7 @@ static void check_near(double actual, double expected, double tolerance, int lin
 
 enum {
 	MAX_TIME = 1200,
-	MAX_SERIES = 24,
+	MAX_SERIES = 80,
 	PARTS = 840, /* a multiple of every count of active threads here */
 	MAX_PICKS = 12,
 	BINS = 5,
@@ -363,17 +363,21 @@ static struct shape {
 	const char *name;
 	int rounds;
 	int64_t duration, processes, threads, pauses, stalls, longest;
-	int64_t period; /* if not 0, pauses come this regularly */
+	int64_t period;	    /* if not 0, pauses come this regularly */
+	bool is_per_thread; /* always, rather than by chance */
 } shapes[] = {
-	{ "no stalls, or one", 60, 20, 2, 2, 1, 1, 20, 0 },
-	{ "pauses that overlap and touch", 300, 40, 1, 0, 10, 0, 8, 0 },
-	{ "threads", 400, 50, 1, 6, 3, 14, 12, 0 },
-	{ "processes", 300, 60, 3, 4, 8, 10, 10, 0 },
-	{ "quiet threads among many pauses", 300, 120, 2, 6, 50, 4, 3, 0 },
-	{ "pauses in many cells", 40, MAX_TIME, 1, 0, 700, 0, 2, 0 },
-	{ "regular pauses in many cells", 20, MAX_TIME, 1, 3, 400, 3, 2, 3 },
-	{ "busy threads in many cells", 12, MAX_TIME, 1, 4, 40, 600, 4, 0 },
-	{ "quiet threads in many cells", 20, MAX_TIME, 1, 4, 600, 10, 2, 0 },
+	{ "no stalls, or one", 60, 20, 2, 2, 1, 1, 20, 0, false },
+	{ "pauses that overlap and touch", 300, 40, 1, 0, 10, 0, 8, 0, false },
+	{ "threads", 400, 50, 1, 6, 3, 14, 12, 0, false },
+	{ "processes", 300, 60, 3, 4, 8, 10, 10, 0, false },
+	{ "quiet threads among many pauses", 300, 120, 2, 6, 50, 4, 3, 0, false },
+	{ "pauses in many cells", 40, MAX_TIME, 1, 0, 700, 0, 2, 0, false },
+	{ "regular pauses in many cells", 20, MAX_TIME, 1, 3, 400, 3, 2, 3, false },
+	{ "busy threads in many cells", 12, MAX_TIME, 1, 4, 40, 600, 4, 0, false },
+	{ "quiet threads in many cells", 20, MAX_TIME, 1, 4, 600, 10, 2, 0, false },
+	{ "a crowd of quiet threads", 25, 400, 2, 39, 200, 40, 2, 0, true },
+	{ "a crowd among regular pauses", 15, 400, 1, 60, 0, 60, 5, 3, true },
+	{ "a crowd of long waiters", 15, 400, 1, 70, 0, 90, 200, 2, true },
 };
 
 static struct ms_span random_span(uint64_t *seed, int64_t duration, int64_t longest)
@@ -458,7 +462,7 @@ static void make_world(struct world *world, const struct shape *shape, uint64_t 
 	world->options = (struct ms_utilization_options){
 		.causes = random_below(seed, 3) ? MS_CAUSES_ALL
 						: random_below(seed, MS_CAUSES_ALL + 1),
-		.per_thread = random_below(seed, 2),
+		.per_thread = shape->is_per_thread || random_below(seed, 2),
 		.threads = random_below(seed, 3) ? 0 : random_below(seed, 8),
 	};
 	assert_ok(ms_utilization_build(trace, &world->options, &world->utilization));

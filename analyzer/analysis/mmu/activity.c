@@ -112,7 +112,7 @@ static struct ms_error *fill_pauses(const struct ms_utilization *utilization,
 			continue;
 		const struct ms_process *process = &trace->processes.items[stall->process];
 		MS_TRY(ms_steps_add(
-			&layer->pauses[stall->process],
+			&layer->pauses[stall->process].steps,
 			ms_span_clip(MS_SPAN_OF(stall), process->start_ns, process->end_ns)));
 	}
 	return NULL;
@@ -123,7 +123,9 @@ static struct ms_error *fill_threads(const struct ms_utilization *utilization,
 {
 	MS_TRY(fill_pauses(utilization, layer));
 	for (size_t i = 0; i < utilization->trace->processes.count; i++)
-		MS_TRY(ms_steps_seal(&layer->pauses[i]));
+		MS_TRY(ms_backdrop_seal(&layer->pauses[i]));
+	for (size_t i = 0; i < utilization->series_count; i++)
+		layer->pauses[layer->series[i].process].series_count++;
 	struct unit_stalls stalls = unit_stalls_of(utilization, layer_causes(utilization, layer));
 	while (next_unit_stall(&stalls)) {
 		struct ms_series *series =
@@ -273,7 +275,7 @@ static struct ms_error *fill_processes(const struct ms_utilization *utilization,
 	if (ms_cause_stops_process(layer->cause)) {
 		MS_TRY(fill_pauses(utilization, layer));
 		for (size_t i = 0; i < utilization->series_count; i++) {
-			struct ms_steps *pauses = &layer->pauses[layer->series[i].process];
+			struct ms_steps *pauses = &layer->pauses[layer->series[i].process].steps;
 			layer->series[i].own = *pauses;
 			*pauses = (struct ms_steps){ 0 };
 		}

@@ -4,11 +4,14 @@
  *           distribution is thus a list of changes: of density, and point masses.
  * .twice:   a first pass finds the bin of each quantile, and a second keeps only the changes in
  *           those bins. So the answer is exact, and memory does not grow with the positions.
+ * .census:  positions in a census leave no changes here, but can be counted below any limit. Only
+ *           threads have one, and all their changes lie on whole nanoseconds, so halving ends.
  */
 #include <math.h>
 #include <string.h>
 
-#include "analysis/mmu/stretches.h"
+#include "analysis/mmu/positions.h"
+#include "analysis/mmu/slide.h"
 #include "analysis/windows.h"
 #include "base/search.h"
 #include "base/sort.h"
@@ -33,10 +36,11 @@ struct bin {
 };
 
 struct tally {
+	struct ms_positions positions;
 	double span_ns;	   /* of all the bins */
 	double edge_slack; /* this far below a bin's edge, in bins, a value is on it */
 	double least_kept_ns, most_kept_ns;
-	long double total;
+	long double slid, total; /* the second with the census */
 	MS_VEC(struct bin) bins;
 	bool collecting;
 	MS_VEC(struct change) changes;
@@ -45,6 +49,7 @@ struct tally {
 
 static void tally_free(struct tally *tally)
 {
+	ms_positions_free(&tally->positions);
 	ms_vec_free(&tally->bins);
 	ms_vec_free(&tally->changes);
 	ms_map_free(&tally->change_of);
@@ -94,7 +99,7 @@ static struct ms_error *add_positions(struct tally *tally, long double mass, dou
 				      double b_ns)
 {
 	if (!tally->collecting)
-		tally->total += mass;
+		tally->slid += mass;
 	if (a_ns == b_ns)
 		return add_change(tally, a_ns, mass, 0);
 	double low_ns = ms_smaller(a_ns, b_ns), high_ns = ms_larger(a_ns, b_ns);
@@ -103,25 +108,21 @@ static struct ms_error *add_positions(struct tally *tally, long double mass, dou
 	return add_change(tally, high_ns, 0, -density);
 }
 
-static struct ms_error *add_stretches(struct tally *tally, const struct ms_utilization *utilization,
-				      int64_t window_ns)
+static struct ms_error *add_stretches(struct tally *tally)
 {
-	MS_CLEANUP(ms_stretches_free) struct ms_stretches stretches = { 0 };
 	MS_CLEANUP(ms_slide_free) struct ms_slide slide = { 0 };
-	MS_TRY(ms_stretches_count(utilization, window_ns, &stretches));
-	ms_vec_each (stretch, &stretches.list) {
-		const struct ms_series *series =
-			&ms_utilization_series(utilization)[stretch->series];
+	int64_t window_ns = tally->positions.window_ns;
+	ms_vec_each (stretch, &tally->positions.stretches) {
+		const struct ms_series *series = stretch->series;
 		MS_TRY(ms_slide_begin(&slide, series, stretch->starts, window_ns));
 		int64_t from_ns = stretch->starts.start_ns;
 		double from_kept_ns = 0;
 		while (ms_slide_next(&slide)) {
-			double kept_ns = (double)window_ns - slide.lost_ns;
+			double kept_ns =
+				(double)window_ns - ms_area_ns(slide.lost, series->own.scale);
+			long double mass = (long double)(slide.start_ns - from_ns) * series->copies;
 			if (slide.start_ns > from_ns)
-				MS_TRY(add_positions(tally,
-						     (long double)(slide.start_ns - from_ns) *
-							     stretch->weight,
-						     from_kept_ns, kept_ns));
+				MS_TRY(add_positions(tally, mass, from_kept_ns, kept_ns));
 			from_ns = slide.start_ns;
 			from_kept_ns = kept_ns;
 		}
@@ -136,7 +137,9 @@ static struct ms_error *fill_bins(struct tally *tally, const struct ms_utilizati
 	tally->span_ns = span_ns;
 	tally->least_kept_ns = (double)window_ns;
 	MS_TRY(ms_vec_resize(&tally->bins, count));
-	MS_TRY(add_stretches(tally, utilization, window_ns));
+	MS_TRY(ms_positions_list(utilization, window_ns, &tally->positions));
+	MS_TRY(add_stretches(tally));
+	tally->total = tally->slid + (long double)tally->positions.census.total;
 	struct bin sums = { 0 };
 	ms_vec_each (bin, &tally->bins) {
 		struct bin own = *bin;
@@ -147,23 +150,73 @@ static struct ms_error *fill_bins(struct tally *tally, const struct ms_utilizati
 	return NULL;
 }
 
-/* The bin in which the mass reaches a share of the total. */
-static size_t bin_reaching(const struct tally *tally, double q)
+static bool reaches(const struct tally *tally, long double mass, double q)
 {
-	const struct bin *bins = tally->bins.items;
-	return ms_first_where(i, 1, tally->bins.count, bins[i].mass >= q * tally->total * NEARLY) -
+	return mass >= q * tally->total * (q < 1 ? NEARLY : 1);
+}
+
+static long double mass_below_bin(struct tally *tally, size_t bin)
+{
+	int64_t limit_ns = (int64_t)fminl(bin_start(tally, bin), tally->positions.window_ns + 1);
+	return tally->bins.items[bin].mass +
+	       ms_census_below(&tally->positions.census, limit_ns).mass;
+}
+
+/* The bin in which the mass reaches a share of the total. `least_ns` is kept by every window. */
+static size_t bin_reaching(struct tally *tally, double q, double least_ns)
+{
+	return ms_first_where(i, bin_of(tally, least_ns) + 1,
+			      bin_of(tally, (double)tally->positions.window_ns) + 1,
+			      reaches(tally, mass_below_bin(tally, i), q)) -
 	       1;
 }
 
-static double kept_at_share(const struct tally *tally, double q)
+static size_t first_change(const struct tally *tally, size_t bin)
 {
-	size_t index = bin_reaching(tally, q);
+	return ms_first_where(i, 0, tally->changes.count,
+			      tally->changes.items[i].kept_ns >= bin_start(tally, bin));
+}
+
+/* For a limit within a bin whose changes were collected, or at its end. */
+static struct ms_headcount count_below(struct tally *tally, size_t bin, int64_t limit_ns)
+{
+	struct ms_headcount count = ms_census_below(&tally->positions.census, limit_ns);
+	const struct bin *before = &tally->bins.items[bin];
+	count.mass += before->mass + before->density * (limit_ns - bin_start(tally, bin));
+	count.density += before->density;
+	for (size_t i = first_change(tally, bin); i < tally->changes.count; i++) {
+		const struct change *change = &tally->changes.items[i];
+		long double way_ns = (long double)limit_ns - change->kept_ns;
+		if (way_ns <= 0)
+			break;
+		count.mass += change->mass + change->density * way_ns;
+		count.density += change->density;
+	}
+	return count;
+}
+
+static double kept_by_halving(struct tally *tally, size_t bin, double q)
+{
+	int64_t first_ns = (int64_t)bin_start(tally, bin) + 1;
+	int64_t last_ns =
+		ms_earlier((int64_t)bin_start(tally, bin + 1), tally->positions.window_ns + 1);
+	int64_t limit_ns = (int64_t)ms_first_where(
+		ns, first_ns, last_ns,
+		reaches(tally, count_below(tally, bin, (int64_t)ns).mass, q));
+	struct ms_headcount count = count_below(tally, bin, limit_ns);
+	if (count.density <= 0 || reaches(tally, count.mass - count.density, q))
+		return (double)(limit_ns - 1);
+	return (double)(limit_ns - fmaxl(count.mass - q * tally->total, 0) / count.density);
+}
+
+static double kept_by_walking(const struct tally *tally, size_t index, double q)
+{
 	const struct change *changes = tally->changes.items;
 	long double wanted = q * tally->total, at_ns = bin_start(tally, index);
 	long double mass = tally->bins.items[index].mass,
 		    density = tally->bins.items[index].density;
 	long double end_ns = bin_start(tally, index + 1);
-	for (size_t i = ms_first_where(j, 0, tally->changes.count, changes[j].kept_ns >= at_ns);
+	for (size_t i = first_change(tally, index);
 	     i < tally->changes.count && changes[i].kept_ns < end_ns; i++) {
 		long double reached = mass + density * (changes[i].kept_ns - at_ns);
 		if (reached * NEARLY > wanted) {
@@ -179,6 +232,14 @@ static double kept_at_share(const struct tally *tally, double q)
 	return (double)(density > 0 ? fminl(at_ns + (wanted - mass) / density, end_ns) : at_ns);
 }
 
+static double kept_at_share(struct tally *tally, size_t bin, double q)
+{
+	if (tally->positions.census.total)
+		return kept_by_halving(tally, bin, q);
+	double kept_ns = q < 1 ? kept_by_walking(tally, bin, q) : tally->most_kept_ns;
+	return ms_larger(tally->least_kept_ns, ms_smaller(kept_ns, tally->most_kept_ns));
+}
+
 struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, int64_t window_ns,
 				     const double *q, size_t count, double *out)
 {
@@ -189,25 +250,45 @@ struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, i
 	if (isnan(mmu) || !count)
 		return NULL;
 
-	/* A power of two, so that the bins' edges are exact. */
-	double span_ns = ldexp(1, ilogb((double)window_ns) + 1);
+	/* A power of two, so that the bins' edges are whole nanoseconds. */
+	double span_ns = ms_larger(ldexp(1, ilogb((double)window_ns) + 1), QUANTILE_BINS);
 	MS_CLEANUP(tally_free) struct tally tally = { 0 };
 	MS_TRY(fill_bins(&tally, utilization, window_ns, QUANTILE_BINS, span_ns));
 	if (tally.total == 0)
 		return NULL;
-	for (size_t i = 0; i < count; i++)
-		tally.bins.items[bin_reaching(&tally, q[i])].wanted = true;
-	tally.collecting = true;
-	MS_TRY(add_stretches(&tally, utilization, window_ns));
-	MS_TRY(ms_vec_sort_by(&tally.changes, order));
+	MS_AUTO_VEC(size_t) bins = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		if (q[i] <= 0)
-			continue;
-		double kept_ns = q[i] < 1 ? kept_at_share(&tally, q[i]) : tally.most_kept_ns;
-		kept_ns = ms_larger(tally.least_kept_ns, ms_smaller(kept_ns, tally.most_kept_ns));
-		out[i] = kept_ns / (double)window_ns;
+		double least_ns = ms_larger(mmu * (double)window_ns * NEARLY * NEARLY - 1, 0);
+		MS_TRY(ms_vec_push(&bins, bin_reaching(&tally, q[i], least_ns)));
+		tally.bins.items[bins.items[i]].wanted = true;
 	}
+	tally.collecting = true;
+	MS_TRY(add_stretches(&tally));
+	MS_TRY(ms_vec_sort_by(&tally.changes, order));
+	for (size_t i = 0; i < count; i++)
+		if (q[i] > 0)
+			out[i] = kept_at_share(&tally, bins.items[i], q[i]) / (double)window_ns;
 	return NULL;
+}
+
+static void add_census_shares(struct tally *tally, size_t first_bin, double *shares)
+{
+	struct ms_census *census = &tally->positions.census;
+	ms_area bins = tally->bins.count;
+	long double below = 0;
+	for (size_t i = first_bin; below < (long double)census->total; i++) {
+		long double above = (long double)census->total;
+		if (i + 1 < bins) {
+			ms_area edge =
+				(ms_area)tally->positions.window_ns * (i + 1); /* times bins */
+			int64_t limit_ns = (int64_t)((edge + bins - 1) / bins);
+			struct ms_headcount count = ms_census_below(census, limit_ns);
+			above = count.mass - count.density * (long double)(limit_ns * bins - edge) /
+						     (long double)bins;
+		}
+		shares[i] += (double)((above - below) / tally->total);
+		below = above;
+	}
 }
 
 struct ms_error *ms_window_distribution(const struct ms_utilization *utilization, int64_t window_ns,
@@ -229,9 +310,10 @@ struct ms_error *ms_window_distribution(const struct ms_utilization *utilization
 	}
 	for (size_t i = bin_of(&tally, tally.least_kept_ns);
 	     i <= bin_of(&tally, tally.most_kept_ns); i++) {
-		long double above = i + 1 < bins ? tally.bins.items[i + 1].mass : tally.total;
+		long double above = i + 1 < bins ? tally.bins.items[i + 1].mass : tally.slid;
 		shares[i] =
 			ms_larger((double)((above - tally.bins.items[i].mass) / tally.total), 0);
 	}
+	add_census_shares(&tally, bin_of(&tally, mmu * (double)window_ns), shares);
 	return NULL;
 }

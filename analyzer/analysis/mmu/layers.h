@@ -13,7 +13,7 @@
 struct ms_layer {
 	enum ms_cause cause;
 	struct ms_series *series;
-	struct ms_steps *pauses; /* of each process */
+	struct ms_backdrop *pauses; /* of each process */
 };
 
 struct ms_utilization {

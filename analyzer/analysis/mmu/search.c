@@ -10,41 +10,46 @@ struct ms_error *ms_search_init(struct ms_search *search, const struct ms_utiliz
 				      .with_bmu = with_bmu,
 				      .sweep.densest = { with_bmu ? 0 : 1, 1 } };
 	size_t cells = 0;
-	for (size_t i = 0; i < utilization->series_count; i++) {
+	for (uint32_t i = 0; i < utilization->series_count; i++) {
+		MS_TRY(ms_vec_push(&search->series_most_ns, ms_search_series(search, i)->total_ns));
 		MS_TRY(ms_vec_push(&search->first_known, cells));
-		cells += ms_utilization_series(utilization)[i].own.marks.count;
+		cells += ms_search_series(search, i)->own.marks.count;
 	}
+	if (utilization->options.per_thread)
+		MS_TRY(ms_vec_resize(&search->tracks, utilization->trace->processes.count));
 	return ms_vec_resize(&search->known_ns, cells);
 }
 
 void ms_search_free(struct ms_search *search)
 {
 	ms_sweep_free(&search->sweep);
-	ms_stretches_free(&search->stretches);
-	ms_vec_free(&search->stretch_most_ns);
+	ms_vec_free(&search->series_most_ns);
 	ms_vec_free(&search->first_known);
 	ms_vec_free(&search->known_ns);
 	ms_vec_free(&search->cells);
-	ms_steps_free(&search->start_scratch);
-	ms_steps_free(&search->end_scratch);
+	ms_vec_each (track, &search->tracks)
+		ms_track_free(track);
+	ms_vec_free(&search->tracks);
+	ms_vec_free(&search->rivals);
 }
 
-/* What is known of the cell of a time, and of those after it; NULL for an overlay. */
+/* What is known of the cell of a time, and of those after it. */
 static double *known_from(const struct ms_search *search, uint32_t index, int64_t time_ns)
 {
-	const struct ms_series *series = &ms_utilization_series(search->utilization)[index];
-	if (series->pauses)
-		return NULL;
 	return search->known_ns.items + search->first_known.items[index] +
-	       ms_steps_cell(&series->own, time_ns);
+	       ms_steps_cell(&ms_search_series(search, index)->own, time_ns);
 }
 
-/* Cuts a range of starts at the marks, and leaves `marks` at that of the first cell. */
-static struct ms_error *cut_cells(struct ms_search *search, const struct ms_series *series,
-				  struct ms_span starts, const struct ms_mark **marks)
+static const struct ms_mark *mark_of(const struct ms_series *series, int64_t time_ns)
 {
-	MS_TRY(ms_series_marks(series, starts, &search->start_scratch, marks));
-	const struct ms_mark *mark = *marks;
+	return series->own.marks.items + ms_steps_cell(&series->own, time_ns);
+}
+
+/* Cuts a range of starts at the marks. */
+static struct ms_error *cut_cells(struct ms_search *search, const struct ms_series *series,
+				  struct ms_span starts)
+{
+	const struct ms_mark *mark = mark_of(series, starts.start_ns);
 	size_t count = 1;
 	while (mark[count].time_ns < starts.end_ns)
 		count++;
@@ -87,10 +92,9 @@ static inline void bound_cell(struct ms_cell *cell, const struct ms_mark *start,
 static struct ms_error *bound_cells(struct ms_search *search, const struct ms_series *series,
 				    struct ms_span starts)
 {
-	const struct ms_mark *start, *end;
-	MS_TRY(cut_cells(search, series, starts, &start));
-	MS_TRY(ms_series_marks(series, ms_span_shift(starts, search->window_ns),
-			       &search->end_scratch, &end));
+	const struct ms_mark *start = mark_of(series, starts.start_ns);
+	const struct ms_mark *end = mark_of(series, starts.start_ns + search->window_ns);
+	MS_TRY(cut_cells(search, series, starts));
 	ms_vec_each (cell, &search->cells)
 		bound_cell(cell, start++, &end, search->window_ns);
 	return NULL;
@@ -98,12 +102,8 @@ static struct ms_error *bound_cells(struct ms_search *search, const struct ms_se
 
 struct ms_error *ms_search_cells(struct ms_search *search, uint32_t series, struct ms_span starts)
 {
-	const struct ms_series *chosen = &ms_utilization_series(search->utilization)[series];
 	const double *known_ns = known_from(search, series, starts.start_ns);
-	if (!known_ns)
-		return bound_cells(search, chosen, starts);
-	const struct ms_mark *marks;
-	MS_TRY(cut_cells(search, chosen, starts, &marks));
+	MS_TRY(cut_cells(search, ms_search_series(search, series), starts));
 	ms_vec_each (cell, &search->cells)
 		cell->most_ns = *known_ns++;
 	return NULL;
@@ -127,15 +127,20 @@ static void find_denser_starts(struct ms_search *search)
 	}
 }
 
+static void take_loss(struct ms_search *search, double lost_ns)
+{
+	if (lost_ns <= search->most_ns)
+		return;
+	search->most_ns = lost_ns;
+	ms_density_raise(&search->sweep.densest,
+			 (struct ms_density){ lost_ns, (double)search->window_ns });
+}
+
 static struct ms_error *sweep_starts(struct ms_search *search, struct ms_span starts,
 				     double *lost_ns)
 {
 	MS_TRY(ms_sweep_range(&search->sweep, starts, lost_ns));
-	if (*lost_ns > search->most_ns) {
-		search->most_ns = *lost_ns;
-		ms_density_raise(&search->sweep.densest,
-				 (struct ms_density){ *lost_ns, (double)search->window_ns });
-	}
+	take_loss(search, *lost_ns);
 	return NULL;
 }
 
@@ -149,7 +154,7 @@ static struct ms_error *try_likeliest_cell(struct ms_search *search, const struc
 	if (search->cells.count < 2 || likeliest->most_ns <= search->most_ns)
 		return NULL;
 	double lost_ns;
-	ms_sweep_begin(&search->sweep, series, search->window_ns);
+	ms_sweep_begin(&search->sweep, &series->own, search->window_ns);
 	return sweep_starts(search, likeliest->starts, &lost_ns);
 }
 
@@ -159,15 +164,15 @@ static struct ms_error *sweep_cells(struct ms_search *search, const struct ms_se
 {
 	const int64_t window_ns = search->window_ns, previous_ns = search->previous_ns;
 	int64_t reach_ns = previous_ns ? ms_earlier(previous_ns - window_ns, window_ns) : window_ns;
-	int64_t known_until_ns = known_ns && previous_ns ? series->life.end_ns - previous_ns : -1;
+	int64_t known_until_ns = previous_ns ? series->life.end_ns - previous_ns : -1;
 	int64_t until_ns = -1; /* the last window that may end a denser one */
 	double to_beat_ns = ms_density_value(search->sweep.densest) * (double)window_ns;
-	ms_sweep_begin(&search->sweep, series, window_ns);
+	ms_sweep_begin(&search->sweep, &series->own, window_ns);
 	for (size_t i = 0; i < search->cells.count; i++) {
 		struct ms_cell *cell = &search->cells.items[i];
 		/* No window from here that is within reach lost more. */
 		double within_reach_ns = series->total_ns;
-		if (known_ns && cell->starts.end_ns <= known_until_ns)
+		if (cell->starts.end_ns <= known_until_ns)
 			within_reach_ns = known_ns[i];
 		cell->most_ns =
 			ms_smaller(ms_smaller(cell->most_ns, (double)window_ns), within_reach_ns);
@@ -189,12 +194,12 @@ static struct ms_error *sweep_cells(struct ms_search *search, const struct ms_se
 	return NULL;
 }
 
-static struct ms_error *search_stretch(struct ms_search *search, const struct ms_stretch *stretch)
+static struct ms_error *search_plain(struct ms_search *search, uint32_t index)
 {
-	const struct ms_series *series =
-		&ms_utilization_series(search->utilization)[stretch->series];
-	double *known_ns = known_from(search, stretch->series, stretch->starts.start_ns);
-	MS_TRY(bound_cells(search, series, stretch->starts));
+	const struct ms_series *series = ms_search_series(search, index);
+	struct ms_span starts = ms_search_starts(search, index);
+	double *known_ns = known_from(search, index, starts.start_ns);
+	MS_TRY(bound_cells(search, series, starts));
 	MS_TRY(try_likeliest_cell(search, series));
 	if (search->with_bmu)
 		find_denser_starts(search);
@@ -202,10 +207,65 @@ static struct ms_error *search_stretch(struct ms_search *search, const struct ms
 	double most_ns = 0;
 	ms_vec_each (cell, &search->cells) {
 		most_ns = ms_larger(most_ns, cell->most_ns);
-		if (known_ns)
-			*known_ns++ = cell->most_ns;
+		*known_ns++ = cell->most_ns;
 	}
-	return ms_vec_push(&search->stretch_most_ns, most_ns);
+	search->series_most_ns.items[index] = most_ns;
+	return NULL;
+}
+
+static struct ms_error *find_extremes(struct ms_search *search, uint32_t index,
+				      struct ms_span starts, double density,
+				      struct ms_extremes *out)
+{
+	const struct ms_series *series = ms_search_series(search, index);
+	struct ms_track *track = &search->tracks.items[series->process];
+	MS_TRY(ms_track_lay(track, series->pauses, search->window_ns, density));
+	*out = ms_track_extremes(track, series, starts);
+	return NULL;
+}
+
+struct ms_error *ms_search_overlay(struct ms_search *search, uint32_t series, struct ms_span starts,
+				   double *most_ns)
+{
+	/* Any density will do, so take the one that the track has. */
+	double density = search->tracks.items[ms_search_series(search, series)->process].density;
+	struct ms_extremes extremes;
+	MS_TRY(find_extremes(search, series, starts, density, &extremes));
+	*most_ns = (double)extremes.most_ns;
+	return NULL;
+}
+
+/* Keeps the rivals that gained. */
+static struct ms_error *hold_round(struct ms_search *search, double density)
+{
+	size_t kept = 0;
+	ms_vec_each (rival, &search->rivals) {
+		double *most_ns = &search->series_most_ns.items[*rival];
+		struct ms_extremes extremes;
+		MS_TRY(find_extremes(search, *rival, ms_search_starts(search, *rival), density,
+				     &extremes));
+		*most_ns = (double)extremes.most_ns;
+		take_loss(search, *most_ns);
+		if (ms_gain(extremes.best, density) <= 0)
+			continue;
+		ms_density_raise(&search->sweep.densest, extremes.best);
+		search->rivals.items[kept++] = *rival;
+	}
+	search->rivals.count = kept;
+	return NULL;
+}
+
+static struct ms_error *search_overlays(struct ms_search *search)
+{
+	double density = ms_density_to_beat(search->sweep.densest);
+	double to_beat_ns = ms_smaller(search->most_ns, density * (double)search->window_ns);
+	ms_vec_keep(rival, &search->rivals, search->series_most_ns.items[*rival] > to_beat_ns);
+	for (double before = -1; search->rivals.count && before < density;) {
+		MS_TRY(hold_round(search, density));
+		before = density;
+		density = ms_density_to_beat(search->sweep.densest);
+	}
+	return NULL;
 }
 
 struct ms_error *ms_search_length(struct ms_search *search, int64_t window_ns)
@@ -213,9 +273,9 @@ struct ms_error *ms_search_length(struct ms_search *search, int64_t window_ns)
 	search->previous_ns = search->window_ns;
 	search->window_ns = window_ns;
 	search->most_ns = 0;
-	search->stretch_most_ns.count = 0;
-	MS_TRY(ms_stretches_cover(search->utilization, window_ns, &search->stretches));
-	ms_vec_each (stretch, &search->stretches.list)
-		MS_TRY(search_stretch(search, stretch));
-	return NULL;
+	search->rivals.count = 0;
+	for (uint32_t i = 0; i < search->utilization->series_count; i++)
+		MS_TRY(ms_search_series(search, i)->pauses ? ms_vec_push(&search->rivals, i)
+							   : search_plain(search, i));
+	return search_overlays(search);
 }

@@ -1,7 +1,5 @@
 #include "analysis/mmu/steps.h"
 
-#include "base/search.h"
-
 #define MAX_SCALE (INT64_C(1) << 62)
 
 /* Until the steps are sealed, a rate holds its share as a pair of counts. */

@@ -1,8 +1,5 @@
 #include "analysis/mmu/sweep.h"
 
-/* A window must be this much denser to count, or rounding would let equal ones take turns. */
-#define DENSER (1 + 4e-15)
-
 enum {
 	SPARE_STARTS = 1024
 };
@@ -29,7 +26,7 @@ static inline bool bends_up(struct ms_point a, struct ms_point b, struct ms_poin
 /* The slope that a window must exceed to be the densest. */
 static double slope_to_beat(const struct ms_sweep *sweep)
 {
-	return ms_density_value(sweep->densest) * (double)sweep->series->own.scale * DENSER;
+	return ms_density_to_beat(sweep->densest) * (double)sweep->steps->scale;
 }
 
 /* Drops the starts that lie above the hull, looking at each new one once. */
@@ -75,7 +72,7 @@ static void take_densest(struct ms_sweep *sweep, struct ms_point end)
 	do {
 		first = sweep->hull_first;
 		struct ms_density window = { ms_area_ns(end.area - sweep->anchor.area,
-							sweep->series->own.scale),
+							sweep->steps->scale),
 					     (double)(end.time_ns - sweep->anchor.time_ns) };
 		ms_density_raise(&sweep->densest, window);
 		trim_hull(sweep);
@@ -217,13 +214,13 @@ static struct ms_error *sweep_starts(struct ms_sweep *sweep, struct ms_span star
 	if (run.passed_end_ns > starts.end_ns)
 		step_back(&sweep->left);
 	sweep->at_ns = starts.end_ns;
-	*lost_ns = ms_area_ns(run.most, sweep->series->own.scale);
+	*lost_ns = ms_area_ns(run.most, sweep->steps->scale);
 	return NULL;
 }
 
-void ms_sweep_begin(struct ms_sweep *sweep, const struct ms_series *series, int64_t window_ns)
+void ms_sweep_begin(struct ms_sweep *sweep, const struct ms_steps *steps, int64_t window_ns)
 {
-	sweep->series = series;
+	sweep->steps = steps;
 	sweep->window_ns = window_ns;
 	sweep->at_ns = -1;
 	clear_hull(sweep);
@@ -231,11 +228,9 @@ void ms_sweep_begin(struct ms_sweep *sweep, const struct ms_series *series, int6
 
 struct ms_error *ms_sweep_range(struct ms_sweep *sweep, struct ms_span starts, double *lost_ns)
 {
-	const struct ms_series *series = sweep->series;
-	if (series->pauses || sweep->at_ns != starts.start_ns) {
-		MS_TRY(ms_series_open(series, starts, &sweep->left_scratch, &sweep->left));
-		MS_TRY(ms_series_open(series, ms_span_shift(starts, sweep->window_ns),
-				      &sweep->right_scratch, &sweep->right));
+	if (sweep->at_ns != starts.start_ns) {
+		sweep->left = ms_steps_find(sweep->steps, starts.start_ns);
+		sweep->right = ms_steps_find(sweep->steps, starts.start_ns + sweep->window_ns);
 	}
 	trim_hull(sweep);
 	return sweep_starts(sweep, starts, lost_ns);
@@ -243,7 +238,5 @@ struct ms_error *ms_sweep_range(struct ms_sweep *sweep, struct ms_span starts, d
 
 void ms_sweep_free(struct ms_sweep *sweep)
 {
-	ms_steps_free(&sweep->left_scratch);
-	ms_steps_free(&sweep->right_scratch);
 	ms_vec_free(&sweep->hull);
 }

@@ -1,4 +1,4 @@
-/* sweep.h: the exact look at a range of windows, for MMU and BMU in one pass.
+/* sweep.h: the exact look at a range of a plain series' windows, for MMU and BMU in one pass.
  * .corner: the worst window of one length starts where a piece starts, or ends where one ends.
  * .dense:  a longer window is worse than that only if it does both. For each end, the best start
  *          is on the lower convex hull of the points (start, area before it) that are far enough
@@ -8,26 +8,20 @@
 #ifndef MS_ANALYSIS_MMU_SWEEP_H
 #define MS_ANALYSIS_MMU_SWEEP_H
 
-#include "analysis/mmu/series.h"
+#include "analysis/mmu/density.h"
 
 struct ms_point {
 	ms_area area;
 	int64_t time_ns;
 };
 
-/* What a window lost, and its length. */
-struct ms_density {
-	double lost_ns, length_ns;
-};
-
 struct ms_sweep {
-	const struct ms_series *series;
+	const struct ms_steps *steps;
 	int64_t window_ns;
 	struct ms_density densest; /* so far, in any series; the caller may raise it */
 
 	int64_t at_ns; /* the start of the window that the cursors are at; -1 before the first */
 	struct ms_cursor left, right;
-	struct ms_steps left_scratch, right_scratch;
 	double slope;		/* that of `densest`, as the hull was last trimmed for it */
 	struct ms_point anchor; /* the first point of the hull */
 	/* The others, from `hull_first` on. Those from `convex_end` on may yet lie above it: most
@@ -37,22 +31,11 @@ struct ms_sweep {
 };
 
 /* `sweep` is zeroed or has been used before; it keeps only `densest`. */
-void ms_sweep_begin(struct ms_sweep *sweep, const struct ms_series *series, int64_t window_ns);
+void ms_sweep_begin(struct ms_sweep *sweep, const struct ms_steps *steps, int64_t window_ns);
 /* Finds the most that a window with one of these starts lost, and raises `densest` to any longer
  * window that ends with one of them and starts in this range or one before. Ranges come in order.
  */
 struct ms_error *ms_sweep_range(struct ms_sweep *sweep, struct ms_span starts, double *lost_ns);
 void ms_sweep_free(struct ms_sweep *sweep);
-
-static inline double ms_density_value(struct ms_density density)
-{
-	return density.lost_ns / density.length_ns;
-}
-
-static inline void ms_density_raise(struct ms_density *density, struct ms_density other)
-{
-	if (ms_density_value(other) > ms_density_value(*density))
-		*density = other;
-}
 
 #endif

@@ -1,15 +1,18 @@
 /* worst.c: picks windows best-first from a heap of ranges of starts.
  * .bound: no window of a range that is still free lost more than its `most_ns`, so when a single
  *         window comes out on top, nothing is worse, and nothing as bad is earlier.
+ * .equal: away from their own stalls, the overlays of a process have the same windows. They are all
+ *         halved at the same round times, so that only the first to reach such a range keeps it.
  */
 #include <string.h>
 
 #include "analysis/mmu/search.h"
+#include "analysis/mmu/slide.h"
 #include "base/search.h"
 
-/* Into how many parts a range of several cells is split. */
 enum {
-	PARTS = 16
+	PARTS = 16,	/* into how many a range of several cells is split */
+	FEW_PIECES = 32 /* under the edges of an overlay's range, to slide over rather than halve */
 };
 
 struct range {
@@ -24,6 +27,7 @@ struct picker {
 	struct ms_search *search;
 	MS_VEC(struct range) heap;
 	MS_VEC(int64_t) picked_ns; /* the starts, in order of time */
+	struct ms_map kept_by; /* from the middle of a shared range to the series that keeps it */
 	struct ms_slide slide;
 };
 
@@ -31,6 +35,7 @@ static void picker_free(struct picker *picker)
 {
 	ms_vec_free(&picker->heap);
 	ms_vec_free(&picker->picked_ns);
+	ms_map_free(&picker->kept_by);
 	ms_slide_free(&picker->slide);
 }
 
@@ -104,39 +109,34 @@ static bool meets_no_step(const struct ms_series *series, struct ms_span starts,
 	       ms_series_lost_ns(series, ms_span_shift(around, window_ns)) == 0;
 }
 
-/* Finds the worst free window of a range within one cell. */
+/* Finds the worst free window of a range of few pieces. */
 static struct ms_error *settle(struct picker *picker, struct range range)
 {
 	const struct ms_search *search = picker->search;
-	const struct ms_series *series = &ms_utilization_series(search->utilization)[range.series];
-	struct ms_span all = ms_series_starts(series, search->window_ns,
-					      search->utilization->trace->duration_ns);
+	const struct ms_series *series = ms_search_series(search, range.series);
+	struct ms_span all = ms_search_starts(search, range.series);
 	struct ms_slide *slide = &picker->slide;
 	MS_TRY(ms_slide_begin(slide, series, range.starts, search->window_ns));
 	range.settled = true;
 	range.cell_first_ns = range.starts.start_ns;
 	range.most_ns = 0;
 	while (ms_slide_next(slide)) {
-		if (slide->lost_ns <= range.most_ns)
+		double lost_ns = ms_area_ns(slide->lost, series->own.scale);
+		if (lost_ns <= range.most_ns)
 			continue;
 		bool at_end = slide->start_ns == all.start_ns || slide->start_ns == all.end_ns;
 		bool is_corner =
 			slide->on_step || (at_end && meets_no_step(series, all, search->window_ns));
 		if (is_corner && is_free(picker, slide->start_ns)) {
-			range.most_ns = slide->lost_ns;
+			range.most_ns = lost_ns;
 			range.starts.start_ns = slide->start_ns;
 		}
 	}
 	return push(picker, range);
 }
 
-static struct ms_error *refine(struct picker *picker, struct range range)
+static struct ms_error *split_plain(struct picker *picker, struct range range)
 {
-	if (range.settled)
-		range.starts.start_ns = range.cell_first_ns;
-	range.starts.start_ns = next_free(picker, range.starts.start_ns, range.starts.end_ns);
-	if (range.starts.start_ns > range.starts.end_ns)
-		return NULL;
 	MS_TRY(ms_search_cells(picker->search, range.series, range.starts));
 	const struct ms_cell *cells = picker->search->cells.items;
 	size_t count = picker->search->cells.count, each = (count + PARTS - 1) / PARTS;
@@ -154,11 +154,91 @@ static struct ms_error *refine(struct picker *picker, struct range range)
 	return NULL;
 }
 
+static size_t pieces_under(const struct ms_series *overlay, struct ms_span edges)
+{
+	return ms_steps_ending_in(&overlay->own, edges) +
+	       ms_steps_ending_in(&overlay->pauses->steps, edges);
+}
+
+/* Whether these windows, and the steps at their edges, are those of the pauses alone. */
+static bool is_shared(const struct ms_series *overlay, struct ms_span starts, int64_t window_ns)
+{
+	struct ms_span around = { starts.start_ns - 1, starts.end_ns + window_ns + 1 };
+	size_t own = ms_steps_after(&overlay->own, around.start_ns);
+	return overlay->life.start_ns <= around.start_ns && around.end_ns <= overlay->life.end_ns &&
+	       overlay->own.pieces.items[own].start_ns >= around.end_ns;
+}
+
+/* Says whether another overlay already has this range. `half_ns` is a power of two, which
+ * divides `middle_ns` an odd number of times. */
+static struct ms_error *claim(struct picker *picker, struct range range, int64_t middle_ns,
+			      int64_t half_ns, bool *is_taken)
+{
+	const struct ms_search *search = picker->search;
+	const struct ms_series *series = ms_search_series(search, range.series);
+	*is_taken = false;
+	if (range.starts.end_ns - range.starts.start_ns + 1 < 2 * half_ns ||
+	    !is_shared(series, range.starts, search->window_ns))
+		return NULL;
+	const uint64_t *keeper = ms_map_find(&picker->kept_by, (uint64_t)middle_ns);
+	*is_taken = keeper && *keeper < range.series &&
+		    ms_search_series(search, (uint32_t)*keeper)->process == series->process;
+	return *is_taken ? NULL : ms_map_put(&picker->kept_by, (uint64_t)middle_ns, range.series);
+}
+
+static struct ms_error *push_overlay(struct picker *picker, uint32_t series, int64_t first_ns,
+				     int64_t last_ns)
+{
+	struct range range = { .starts = { next_free(picker, first_ns, last_ns), last_ns },
+			       .series = series };
+	if (range.starts.start_ns > last_ns)
+		return NULL;
+	MS_TRY(ms_search_overlay(picker->search, series, range.starts, &range.most_ns));
+	return push(picker, range);
+}
+
+static struct ms_error *split_overlay(struct picker *picker, struct range range)
+{
+	const struct ms_series *series = ms_search_series(picker->search, range.series);
+	int64_t first_ns = range.starts.start_ns, last_ns = range.starts.end_ns;
+	int64_t window_ns = picker->search->window_ns;
+	if (ms_span_ns(series->life) < window_ns ||
+	    pieces_under(series, range.starts) +
+			    pieces_under(series, ms_span_shift(range.starts, window_ns)) <=
+		    FEW_PIECES)
+		return settle(picker, range);
+
+	int64_t half_ns = INT64_C(1) << (63 - __builtin_clzll((uint64_t)(first_ns ^ last_ns)));
+	int64_t middle_ns = last_ns / half_ns * half_ns;
+	bool is_taken;
+	MS_TRY(claim(picker, range, middle_ns, half_ns, &is_taken));
+	if (is_taken)
+		return NULL;
+	/* A long window's pick rules out much, and its neighbours would keep the bound high. */
+	size_t next_pick = pick_after(picker, first_ns);
+	if (next_pick < picker->picked_ns.count && window_ns > half_ns / 4)
+		middle_ns =
+			ms_earlier(middle_ns, picker->picked_ns.items[next_pick] - window_ns + 1);
+	MS_TRY(push_overlay(picker, range.series, first_ns, middle_ns - 1));
+	return push_overlay(picker, range.series, middle_ns, last_ns);
+}
+
+static struct ms_error *refine(struct picker *picker, struct range range)
+{
+	if (range.settled)
+		range.starts.start_ns = range.cell_first_ns;
+	range.starts.start_ns = next_free(picker, range.starts.start_ns, range.starts.end_ns);
+	if (range.starts.start_ns > range.starts.end_ns)
+		return NULL;
+	return ms_search_series(picker->search, range.series)->pauses ? split_overlay(picker, range)
+								      : split_plain(picker, range);
+}
+
 static struct ms_error *pick(struct picker *picker, const struct range *range,
 			     struct ms_window *out)
 {
 	const struct ms_utilization *utilization = picker->search->utilization;
-	const struct ms_series *series = &ms_utilization_series(utilization)[range->series];
+	const struct ms_series *series = ms_search_series(picker->search, range->series);
 	int64_t start_ns = range->starts.start_ns, window_ns = picker->search->window_ns;
 	*out = (struct ms_window){
 		.start_ns = start_ns,
@@ -182,12 +262,10 @@ struct ms_error *ms_search_worst(struct ms_search *search, size_t limit, struct 
 				 size_t *count)
 {
 	MS_CLEANUP(picker_free) struct picker picker = { .search = search };
-	for (size_t i = 0; i < search->stretches.list.count; i++) {
-		const struct ms_stretch *stretch = &search->stretches.list.items[i];
-		MS_TRY(push(&picker, (struct range){ .most_ns = search->stretch_most_ns.items[i],
-						     .starts = stretch->starts,
-						     .series = stretch->series }));
-	}
+	for (uint32_t i = 0; i < search->utilization->series_count; i++)
+		MS_TRY(push(&picker, (struct range){ .most_ns = search->series_most_ns.items[i],
+						     .starts = ms_search_starts(search, i),
+						     .series = i }));
 	for (*count = 0; *count < limit && picker.heap.count;) {
 		struct range range = pop(&picker);
 		if (range.settled && is_free(&picker, range.starts.start_ns))

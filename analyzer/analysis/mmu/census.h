@@ -1,0 +1,34 @@
+/* census.h: counts the windows of many parts that keep less than a limit, without sliding each.
+ * .shared:  parts of one process whose edges are stalled alike differ only by a constant, so their
+ *           windows are slid over once. That leaves changes: of density, and point masses.
+ * .slots:   starts are cut into slots wherever a part begins or ends. A count takes the changes
+ * from the lowest up, adding each to its slot, and sums a part's slots on reaching its limit.
+ * .exact:   every figure of a part is a whole number.
+ */
+#ifndef MS_ANALYSIS_MMU_CENSUS_H
+#define MS_ANALYSIS_MMU_CENSUS_H
+
+#include "analysis/mmu/parts.h"
+
+/* Nanoseconds of positions, and how many more each further nanosecond kept has added. */
+struct ms_headcount {
+	long double mass, density;
+};
+
+/* Add parts of one window length, seal, and then count. A zeroed one is empty. */
+struct ms_census {
+	int64_t window_ns;
+	ms_area total; /* the mass of all parts */
+	MS_VEC(struct ms_census_part) parts;
+	MS_VEC(struct ms_census_change) changes;
+	MS_VEC(struct ms_census_sum) sums;
+};
+
+struct ms_error *ms_census_add(struct ms_census *census, const struct ms_part *part);
+struct ms_error *ms_census_seal(struct ms_census *census);
+void ms_census_free(struct ms_census *census);
+
+/* The positions that keep less than `limit_ns`, and the density in the nanosecond before that. */
+struct ms_headcount ms_census_below(struct ms_census *census, int64_t limit_ns);
+
+#endif

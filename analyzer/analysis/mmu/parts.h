@@ -1,0 +1,40 @@
+/* parts.h: an overlay's windows, cut wherever an edge enters or leaves one of its own stalls.
+ * .shared: within a part, the area under each edge is a constant plus either the time or the area
+ *          of the pauses. So what is known of the pauses serves every thread, and a thread costs
+ *          in step with its own stalls, however many pauses it lives through.
+ */
+#ifndef MS_ANALYSIS_MMU_PARTS_H
+#define MS_ANALYSIS_MMU_PARTS_H
+
+#include "analysis/mmu/series.h"
+
+/* One edge of a part's windows. */
+struct ms_edge {
+	bool is_stalled;
+	int64_t lift_ns; /* the constant */
+	/* The first pause that ends after the edge: in the first window, and in the last. */
+	size_t first_pause, last_pause;
+	size_t own; /* the own piece that it is in or before */
+};
+
+struct ms_part {
+	const struct ms_series *series;
+	int64_t window_ns, last_ns;
+	struct ms_span starts; /* the next part begins with the last of these */
+	struct ms_edge left, right;
+};
+
+/* The first part of a range of starts, whose windows must lie within the overlay's life. */
+struct ms_part ms_part_first(const struct ms_series *series, struct ms_span starts,
+			     int64_t window_ns);
+/* Moves on, unless this part is the last. */
+bool ms_part_next(struct ms_part *part);
+
+/* How many pauses pass under the edges that are not stalled. */
+static inline size_t ms_part_pauses(const struct ms_part *part)
+{
+	return (part->left.is_stalled ? 0 : part->left.last_pause - part->left.first_pause) +
+	       (part->right.is_stalled ? 0 : part->right.last_pause - part->right.first_pause);
+}
+
+#endif

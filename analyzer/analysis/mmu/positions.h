@@ -1,0 +1,27 @@
+/* positions.h: every position of a window within a series, once, arranged to be counted cheaply.
+ * .divided: a position is in one stretch, to be slid over, or in the census. That takes the parts
+ *           of overlays that pass many pauses, when many threads pass the same ones.
+ */
+#ifndef MS_ANALYSIS_MMU_POSITIONS_H
+#define MS_ANALYSIS_MMU_POSITIONS_H
+
+#include "analysis/mmu/census.h"
+#include "analysis/mmu/layers.h"
+
+struct ms_stretch {
+	const struct ms_series *series;
+	struct ms_span starts;
+};
+
+struct ms_positions {
+	int64_t window_ns;
+	MS_VEC(struct ms_stretch) stretches;
+	struct ms_census census;
+};
+
+/* The caller frees `out`, even after an error. */
+struct ms_error *ms_positions_list(const struct ms_utilization *utilization, int64_t window_ns,
+				   struct ms_positions *out);
+void ms_positions_free(struct ms_positions *positions);
+
+#endif
