@@ -32,6 +32,7 @@ libanalyzer_a_SOURCES += %D%/log/stamp.c %D%/log/stamp.h
 libanalyzer_a_SOURCES += %D%/log/wrappers.c %D%/log/wrappers.h
 libanalyzer_a_SOURCES += %D%/jvm/decorators.c %D%/jvm/decorators.h
 libanalyzer_a_SOURCES += %D%/jvm/legacy.c %D%/jvm/legacy.h
+libanalyzer_a_SOURCES += %D%/jvm/message.c %D%/jvm/message.h
 libanalyzer_a_SOURCES += %D%/jvm/stops.c %D%/jvm/stops.h
 libanalyzer_a_SOURCES += %D%/jvm/unified.c %D%/jvm/unified.h
 libanalyzer_a_SOURCES += %D%/log/layout.c %D%/log/stretch.h

@@ -1,6 +1,6 @@
 /* gctrace.c: what a Go program prints with GODEBUG=gctrace=1.
  * .two-pauses: "gc 3 @0.026s 13%: 0.19+4.7+0.040 ms clock" is a pause that starts at the stamp,
- * then concurrent marking, then a second pause.
+ *              then concurrent marking, then a second pause.
  */
 #include "import/log/runs.h"
 
@@ -69,14 +69,14 @@ static bool take_phases(struct ms_text *text, int64_t phases_ns[PHASE_COUNT])
 		ms_take_while(text, is_remark);
 	return ms_take(text, ": ") && take_time(text, "+", &phases_ns[SWEEP_TERMINATION]) &&
 	       take_time(text, "+", &phases_ns[MARKING]) &&
-	       take_time(text, " ms", &phases_ns[MARK_TERMINATION]);
+	       take_time(text, " ms clock", &phases_ns[MARK_TERMINATION]);
 }
 
-/* " clock, 0.39+3.3/3.7/0+0.081 ms cpu" has the assists and then the workers. */
+/* ", 0.39+3.3/3.7/0+0.081 ms cpu" has the assists and then the workers. */
 static void add_unplaced(struct gctrace_log *log, struct ms_text text)
 {
 	int64_t pause_ns, assist_ns, worker_ns;
-	if (ms_take(&text, " clock, ") && take_time(&text, "+", &pause_ns) &&
+	if (ms_take(&text, ", ") && take_time(&text, "+", &pause_ns) &&
 	    take_time(&text, "/", &assist_ns) && take_time(&text, "/", &worker_ns) &&
 	    log->unplaced_ns < MS_TIME_MAX)
 		log->unplaced_ns += assist_ns + worker_ns;

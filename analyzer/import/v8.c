@@ -31,9 +31,10 @@ struct v8_log {
 	bool starts_in_report; /* some isolate's first pause is known only from one */
 };
 
+/* An address, and in some versions a number after it. */
 static bool is_isolate(char c)
 {
-	return ms_is_digit(c) || ms_is_letter(c) || c == ':';
+	return ms_is_digit(c) || (c && strchr(":xabcdefABCDEF", c));
 }
 
 static bool take_milliseconds(struct ms_text *text, int64_t *out_ns)
@@ -91,8 +92,12 @@ static bool parse_plain(struct ms_text text, struct pause *pause)
 		if (!ms_take_past(&text, " MB, "))
 			return false;
 	} while (ms_is_letter(ms_text_first(text)));
-	if (!take_milliseconds(&text, &pause->duration_ns) ||
-	    (ms_take(&text, " / ") && !take_milliseconds(&text, &external_ns)) ||
+	/* Old versions print one figure, but with a fraction: "250 ms" is the program's. */
+	struct ms_decimal length;
+	if (!ms_take_decimal(&text, &length) ||
+	    !ms_decimal_ns(length, MS_UNIT_MS, &pause->duration_ns) ||
+	    !(ms_take(&text, " / ") ? take_milliseconds(&text, &external_ns)
+				    : length.exponent < 0) ||
 	    !ms_take(&text, " ms"))
 		return false;
 	ms_take_blanks(&text);
@@ -114,9 +119,16 @@ static struct ms_text spelled_out(struct ms_text kind)
 	return kind;
 }
 
-/* "pause=2.4 mutator=29.4 gc=s ..." or, in later versions, GC:
- * {"pause":2.4,"mutator":29.4,"gc":"s",...
- */
+/* A figure is whole if the next pair follows it at once. */
+static bool starts_next_pair(struct ms_text text, bool is_json)
+{
+	if (is_json)
+		return ms_text_starts(text, ",\"");
+	return ms_take_char(&text, ' ') && !ms_text_is_empty(ms_take_while(&text, ms_is_letter)) &&
+	       ms_take_char(&text, '=');
+}
+
+/* `pause=2.4 mutator=29.4 gc=s ...` or, in later versions, `GC: {"pause":2.4,"gc":"s",...` */
 static bool parse_pairs(struct ms_text text, struct pause *pause)
 {
 	bool is_json = ms_take(&text, "GC: {");
@@ -125,8 +137,7 @@ static bool parse_pairs(struct ms_text text, struct pause *pause)
 	struct ms_decimal number;
 	if (!ms_take_decimal_with(&text, is_json ? '.' : ',', &number) ||
 	    !ms_decimal_ns(number, MS_UNIT_MS, &pause->duration_ns) ||
-	    !ms_take_char(&text, is_json ? ',' : ' ') ||
-	    !ms_take_past(&text, is_json ? "\"gc\":\"" : "gc="))
+	    !starts_next_pair(text, is_json) || !ms_take_past(&text, is_json ? "\"gc\":\"" : "gc="))
 		return false;
 	struct ms_text kind = ms_take_while(&text, ms_is_letter);
 	pause->label = spelled_out(kind);

@@ -58,6 +58,14 @@ static struct text_case cases[] = {
 	      "0+0.1, 0+0.3 safepoint, 9.8+0.3 safepoint"),
 	READS("a damaged duration", YOUNG("1.000s", 0, 2.0) YOUNG("2.000s", 1, ?), "0+2",
 	      .message = "1 line that looked like a pause but could not be read (line 2)"),
+	READS("the program's time after a pause's", "[1.000s][gc] GC(0) Pause Full 6M->2M(9M) 6.083ms 250ms\n"
+	      "[2.000s][gc] GC(1) Pause Full 1.000ms250ms\n", "0+6.083, 1005.083+1"),
+	READS("or after its start", "[0.999s][gc,start] GC(0) Pause Full 250.000ms\n" YOUNG("1.000s", 0, 1.0), "0+1"),
+	READS("two times that could be a pause's", YOUNG("1.000s", 0, 2.0)
+	      "[2.000s][gc] GC(1) Pause Full 250.125ms 6.083ms\n", "0+2", .message = "(line 2)"),
+	READS("the program's dated lookalikes", BANNER(DAY "00.000Z") "[" DAY "00.100Z] GC(0) Pause Young 1.0ms\n"
+	      "[" DAY "00.150Z] Using Redis\n[" DAY "00.160Z] Pause Button 12.5ms\n"
+	      "[" DAY "00.200Z] GC(1) Pause Young 1.0ms\n", "99+1, 199+1"),
 	READS("a damaged number", YOUNG("1.000s", 0, 2.0) YOUNG("2.000s", x, 2.0), "0+2",
 	      .message = "could not be read (line 2)"),
 	READS("a damaged stamp", YOUNG("1.000s", 0, 2.0) YOUNG("2.0#0s", 1, 2.0), "0+2",
@@ -137,6 +145,10 @@ static struct text_case cases[] = {
 	      "0+2, 1000+1", .message = "could not be read (line 1)"),
 	READS("a record that lost its start", LEGACY("1.000", 0.002) " 9K->3K(9K), 0.025 secs]\n", "0+2",
 	      .message = "could not be read (line 2)"),
+	READS("the program's digits before a stamp", LEGACY("1.000", 0.002) "n=4" LEGACY("2.000", 0.002)
+	      LEGACY("3.000", 0.002), "0+2, 2000+2, 41000+2", .message = "line 2 is out of order"),
+	READS("a negative stamp", LEGACY("1.000", 0.002) LEGACY("-2.000", 0.002), "0+2",
+	      .message = "no readable time (line 2)"),
 	READS("a cut-off record", LEGACY("1.000", 0.002) "2.000: [GC 7K->5K(9K), 0.0", "0+2",
 	      .message = "cut off at line 2"),
 	REFUSES("plain -verbose:gc", "[GC 7K->5K(9K), 0.002 secs]\n", "-XX:+PrintGCTimeStamps"),

@@ -18,6 +18,7 @@ struct jvm_log {
 	int64_t first_banner, last_banner;
 	bool number_is_pid;
 	bool has_unified, has_legacy;
+	bool follows_start; /* the JVM's last line was MS_UNIFIED_START */
 };
 
 static bool starts_at(struct ms_text text)
@@ -87,6 +88,7 @@ static struct ms_error *read_unified(struct jvm_log *log, struct ms_unified_line
 		MS_TRY(ms_unified_read(&log->runs, &jvm->unified, &jvm->stops, line));
 		if (pid != MS_UNKNOWN)
 			ms_runs_current(&log->runs)->pid = pid;
+		log->follows_start = line->kind == MS_UNIFIED_START;
 		log->has_unified |= line->kind != MS_UNIFIED_UNKNOWN;
 	} while (!ms_text_is_empty(line->sequel) && ms_unified_parse(line->sequel, line));
 	if (log->has_unified)
@@ -109,10 +111,12 @@ static struct ms_error *read_line(void *state)
 	struct ms_unified_line line;
 	bool is_unified = may_be_unified(log, source->message.text) &&
 			  ms_unified_parse(source->message.text, &line);
-	if (is_stump(source) && log->has_unified && (!is_unified || line.kind <= MS_UNIFIED_DETAIL))
+	if (is_stump(source) && log->has_unified && (!is_unified || line.kind <= MS_UNIFIED_START))
 		return ms_log_reject(source);
 	if (is_unified && (line.kind || log->has_unified))
 		return read_unified(log, &line);
+	if (log->follows_start && ms_unified_ends_in_duration(source->message.text))
+		return ms_log_reject(source); /* the second half of that line */
 	struct jvm *jvm;
 	bool known;
 	MS_TRY(select_jvm(log, source->message.writer, source->message.pid, &jvm));

@@ -42,9 +42,12 @@ static bool take_last_decimal(struct ms_text *text, struct ms_decimal *out)
 	return true;
 }
 
-/* "12." or "12,": the rest of that number is where the next one starts. */
-static bool ends_in_digits(struct ms_text text)
+/* Whether an uptime may have started within the text before it: at a lone sign, or anywhere in the
+ * digits of another stamp, of which "12." is left. */
+static bool may_hold_start(struct ms_text text)
 {
+	if (ms_text_is(text, "-"))
+		return true;
 	return (ms_take_last(&text, ".") || ms_take_last(&text, ",")) &&
 	       !ms_text_is_empty(ms_take_last_while(&text, ms_is_digit));
 }
@@ -71,9 +74,7 @@ static struct ms_stamp stamp_before(struct ms_text line, const char *at)
 		if (take_last_date(&text, &stamp))
 			break;
 		if (take_last_decimal(&text, &uptime)) {
-			/* After another stamp's digits, there is no telling where this one starts.
-			 */
-			if (ends_in_digits(text))
+			if (may_hold_start(text))
 				break;
 			if (stamp.uptime_ns == MS_NO_TIME)
 				ms_stamp_set_uptime(&stamp, uptime, MS_UNIT_S);
@@ -209,6 +210,22 @@ static struct ms_stamp record_stamp(const struct scan *scan, const char *at)
 	return !ms_stamp_has_time(&stamp) && may_borrow ? legacy->shared_stamp : stamp;
 }
 
+/* Output that ends in digits and no line end adds them to an uptime, which shows only when time
+ * then goes back. `at` is a record's bracket. */
+static void watch_for_joined_digits(struct scan *scan, const char *at, const struct ms_stamp *stamp)
+{
+	struct ms_legacy *legacy = scan->legacy;
+	if (stamp->uptime_ns == MS_NO_TIME || stamp->wall_ns != MS_NO_TIME)
+		return;
+	if (stamp->uptime_ns < legacy->crowded_ns - MS_SECOND)
+		ms_tally_add(&scan->runs->log->misdated, legacy->crowded_place);
+	struct ms_text before = { scan->line.at, at };
+	struct ms_decimal uptime;
+	bool opens_line = ms_take_decimal(&before, &uptime) && ms_take(&before, ": ");
+	legacy->crowded_ns = opens_line ? 0 : stamp->uptime_ns;
+	legacy->crowded_place = ms_log_place(scan->runs->log);
+}
+
 static struct ms_error *open_record(struct scan *scan)
 {
 	struct ms_legacy *legacy = scan->legacy;
@@ -222,6 +239,7 @@ static struct ms_error *open_record(struct scan *scan)
 			  .stamp_is_start = true },
 		.place = ms_log_place(scan->runs->log),
 	};
+	watch_for_joined_digits(scan, scan->rest.at - 1, &record->stop.record.stamp);
 	legacy->outside_depth = 0;
 	scan->known = true;
 	return ms_jvm_add_label(scan->runs, label_of(scan->rest), &record->stop.label);
@@ -249,6 +267,19 @@ static size_t *current_depth(struct ms_legacy *legacy)
 				  : &legacy->outside_depth;
 }
 
+/* A bracket that closes outside any record, but as a pause does, has a damaged start. */
+static inline struct ms_error *check_outside(const struct scan *scan, const char *bracket)
+{
+	int64_t duration_ns;
+	if (scan->legacy->open_count || !duration_before(scan->line, bracket, &duration_ns))
+		return NULL;
+	struct ms_text before = text_before(scan->line, bracket);
+	bool is_pause = ms_text_has(before, "K->") || ms_text_has(before, "M->") ||
+			ms_text_has(before, "(young)") || ms_text_has(before, "(mixed)");
+	return is_pause && !ms_text_has(before, "oncurrent") ? ms_log_reject(scan->runs->log)
+							     : NULL;
+}
+
 /* `scan->rest` is just past a closing bracket that is not a leaf's. */
 static struct ms_error *close_bracket(struct scan *scan)
 {
@@ -266,7 +297,7 @@ static struct ms_error *close_bracket(struct scan *scan)
 	size_t *depth = current_depth(legacy);
 	if (*depth && !surely_last) {
 		--*depth;
-		return NULL;
+		return check_outside(scan, bracket);
 	}
 	if (!legacy->open_count) /* the end of a record that has lost its start */
 		return timed ? ms_log_reject(scan->runs->log) : NULL;
@@ -333,10 +364,12 @@ static struct ms_error *open_bracket(struct scan *scan)
 		return open_record(scan);
 	if (opens_concurrent(scan->rest))
 		MS_TRY(read_concurrent(scan));
-	/* Heap dumps leave "[0x..." open. */
-	if (is_leaf)
+	if (is_leaf) {
 		scan->rest = after;
-	else if (ms_is_letter(ms_text_first(scan->rest)) && !is_array_class(scan->rest))
+		return check_outside(scan, after.at - 1);
+	}
+	/* Heap dumps leave "[0x..." open. */
+	if (ms_is_letter(ms_text_first(scan->rest)) && !is_array_class(scan->rest))
 		++*current_depth(scan->legacy);
 	return NULL;
 }
@@ -401,11 +434,14 @@ static struct ms_error *read_plain(struct scan *scan)
 			stamp_before(scan->line, text.at - strlen("Application time: "));
 		return ms_stamp_has_time(&stamp) ? ms_runs_add_line(scan->runs, &stamp) : NULL;
 	}
+	if (ms_jvm_resembles_stopped_time(text))
+		return ms_log_reject(scan->runs->log);
 	if (ms_text_has(text, "Line flags: -"))
 		return read_flags(scan);
 	if (is_banner(text)) {
 		bool is_rotating = scan->legacy->is_rotating;
 		scan->legacy->is_rotating = false;
+		scan->legacy->crowded_ns = 0;
 		MS_TRY(abandon(scan));
 		return is_rotating ? NULL : ms_runs_announce(scan->runs, &MS_NO_STAMP);
 	}

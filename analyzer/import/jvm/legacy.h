@@ -23,6 +23,9 @@ struct ms_legacy {
 	/* A concurrent thread's stamp, which may be all that is left of a pause's. */
 	struct ms_stamp shared_stamp;
 	uint64_t shared_position;
+	/* The last record's uptime and place, if the program's text ran up to it; else 0. */
+	int64_t crowded_ns;
+	struct ms_place crowded_place;
 };
 
 bool ms_legacy_starts_at(struct ms_text line);

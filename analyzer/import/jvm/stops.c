@@ -69,6 +69,14 @@ bool ms_jvm_take_stopped_time(struct ms_text *text, int64_t *duration_ns)
 	       ms_decimal_ns(seconds, MS_UNIT_S, duration_ns);
 }
 
+bool ms_jvm_resembles_stopped_time(struct ms_text text)
+{
+	int64_t duration_ns;
+	return ms_text_has(text, "Total time for which appl") ||
+	       (ms_take_past(&text, "were stopped:") &&
+		ms_jvm_take_stopped_time(&text, &duration_ns));
+}
+
 struct ms_error *ms_jvm_add_label(struct ms_runs *runs, struct ms_text text, uint32_t *label)
 {
 	text = ms_text_trim(text);

@@ -33,6 +33,8 @@ struct ms_error *ms_jvm_add_stop(struct ms_runs *runs, struct ms_jvm_stops *stop
 /* What follows it is "0.0405 seconds". */
 #define MS_JVM_STOPPED "Total time for which application threads were stopped:"
 bool ms_jvm_take_stopped_time(struct ms_text *text, int64_t *duration_ns);
+/* Whether the text has the start or the end of those words, one of which outlasts any tear. */
+bool ms_jvm_resembles_stopped_time(struct ms_text text);
 
 /* A label is the record's first words, up to this size. */
 #define MS_JVM_MAX_LABEL 120

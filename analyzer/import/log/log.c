@@ -106,7 +106,9 @@ struct ms_error *ms_log_reject(struct ms_log *log)
 {
 	if (log->unended)
 		return ms_log_cut_off(log, ms_log_place(log));
-	ms_tally_add(&log->unreadable, ms_log_place(log));
+	if (log->rejected_position != log->position)
+		ms_tally_add(&log->unreadable, ms_log_place(log));
+	log->rejected_position = log->position;
 	return NULL;
 }
 
@@ -176,6 +178,12 @@ static struct ms_error *account(struct ms_log *log)
 	MS_TRY(warn_of_lines(log, &log->unreadable, MS_CAUSES_ALL,
 			     "that looked like a pause but could not be read",
 			     "the figures may be too good"));
+	if (log->misdated.count)
+		MS_TRY(ms_trace_warn_undercount(
+			log->trace, MS_CAUSES_ALL,
+			"The time at %s is out of order, and may start with the program's own "
+			"digits; write the log to a file of its own.",
+			ms_log_place_text(log, log->misdated.first).text));
 	if (log->lost.count)
 		MS_TRY(ms_trace_warn(log->trace,
 				     "The runtime's log buffer overflowed and %" PRId64

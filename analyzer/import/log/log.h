@@ -40,8 +40,9 @@ struct ms_log {
 	size_t file;
 	struct ms_input *file_input;
 	bool file_has_records; /* set by runs.c */
-	struct ms_tally unreadable, unstamped, alien, unused_files, lost;
+	struct ms_tally unreadable, unstamped, misdated, alien, unused_files, lost;
 	unsigned unstamped_causes;
+	uint64_t rejected_position; /* so that a line counts once */
 	const char *alien_format;
 };
 

@@ -44,6 +44,11 @@ static inline bool ms_is_letter(char c)
 	return (c | ' ') >= 'a' && (c | ' ') <= 'z';
 }
 
+static inline bool ms_is_capital(char c)
+{
+	return c >= 'A' && c <= 'Z';
+}
+
 static inline bool ms_is_blank(char c)
 {
 	return c == ' ' || c == '\t';
