@@ -452,6 +452,15 @@ static struct ms_error *read_plain(struct scan *scan)
 	return NULL;
 }
 
+/* "   [Other: 1.4 ms]", as most lines of G1's log are. `scan->rest` is still the whole line. */
+static bool is_lone_detail(const struct scan *scan)
+{
+	struct ms_text rest = scan->rest;
+	return !ms_text_is_empty(ms_take_while(&rest, ms_is_blank)) && ms_take_char(&rest, '[') &&
+	       scan->closing == rest.end - 1 && !opens_record(rest) &&
+	       !memchr(rest.at, '[', ms_text_size(rest));
+}
+
 struct ms_error *ms_legacy_read(struct ms_runs *runs, struct ms_legacy *legacy,
 				struct ms_jvm_stops *stops, bool *known)
 {
@@ -459,6 +468,9 @@ struct ms_error *ms_legacy_read(struct ms_runs *runs, struct ms_legacy *legacy,
 	const char *opening = find_or_end(line, '[');
 	struct scan scan = { runs,    legacy, stops, line, line, opening, find_or_end(line, ']'),
 			     opening, false };
+	*known = legacy->open_count;
+	if (is_lone_detail(&scan))
+		return NULL;
 	while ((scan.rest.at = next_bracket(&scan)) < line.end)
 		MS_TRY(*scan.rest.at++ == '[' ? open_bracket(&scan) : close_bracket(&scan));
 	MS_TRY(read_plain(&scan));
