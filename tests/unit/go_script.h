@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "import/go/cursor.h"
+#include "import/go/tape.h"
 #include "unit/support.h"
 
 /* Every generation has the same tables. */
@@ -66,7 +66,8 @@ enum stack {
 
 enum {
 	SCRIPT_DEPTH = 3,
-	EVENTS_PER_BATCH = 150
+	SHORT_BATCH = 150, /* events */
+	LONG_BATCH = 3000  /* enough for the scout */
 };
 
 static const enum string stacks[STACK_COUNT][SCRIPT_DEPTH + 1] = {
@@ -123,7 +124,7 @@ static void put_number(struct bytes *out, uint64_t number)
 
 struct writer {
 	struct bytes file, payload;
-	int minor;
+	int minor, batch_length;
 	uint64_t generation;
 };
 
@@ -174,7 +175,7 @@ static const struct line *put_events(struct writer *writer, const struct line *f
 	} else {
 		for (uint64_t time = line->time;
 		     line->thread == first->thread && line->time >= time &&
-		     line - first < EVENTS_PER_BATCH;
+		     line - first < writer->batch_length;
 		     time = line++->time) {
 			put_byte(&writer->payload, line->type);
 			put_number(&writer->payload, line->time - time);
@@ -187,9 +188,9 @@ static const struct line *put_events(struct writer *writer, const struct line *f
 }
 
 /* The caller frees the bytes. A generation opens 1 ns before its first line. */
-static struct bytes write_script(const struct line *line, int minor)
+static struct bytes write_batches(const struct line *line, int minor, int batch_length)
 {
-	struct writer writer = { .minor = minor, .generation = 40 };
+	struct writer writer = { .minor = minor, .batch_length = batch_length, .generation = 40 };
 	char header[17] = { 0 };
 	snprintf(header, sizeof header, "go 1.%02d trace", minor % 100);
 	put_bytes(&writer.file, header, 16);
@@ -203,6 +204,11 @@ static struct bytes write_script(const struct line *line, int minor)
 		line += line->thread != 0;
 	}
 	return writer.file;
+}
+
+static struct bytes write_script(const struct line *script, int minor)
+{
+	return write_batches(script, minor, SHORT_BATCH);
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* Go traces written event by event. Real ones are in tests/cli/go_test.sh. */
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "base/sort.h"
 #include "import/import.h"
@@ -473,6 +474,91 @@ static void a_random_schedule_is_recovered(void **state)
 	}
 }
 
+/* Threads whose clocks often tie, and that pause now and then. Most of their events are regions. */
+static void add_crowd(struct long_script *script, uint64_t threads, uint64_t seed)
+{
+	const int64_t tick_ns = 64;
+	for (uint64_t thread = 1; thread <= threads; thread++)
+		ADD(script, RUNNING(thread, 2 * thread));
+	ADD(script, EV(1, 50, PROCS_CHANGE, threads), SAMPLE_AT(9000), SAMPLE_AT(9024));
+	for (uint64_t thread = 1; thread <= threads; thread++) {
+		uint64_t time = 64;
+		for (int i = 0; i < 3 * LONG_BATCH; i++) {
+			uint64_t start = time + (uint64_t)(tick_ns * random_below(&seed, 3));
+			int64_t most_ticks = random_below(&seed, 200) ? 3 : 1000;
+			time = start + (uint64_t)(tick_ns * random_below(&seed, most_ticks));
+			if (random_below(&seed, 20))
+				ADD(script, EV(thread, start, REGION_BEGIN, 0, INNER),
+				    EV(thread, time, REGION_END, 0, INNER));
+			else
+				ADD(script, EV(thread, start, SWEEP_BEGIN, 0),
+				    EV(thread, time, SWEEP_END, 0));
+		}
+	}
+	ADD(script, { 0 });
+}
+
+/* The stalls to the nanosecond, without what only passes need; or the error. */
+static char *outcome(const struct long_script *script, int batch_length, unsigned needs)
+{
+	MS_AUTO_FREE struct bytes bytes = write_batches(script->lines.items, 26, batch_length);
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	struct ms_error *err = import_bytes(&bytes, bytes.all.count, needs, &trace);
+	ms_vec_free(&trace.passes);
+	ms_vec_each (stall, &trace.stalls)
+		stall->guest = 0;
+	char *text = err ? strdup(err->message) : describe(&trace);
+	ms_error_free(err);
+	return text;
+}
+
+/* With passes wanted every event goes through the heap, and with short batches there is no scout.
+ */
+static void short_cuts_move_no_event(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (uint64_t threads = 1; threads <= 8; threads++) {
+		MS_AUTO_FREE struct long_script script = { 0 };
+		add_crowd(&script, threads, random_next(&seed));
+		MS_AUTO_FREE char *plain = outcome(&script, SHORT_BATCH, MS_SEES_PASSES);
+		MS_AUTO_FREE char *fast = outcome(&script, LONG_BATCH, MS_CAUSES_ALL);
+		assert_non_null(strstr(plain, "sweep"));
+		assert_true(strcmp(fast, plain) == 0);
+	}
+}
+
+/* No thread can get such a stack. */
+static char *outcome_alone(const struct long_script *script)
+{
+	pthread_attr_t usual, impossible;
+	assert_int_equal(pthread_getattr_default_np(&usual), 0);
+	pthread_attr_init(&impossible);
+	pthread_attr_setstacksize(&impossible, SIZE_MAX / 2);
+	assert_int_equal(pthread_setattr_default_np(&impossible), 0);
+	char *text = outcome(script, LONG_BATCH, MS_CAUSES_ALL);
+	pthread_setattr_default_np(&usual);
+	pthread_attr_destroy(&usual);
+	pthread_attr_destroy(&impossible);
+	return text;
+}
+
+static void a_second_thread_changes_no_result_or_message(void **state)
+{
+	(void)state;
+	const uint8_t last_types[] = { MS_GO_EV_HEAP_GOAL, 99, MS_GO_EV_SYSCALL_END };
+	const char *const wanted[] = { "sweep", "not the type of an event", "contradicts" };
+	for (size_t i = 0; i < MS_COUNT_OF(last_types); i++) {
+		MS_AUTO_FREE struct long_script script = { 0 };
+		add_crowd(&script, 3, test_seed());
+		script.lines.items[script.lines.count - 2].type = last_types[i];
+		MS_AUTO_FREE char *alone = outcome_alone(&script);
+		MS_AUTO_FREE char *helped = outcome(&script, LONG_BATCH, MS_CAUSES_ALL);
+		assert_non_null(strstr(alone, wanted[i]));
+		assert_true(strcmp(helped, alone) == 0);
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest others[] = {
@@ -483,6 +569,8 @@ int main(void)
 		cmocka_unit_test(many_regions_are_kept_only_on_demand),
 		cmocka_unit_test(threads_in_reverse_order_are_refused),
 		cmocka_unit_test(a_random_schedule_is_recovered),
+		cmocka_unit_test(short_cuts_move_no_event),
+		cmocka_unit_test(a_second_thread_changes_no_result_or_message),
 	};
 	struct CMUnitTest tests[MS_COUNT_OF(cases) + MS_COUNT_OF(others)];
 	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)

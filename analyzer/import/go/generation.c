@@ -7,8 +7,7 @@
 
 enum {
 	MAX_HEADER_SIZE = 2 + 4 * 10,
-	MAX_PAYLOAD_SIZE = 64 * 1024,
-	FULL_PAYLOAD_SIZE = MAX_PAYLOAD_SIZE - 2048, /* the next string may not have fitted */
+	FULL_PAYLOAD_SIZE = MS_GO_MAX_PAYLOAD - 2048, /* the next string may not have fitted */
 	MAX_BATCHES = 1 << 20,
 	MAX_THREADS = 1 << 17,
 	MAX_GENERATION_MIB = 1024,
@@ -153,9 +152,9 @@ static struct ms_error *read_header(struct ms_reader *reader, struct header *hea
 		ms_error_free(err);
 		return NULL;
 	}
-	if (!err && header->size > MAX_PAYLOAD_SIZE)
+	if (!err && header->size > MS_GO_MAX_PAYLOAD)
 		return ms_reader_error(&start, "a batch claims %" PRIu64 " bytes; the limit is %d",
-				       header->size, MAX_PAYLOAD_SIZE);
+				       header->size, MS_GO_MAX_PAYLOAD);
 	return err;
 }
 

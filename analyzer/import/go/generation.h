@@ -9,6 +9,8 @@
 #include "base/input.h"
 #include "model/trace.h"
 
+#define MS_GO_MAX_PAYLOAD 65536
+
 struct ms_go_batch {
 	uint64_t thread, base_ticks;
 	uint32_t offset, size; /* of the payload, in the generation */

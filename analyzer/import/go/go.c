@@ -1,6 +1,6 @@
 /* go.c: Go execution traces and flight-recorder snapshots, read a generation at a time.
- * The bytes go through generation.h, merge.h (which asks scheduler.h) and recorder.h, in that
- * order.
+ * The bytes go through generation.h, cursor.h (helped by scout.h), merge.h (which asks
+ * scheduler.h) and recorder.h, in that order.
  */
 #include <inttypes.h>
 #include <math.h>

@@ -25,6 +25,7 @@ struct sample {
 struct merge {
 	struct ms_go_stream *stream;
 	const struct ms_go_generation *generation;
+	struct ms_go_scout *scout; /* or NULL */
 	MS_VEC(struct ms_go_cursor) cursors;
 	MS_VEC(struct entry) heap;
 	MS_VEC(struct sample) samples;
@@ -35,6 +36,7 @@ struct merge {
 
 static void merge_free(struct merge *merge)
 {
+	ms_go_scout_stop(merge->scout);
 	ms_vec_free(&merge->cursors);
 	ms_vec_free(&merge->heap);
 	ms_vec_free(&merge->samples);
@@ -56,10 +58,16 @@ static inline size_t sift_up(struct entry *heap, size_t at, struct entry entry)
 	return at;
 }
 
+static inline size_t earlier_child(const struct entry *heap, size_t count, size_t at)
+{
+	size_t left = 2 * at + 1;
+	return left + (left + 1 < count && heap[left + 1].time_ns < heap[left].time_ns);
+}
+
 static inline void sift_down(struct entry *heap, size_t count, size_t at, struct entry entry)
 {
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
+	for (size_t child; 2 * at + 1 < count; at = child) {
+		child = earlier_child(heap, count, at);
 		if (heap[child].time_ns >= entry.time_ns)
 			break;
 		heap[at] = heap[child];
@@ -80,14 +88,14 @@ static void remove_entry(struct merge *merge, size_t at)
 static struct ms_error *advance(struct merge *merge, size_t at)
 {
 	struct ms_go_cursor *cursor = merge->heap.items[at].cursor;
-	if (++cursor->next == cursor->count) {
-		MS_TRY(ms_go_cursor_refill(cursor, merge->generation));
-		if (!cursor->count) {
+	if ((++cursor->next)->time_ns == MS_GO_RUN_END) {
+		MS_TRY(ms_go_cursor_refill(cursor, merge->generation, merge->scout));
+		if (cursor->next->time_ns == MS_GO_RUN_END) {
 			remove_entry(merge, at);
 			return NULL;
 		}
 	}
-	struct entry entry = { ms_go_cursor_peek(cursor)->time_ns, cursor };
+	struct entry entry = { cursor->next->time_ns, cursor };
 	if (sift_up(merge->heap.items, at, entry) == at)
 		sift_down(merge->heap.items, merge->heap.count, at, entry);
 	return NULL;
@@ -95,19 +103,18 @@ static struct ms_error *advance(struct merge *merge, size_t at)
 
 static struct ms_error *at_event(const struct ms_go_cursor *cursor, struct ms_error *err)
 {
-	return ms_error_wrap(err, "byte %" PRIu64,
-			     cursor->payload.origin + ms_go_cursor_peek(cursor)->pos);
+	return ms_error_wrap(err, "byte %" PRIu64, cursor->tape.payload.origin + cursor->next->pos);
 }
 
 static struct ms_error *deliver(struct ms_go_stream *stream, const struct ms_go_cursor *cursor,
 				bool *ready)
 {
 	struct ms_go_event event;
-	MS_TRY(ms_go_cursor_decode(cursor, &event));
+	MS_TRY(ms_go_tape_decode(&cursor->tape, cursor->next, &event));
 	MS_TRY(ms_go_scheduler_apply(&stream->scheduler, cursor->thread, &event, ready));
 	if (!*ready)
 		return NULL;
-	event.time_ns = stamp(&stream->clock, ms_go_cursor_peek(cursor)->time_ns);
+	event.time_ns = stamp(&stream->clock, cursor->next->time_ns);
 	stream->clock.now_ns += event.extra_ns;
 	ms_go_handler *handler = stream->handlers[event.type];
 	return handler ? handler(stream->recorder, &event) : NULL;
@@ -141,7 +148,7 @@ static struct ms_error *deliver_earliest(struct merge *merge)
 		const struct ms_go_cursor *cursor = merge->heap.items[at].cursor;
 		bool ready = true;
 		struct ms_error *err = NULL;
-		uint8_t type = ms_go_cursor_peek(cursor)->type;
+		uint8_t type = cursor->next->type;
 		merge->bystanders[type] = !matters(merge->stream, type);
 		if (!merge->bystanders[type])
 			err = deliver(merge->stream, cursor, &ready);
@@ -155,22 +162,56 @@ static struct ms_error *deliver_earliest(struct merge *merge)
 	}
 }
 
-/* A short cut through the events that only move the clock, which are often nine in ten. */
+/* Whether the event matters to nobody, and its thread's next comes before the limit. */
+static inline bool can_pass(const struct merge *merge, const struct ms_go_upcoming *event,
+			    int64_t limit_ns)
+{
+	return merge->bystanders[event->type] && event[1].time_ns < limit_ns;
+}
+
+/* While the top and its earlier child stay ahead of the rest, the heap's only move is to swap those
+ * two. That takes no branch, where sift_down takes several that cannot be predicted. */
+static inline void pass_pair(struct merge *merge, struct ms_go_clock *clock, int64_t limit_ns)
+{
+	struct entry *heap = merge->heap.items;
+	size_t count = merge->heap.count, child = earlier_child(heap, count, 0);
+	const size_t rest[] = { 3 - child, 2 * child + 1, 2 * child + 2 };
+	for (size_t i = 0; i < MS_COUNT_OF(rest); i++)
+		if (rest[i] < count && heap[rest[i]].time_ns < limit_ns)
+			limit_ns = heap[rest[i]].time_ns;
+	struct ms_go_cursor *first = heap[0].cursor, *second = heap[child].cursor;
+	const struct ms_go_upcoming *of_first = first->next, *of_second = second->next;
+	size_t swapped = 0;
+	for (const struct ms_go_upcoming *event = of_first; can_pass(merge, event, limit_ns);
+	     event = swapped ? of_second : of_first) {
+		stamp(clock, event->time_ns);
+		of_first += !swapped;
+		of_second += swapped;
+		swapped =
+			of_second->time_ns < of_first->time_ns + (int64_t)swapped; /* a tie stays */
+	}
+	first->next = of_first;
+	second->next = of_second;
+	heap[swapped ? child : 0] = (struct entry){ of_first->time_ns, first };
+	heap[swapped ? 0 : child] = (struct entry){ of_second->time_ns, second };
+}
+
+/* A short cut through the events that only move the clock, which are often nine in ten. It stops
+ * short of the next CPU sample, and of the end of any run. */
 static void pass_bystanders(struct merge *merge)
 {
 	struct entry *heap = merge->heap.items;
 	size_t count = merge->heap.count;
 	int64_t limit_ns = merge->next_sample < merge->samples.count
 				   ? merge->samples.items[merge->next_sample].time_ns
-				   : INT64_MAX;
+				   : MS_GO_RUN_END;
 	struct ms_go_clock clock = merge->stream->clock;
-	for (struct entry top = heap[0]; top.time_ns <= limit_ns; top = heap[0]) {
-		const struct ms_go_upcoming *event = ms_go_cursor_peek(top.cursor);
-		if (!merge->bystanders[event->type] || top.cursor->next + 1 == top.cursor->count)
-			break;
-		stamp(&clock, top.time_ns);
-		top.cursor->next++;
-		sift_down(heap, count, 0, (struct entry){ event[1].time_ns, top.cursor });
+	if (count > 1 && can_pass(merge, heap[0].cursor->next, limit_ns))
+		pass_pair(merge, &clock, limit_ns);
+	while (can_pass(merge, heap[0].cursor->next, limit_ns)) {
+		struct ms_go_cursor *cursor = heap[0].cursor;
+		stamp(&clock, cursor->next++->time_ns);
+		sift_down(heap, count, 0, (struct entry){ cursor->next->time_ns, cursor });
 	}
 	merge->stream->clock = clock;
 }
@@ -213,9 +254,8 @@ static struct ms_error *fill_heap(struct merge *merge)
 		cursor->next_batch = generation->threads.items[i];
 		uint64_t id = generation->events.items[cursor->next_batch].thread;
 		MS_TRY(ms_go_scheduler_thread(&merge->stream->scheduler, id, &cursor->thread));
-		MS_TRY(ms_go_cursor_refill(cursor, generation)); /* no batch is empty */
-		sift_up(merge->heap.items, i,
-			(struct entry){ ms_go_cursor_peek(cursor)->time_ns, cursor });
+		MS_TRY(ms_go_cursor_refill(cursor, generation, NULL)); /* no batch is empty */
+		sift_up(merge->heap.items, i, (struct entry){ cursor->next->time_ns, cursor });
 	}
 	return NULL;
 }
@@ -227,6 +267,7 @@ struct ms_error *ms_go_merge(struct ms_go_stream *stream, const struct ms_go_gen
 			       .searches_left = generation->bytes.size * SEARCHES_PER_BYTE };
 	MS_TRY(load_samples(&merge));
 	MS_TRY(fill_heap(&merge));
+	merge.scout = ms_go_scout_start(generation);
 
 	int64_t opening_ns = 0;
 	if (!ms_go_add_ticks(generation, generation->first_ticks, &opening_ns))

@@ -158,8 +158,8 @@ struct ms_error *ms_go_recorder_finish(struct ms_go_recorder *recorder)
 {
 	if (!ms_go_has_started(recorder))
 		return ms_error_new(MS_ERR_FORMAT, "the trace never states GOMAXPROCS");
-	int64_t end_ns =
-		recorder->stream.clock.now_ns + 1; /* Go's reader closes with an event too */
+	/* Go's reader closes with an event too. */
+	int64_t end_ns = recorder->stream.clock.now_ns + 1;
 	ms_trace_cover(recorder->trace, end_ns);
 	MS_TRY(ms_go_finish_stalls(recorder, end_ns));
 	MS_TRY(ms_go_finish_waits(recorder, end_ns));

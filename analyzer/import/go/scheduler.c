@@ -85,9 +85,9 @@ static struct ms_error *state_proc(const struct step *step)
 	if (status == PROC_RUNNING || status == PROC_SYSCALL)
 		step->thread->proc = (uint32_t)id;
 	struct ms_go_resource *proc = &scheduler->procs.items[id];
+	/* The runtime has lost track of its thread, but we have not. */
 	if (status == PROC_ABANDONED && proc->status == PROC_SYSCALL)
-		status = PROC_SYSCALL; /* the runtime has lost track of its thread, but we have not
-					*/
+		status = PROC_SYSCALL;
 	if (proc->status != PROC_UNSEEN && proc->status != status)
 		return contradiction("P", id);
 	*proc = (struct ms_go_resource){ scheduler->generation, 0, id, (uint32_t)status };
