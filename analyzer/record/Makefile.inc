@@ -18,3 +18,4 @@ libanalyzer_a_SOURCES += %D%/threads.c
 libanalyzer_a_SOURCES += %D%/trace_file.c %D%/trace_file.h
 libanalyzer_a_SOURCES += %D%/writer.c %D%/writer.h
 libanalyzer_a_SOURCES += %D%/releases.c
+libanalyzer_a_SOURCES += %D%/witness.c %D%/witness.h

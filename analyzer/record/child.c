@@ -16,8 +16,8 @@
 #include "events.h"
 
 /* The last three are taken only so that they do not end the recording. */
-static const int taken_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-				     SIGUSR2, SIGALRM, SIGCHLD, SIGPIPE, SIGXFSZ };
+static const int taken_signals[] = { SIGHUP,  SIGINT, SIGQUIT,	SIGTERM, SIGUSR1, SIGUSR2,
+				     SIGALRM, SIGPWR, SIGWINCH, SIGCHLD, SIGPIPE, SIGXFSZ };
 
 static sigset_t taken_set(void)
 {
@@ -25,6 +25,16 @@ static sigset_t taken_set(void)
 	sigemptyset(&set);
 	for (size_t i = 0; i < MS_COUNT_OF(taken_signals); i++)
 		sigaddset(&set, taken_signals[i]);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(&set, number);
+	return set;
+}
+
+/* SIGTSTP is never taken, but left pending until the program has stopped. */
+static sigset_t blocked_set(void)
+{
+	sigset_t set = taken_set();
+	sigaddset(&set, SIGTSTP);
 	return set;
 }
 
@@ -106,8 +116,8 @@ struct ms_error *ms_child_start(struct ms_child *child, const struct ms_record_o
 				const char *arena_address)
 {
 	*child = (struct ms_child){ .status = MS_RECORD_FAILED, .ended = true };
-	sigset_t taken = taken_set();
-	sigprocmask(SIG_BLOCK, &taken, &child->callers_mask);
+	sigset_t blocked = blocked_set();
+	sigprocmask(SIG_BLOCK, &blocked, &child->callers_mask);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &child->callers_sigchld);
 
 	MS_CLEANUP(free_environment) struct environment environment = { 0 };
@@ -129,6 +139,8 @@ struct ms_error *ms_child_start(struct ms_child *child, const struct ms_record_o
 	}
 	close(failure_pipe[0]);
 	child->ended = err != NULL;
+	if (!err)
+		ms_witness_start(&child->witness);
 	return err;
 }
 
@@ -138,27 +150,43 @@ static void note_interruption(struct ms_child *child, int number)
 		child->interrupted_by = number;
 }
 
-void ms_child_restore(const struct ms_child *child)
+void ms_child_restore(struct ms_child *child)
 {
+	ms_witness_stop(&child->witness);
 	/* What came too late for the program is not meant for us. */
-	sigset_t taken = taken_set();
-	while (sigtimedwait(&taken, NULL, &(struct timespec){ 0 }) > 0)
+	sigset_t blocked = blocked_set();
+	while (sigtimedwait(&blocked, NULL, &(struct timespec){ 0 }) > 0)
 		;
 	restore_signals(child);
 }
 
-static void forward(const struct ms_child *child, const siginfo_t *signal)
+static void forward(const struct ms_child *child, const siginfo_t *signal, bool to_group)
 {
 	int number = signal->si_signo;
-	/* The terminal's keys have reached the whole foreground group already. */
-	bool from_keyboard = signal->si_code == SI_KERNEL &&
-			     (number == SIGINT || number == SIGQUIT) &&
-			     getpgid(child->pid) == getpgrp();
+	/* These are a terminal's, to its foreground group, even if there is no witness to say so.
+	 */
+	to_group |= signal->si_code == SI_KERNEL &&
+		    (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
+	bool has_it = to_group && getpgid(child->pid) == getpgrp();
 	/* A program that signals its own group, or its parent, does not want the signal back. */
 	bool from_program = signal->si_code == SI_USER && signal->si_pid == child->pid;
-	if (!from_keyboard && !from_program && number != SIGCHLD && number != SIGPIPE &&
-	    number != SIGXFSZ)
+	if (!has_it && !from_program && number != SIGCHLD && number != SIGPIPE && number != SIGXFSZ)
 		kill(child->pid, number);
+}
+
+/* After Ctrl-Z, the shell must see us stop when the program has, and not if the program declines.
+ * SIGCONT discards a pending SIGTSTP, so we cannot stop once the job has been resumed. */
+static void stop_with_program(const struct ms_child *child)
+{
+	siginfo_t state = { 0 };
+	if (waitid(P_PID, (id_t)child->pid, &state, WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
+	    !state.si_pid)
+		return;
+	sigset_t stop;
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	sigprocmask(SIG_UNBLOCK, &stop, NULL);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
 static int64_t timeval_ns(struct timeval time)
@@ -174,10 +202,12 @@ int ms_child_wait(struct ms_child *child, int64_t timeout_ns, const sigset_t *ke
 		sigtimedwait(&taken, &signal,
 			     &(struct timespec){ timeout_ns / MS_SECOND, timeout_ns % MS_SECOND });
 	bool keep = number > 0 && kept && sigismember(kept, number);
+	bool to_group = ms_witness_saw(&child->witness, number > 0 ? number : 0);
 	if (number > 0 && !keep) {
 		note_interruption(child, number);
-		forward(child, &signal);
+		forward(child, &signal, to_group);
 	}
+	stop_with_program(child);
 	int status;
 	struct rusage usage;
 	if (wait4(child->pid, &status, WNOHANG, &usage) == child->pid) {

@@ -7,6 +7,7 @@
 
 #include "base/vec.h"
 #include "record/record.h"
+#include "record/witness.h"
 
 struct ms_child {
 	pid_t pid;
@@ -14,6 +15,7 @@ struct ms_child {
 	int status; /* as a shell reports it */
 	int interrupted_by;
 	int64_t cpu_ns; /* final, with that of the children it waited for */
+	struct ms_witness witness;
 	sigset_t callers_mask;
 	struct sigaction callers_sigchld;
 };
@@ -26,10 +28,10 @@ struct ms_pids {
  * when `status` says why the program could not be run. */
 struct ms_error *ms_child_start(struct ms_child *child, const struct ms_record_options *options,
 				const char *arena_address);
-void ms_child_restore(const struct ms_child *child);
+void ms_child_restore(struct ms_child *child);
 
 /* Returns after the time, when the program ends, or on a signal, whose number it returns if that
- * is in `kept`; other signals go to the program. `kept` may be NULL. */
+ * is in `kept`; other signals go to the program, unless it has had them too. `kept` may be NULL. */
 int ms_child_wait(struct ms_child *child, int64_t timeout_ns, const sigset_t *kept);
 
 /* A process's CPU time, with that of the children it has waited for; 0 if it is gone. */

@@ -113,6 +113,57 @@ test_ctrl_c_reaches_the_program_once() {
 	expect_text stdout 'Next: mutscope report'
 }
 
+# heard NAME...: the signals target has printed just these, in any order.
+heard() {
+	[ "$(grep -x 'signal.*' stdout | sort | xargs)" = "$(printf 'signal %s\n' "$@" | sort | xargs)" ]
+}
+
+# The program would count a second copy of a real-time signal, and hear it before a later number.
+test_a_signal_arrives_once_however_it_is_sent() {
+	start setsid "$MUTSCOPE" record -- "$TARGETS/signals"
+	local target wanted=()
+	for target in "-$recorder" "$recorder" "-$recorder" "-$recorder" "$recorder"; do
+		kill -TERM -- "$target"
+		kill -RTMIN -- "$target"
+		kill -RTMAX "$recorder"
+		wanted+=(TERM first last)
+		wait_until heard "${wanted[@]}"
+	done
+	exec 9>&-
+	finish 0
+	heard "${wanted[@]}"
+}
+
+has_state() {
+	grep -q "^State:.$2" "/proc/$1/status"
+}
+
+test_ctrl_z_stops_the_job_when_the_program_stops_and_fg_resumes_it() {
+	need script
+	cat >job <<-'EOF'
+		set -m
+		"$MUTSCOPE" record -- "$1"
+		echo "stopped with $?"
+		read -r
+		fg
+	EOF
+	start env --default-signal SHELL=/bin/sh script -qec "exec bash job '$TARGETS/signals'" /dev/null
+	local program parent
+	read -r _ program parent _ < <(tr -d '\r' <stdout)
+	printf '\032' >&9
+	wait_until grep -q declined stdout
+	kill -RTMAX "$parent" # a recorder that had stopped would not pass it on
+	wait_until grep -q last stdout
+	printf '\032' >&9
+	wait_until grep -q "stopped with $((128 + $(kill -l TSTP)))" stdout
+	has_state "$program" T
+	has_state "$parent" T
+	printf '\ntyped\n\004' >&9
+	finish 0
+	expect_text stdout 'read typed'
+	expect_json report.json '.complete'
+}
+
 test_the_program_outlives_a_killed_recorder() {
 	start "$MUTSCOPE" record -- "$TARGETS/endings" hang
 	wait_until has_the_open_wait

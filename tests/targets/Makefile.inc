@@ -13,6 +13,7 @@ HAZARDS = cancel_pending cancel_unwind close_fds cond_versions dlclose_reuse err
 C_TARGETS = $(HAZARDS:%=%D%/hazards/%) %D%/blame %D%/endings %D%/kinds %D%/loader
 C_TARGETS += %D%/names
 C_TARGETS += %D%/service
+C_TARGETS += %D%/signals
 CXX_TARGETS = %D%/hazards/cxx_throw %D%/hazards/lifecycle %D%/guard
 PLUGIN_TARGETS = %D%/alpha.so %D%/omega.so
 GC_TARGETS =
