@@ -4,7 +4,7 @@
 #include "passes/mlir.h"
 #include "passes/passes.h"
 
-static void lock_name(const void *lock, const char *name)
+static void lock_name(const volatile void *lock, const char *name)
 {
 	if (!lock || !name || !*name || !ms_enter())
 		return;
@@ -17,19 +17,25 @@ static void stall_begin(enum mutscope_cause cause)
 	ms_stall_begin(cause, false, NULL);
 }
 
-static void lock_wait(const void *lock)
+static void lock_wait(const volatile void *lock)
 {
 	if (lock)
-		ms_announce_wait(lock, MS_FAMILY_RUNTIME, 0, &MS_CALLER());
+		ms_announce_wait((const void *)lock, MS_FAMILY_RUNTIME, 0, &MS_CALLER());
 }
 
-static void lock_acquired(const void *lock)
+static void lock_acquired(const volatile void *lock)
 {
 	if (lock)
-		ms_announce_acquired(lock, MS_FAMILY_RUNTIME, &MS_CALLER());
+		ms_announce_acquired((const void *)lock, MS_FAMILY_RUNTIME, &MS_CALLER());
 }
 
-static void lock_released(const void *lock)
+static void lock_gave_up(const volatile void *lock)
+{
+	if (lock == ms_self.announced_wait)
+		ms_announce_gave_up();
+}
+
+static void lock_released(const volatile void *lock)
 {
 	if (lock)
 		ms_announce_release(lock, &MS_CALLER());
@@ -46,4 +52,5 @@ MS_EXPORT const struct mutscope_functions mutscope_api = {
 	.lock_acquired = lock_acquired,
 	.lock_released = lock_released,
 	.own_mlir_passes = ms_mlir_stand_aside,
+	.lock_gave_up = lock_gave_up,
 };

@@ -7,6 +7,8 @@
  * .alive:    a thread holds a robust mutex in its slot for life, so the kernel itself marks its
  *            death, however it comes. The recorder does the same in the header.
  * .defined:  a stack or family is committed to some stream before any event refers to it.
+ * .reused:   a family's number may go to another once its last lock has been gone for a whole
+ *            checkpoint, in which the recorder has written all that was counted under it.
  * .private:  both sides come from one build, so none of this is a stable format.
  */
 #ifndef MS_EVENTS_H
@@ -29,12 +31,13 @@ enum {
 	MS_BLOCK_SIZE = 16384,
 	MS_MAX_SLOTS = 16384, /* threads alive at once, over all processes */
 	MS_MAX_MODULES = 4096,
-	MS_MAX_FAMILIES = 16384, /* of locks, in one process */
+	MS_MAX_FAMILIES = 16384, /* of locks, at once in one process */
 	MS_MAX_INSTANCES = 65536,
 	MS_MAX_FRAMES = 256,
 	MS_NAMING_FRAMES = 8,
 	MS_MAX_TEXT = 1024,
 	MS_FAMILY_OTHER = 0,
+	MS_MUTEX_SHARED = 128, /* glibc's flag, in the kind of a mutex that processes share */
 };
 
 /* Events. A `time_ns` is CLOCK_MONOTONIC; "text" ends with a NUL. */
@@ -143,7 +146,8 @@ static inline uint64_t ms_place_offset(uint64_t place)
 struct ms_family_origin {
 	uint64_t place; /* of a lock in a module's data, or 0 */
 	uint64_t frames[MS_NAMING_FRAMES];
-	uint32_t depth, initialised;
+	uint16_t depth, initialised;
+	uint32_t life; /* how many families had this number before */
 	char name[160];
 };
 
@@ -192,6 +196,7 @@ struct ms_block {
 struct ms_slot {
 	_Alignas(64) _Atomic bool live; /* set last by the thread, cleared by the recorder */
 	_Atomic bool in_gap;
+	_Atomic bool held_too_many;
 	bool watched; /* whether `life` works */
 	int32_t pid, tid;
 	uint32_t process; /* unique in the arena */
@@ -227,6 +232,7 @@ struct ms_arena {
 	uint32_t version;
 	bool full_locks, cycle_counter; /* the second: ticks are cycles, not nanoseconds */
 	_Atomic uint32_t epoch;		/* when it changes, stacks and nestings are sent again */
+	_Atomic uint32_t checkpoints;	/* that the recorder has finished */
 	pthread_mutex_t recorder_life;
 
 	_Alignas(64) _Atomic uint32_t process_count;

@@ -27,13 +27,14 @@ struct mutscope_functions {
 	size_t size;
 	void (*pass_begin)(const char *name);
 	void (*pass_end)(void);
-	void (*lock_name)(const void *lock, const char *name);
+	void (*lock_name)(const volatile void *lock, const char *name);
 	void (*stall_begin)(enum mutscope_cause cause);
 	void (*stall_end)(void);
-	void (*lock_wait)(const void *lock);
-	void (*lock_acquired)(const void *lock);
-	void (*lock_released)(const void *lock);
+	void (*lock_wait)(const volatile void *lock);
+	void (*lock_acquired)(const volatile void *lock);
+	void (*lock_released)(const volatile void *lock);
 	void (*own_mlir_passes)(void);
+	void (*lock_gave_up)(const volatile void *lock);
 };
 
 #ifndef MUTSCOPE_COLLECTOR
@@ -89,7 +90,7 @@ MUTSCOPE_INLINE_ void mutscope_own_mlir_passes(void)
 }
 
 /* Names a lock of any kind. Call it after initialising the lock, and before using it. */
-MUTSCOPE_INLINE_ void mutscope_lock_name(const void *lock, const char *name)
+MUTSCOPE_INLINE_ void mutscope_lock_name(const volatile void *lock, const char *name)
 {
 	MUTSCOPE_CALL_(lock_name(lock, name));
 }
@@ -106,19 +107,25 @@ MUTSCOPE_INLINE_ void mutscope_stall_end(void)
 }
 
 /* For a lock that the program builds itself: call this on finding the lock held, ... */
-MUTSCOPE_INLINE_ void mutscope_lock_wait(const void *lock)
+MUTSCOPE_INLINE_ void mutscope_lock_wait(const volatile void *lock)
 {
 	MUTSCOPE_CALL_(lock_wait(lock));
 }
 
 /* ... this after every acquisition, whether it waited or not, ... */
-MUTSCOPE_INLINE_ void mutscope_lock_acquired(const void *lock)
+MUTSCOPE_INLINE_ void mutscope_lock_acquired(const volatile void *lock)
 {
 	MUTSCOPE_CALL_(lock_acquired(lock));
 }
 
+/* ... this if it stops waiting without the lock, ... */
+MUTSCOPE_INLINE_ void mutscope_lock_gave_up(const volatile void *lock)
+{
+	MUTSCOPE_CALL_(lock_gave_up(lock));
+}
+
 /* ... and this at every release, best just before it. */
-MUTSCOPE_INLINE_ void mutscope_lock_released(const void *lock)
+MUTSCOPE_INLINE_ void mutscope_lock_released(const volatile void *lock)
 {
 	MUTSCOPE_CALL_(lock_released(lock));
 }

@@ -27,6 +27,16 @@ struct ms_error *ms_lock_of_family(struct ms_live_process *process, uint32_t fam
 	return lock_at_key(process, &process->families, family % MS_MAX_FAMILIES, lock);
 }
 
+/* The family's number has gone to another. Counts that are yet to be written are that one's. */
+static void begin_next_life(struct ms_live_lock *lock, uint32_t life)
+{
+	free(lock->name);
+	*lock = (struct ms_live_lock){ .life = life,
+				       .origin = lock->origin,
+				       .acquisitions = lock->acquisitions,
+				       .instances = lock->instances };
+}
+
 struct ms_error *ms_lock_define(struct ms_session *session, struct ms_live_process *process,
 				const struct ms_event *event)
 {
@@ -38,15 +48,17 @@ struct ms_error *ms_lock_define(struct ms_session *session, struct ms_live_proce
 	uint32_t index;
 	MS_TRY(ms_lock_of_family(process, event->number, &index));
 	struct ms_live_lock *lock = &process->locks.items[index];
-	/* Streams are read one after another, so a renaming may come before the first definition.
-	 */
-	bool is_named = ((const struct ms_family_origin *)event->words)->name[0];
+	const struct ms_family_origin *sent = (const struct ms_family_origin *)event->words;
+	if (sent->life != lock->life)
+		begin_next_life(lock, sent->life);
+	/* Streams are read in turn, so a renaming may come before the first definition. */
+	bool is_named = sent->name[0];
 	if (lock->has_given_name && !is_named)
 		return NULL;
 	lock->has_given_name = is_named;
 	if (!lock->origin && !(lock->origin = malloc(sizeof *lock->origin)))
 		return &ms_out_of_memory;
-	struct ms_family_origin *origin = memcpy(lock->origin, event->words, sizeof *origin);
+	struct ms_family_origin *origin = memcpy(lock->origin, sent, sizeof *origin);
 	origin->name[sizeof origin->name - 1] = '\0';
 	origin->depth = origin->depth < MS_NAMING_FRAMES ? origin->depth : MS_NAMING_FRAMES;
 	lock->kind = kinds[event->detail % MS_FAMILY_KIND_COUNT];
@@ -214,7 +226,7 @@ struct ms_error *ms_locks_write_counts(struct ms_session *session, struct ms_liv
 	const uint64_t *other = ms_map_find(&process->families, MS_FAMILY_OTHER);
 	if (other && process->locks.items[*other].segment != session->writer.segment)
 		MS_TRY(ms_session_note(session, 0,
-				       "`%s` has more than %d locks alive, or %d families of them; "
+				       "`%s` has more than %d locks alive, or %d names for them; "
 				       "acquisitions of the rest count under `other`.",
 				       process->command ?: "", MS_MAX_INSTANCES, MS_MAX_FAMILIES));
 	for (uint32_t i = 0; i < process->locks.count; i++) {

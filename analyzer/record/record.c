@@ -169,6 +169,7 @@ static struct ms_error *checkpoint(struct recording *recording, bool last)
 	MS_TRY(ms_threads_checkpoint(session, last));
 	MS_TRY(ms_releases_checkpoint(session));
 	MS_TRY(ms_processes_checkpoint(session));
+	session->arena.shared->checkpoints++;
 	MS_TRY(ms_launches_checkpoint(session, last));
 	return write_chunk(recording, last);
 }
@@ -191,6 +192,15 @@ static void await_program(struct recording *recording, int64_t longest_ns)
 			      &kept) != 0;
 }
 
+/* The first chunks double in length, so that a short trace too survives a cut. */
+static bool chunk_is_due(const struct recording *recording, int64_t chunk_ns)
+{
+	const struct ms_session *session = &recording->session;
+	int64_t start_ns = session->writer.start_ns;
+	return ms_monotonic_ns() - session->origin_ns - start_ns >= shorter(chunk_ns, start_ns) ||
+	       recording->signalled || session->writer.event_count >= CHUNK_EVENTS;
+}
+
 static struct ms_error *follow(struct recording *recording)
 {
 	struct ms_session *session = &recording->session;
@@ -206,11 +216,11 @@ static struct ms_error *follow(struct recording *recording)
 		await_program(recording, shorter(left_ns, chunk_ns));
 		if (recording->child.ended || left_ns <= 0)
 			return NULL;
+		bool due = chunk_is_due(recording, chunk_ns);
+		if (due)
+			MS_TRY(ms_threads_read_counts(session));
 		MS_TRY(ms_threads_poll(session));
-		/* The first chunks double in length, so that a short trace too survives a cut. */
-		if (session->now_ns - session->writer.start_ns >=
-			    shorter(chunk_ns, session->writer.start_ns) ||
-		    recording->signalled || session->writer.event_count >= CHUNK_EVENTS)
+		if (due)
 			MS_TRY(checkpoint(recording, false));
 	}
 }

@@ -35,6 +35,7 @@ struct ms_raw_stack {
 struct ms_live_lock {
 	int64_t id;
 	uint32_t segment;		 /* in which it was last declared */
+	uint32_t life;			 /* of its family's number */
 	struct ms_family_origin *origin; /* until it is named */
 	char *name;
 	enum ms_lock_kind kind;
@@ -195,7 +196,9 @@ static inline const char *ms_event_text(const struct ms_event *event, size_t wor
 /* threads.c */
 /* Reads all that the threads have written, and retires those that have ended. */
 struct ms_error *ms_threads_poll(struct ms_session *session);
-/* Writes new names and counts, and what is open. If `ending`, the living are retired too. */
+/* Poll after this and before a checkpoint, so that every lock that was counted is defined. */
+struct ms_error *ms_threads_read_counts(struct ms_session *session);
+/* Writes new names, and what is open. If `ending`, the living are retired too. */
 struct ms_error *ms_threads_checkpoint(struct ms_session *session, bool ending);
 struct ms_live_thread *ms_thread_with_tid(const struct ms_session *session,
 					  const struct ms_live_process *process, int32_t tid);

@@ -102,9 +102,14 @@ static struct ms_error *begin_span(struct ms_session *session, struct ms_open_sp
 				   struct ms_open_span span, const char *name)
 {
 	if (spans->list.count == MAX_NESTING) {
-		spans->unkept++;
 		session->dropped_events++;
-		return NULL;
+		return spans->unkept++
+			       ? NULL
+			       : ms_session_note(session, 0,
+						 "Passes or stalls nest more than %d deep, "
+						 "perhaps for want of an end; the deeper ones "
+						 "count as dropped events.",
+						 MAX_NESTING);
 	}
 	MS_TRY(ms_vec_reserve(&spans->list, spans->list.count + 1));
 	span.name = strdup(name);

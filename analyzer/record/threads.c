@@ -199,6 +199,11 @@ static struct ms_error *read_slot(struct ms_session *session, struct ms_live_thr
 	uint64_t dropped = thread->slot->dropped;
 	session->dropped_events += (uint32_t)(dropped - thread->dropped);
 	thread->dropped = dropped;
+	if (atomic_exchange(&thread->slot->held_too_many, false))
+		MS_TRY(ms_session_note(session, 0,
+				       "A thread of `%s` held more than %d locks at once; the rest "
+				       "have no hold time or order, and count as dropped events.",
+				       thread->process->command ?: "", MS_MAX_HELD));
 	if (thread->slot->exit_ns ||
 	    strncmp(thread->slot_name, thread->slot->name, sizeof thread->slot_name - 1) != 0) {
 		copy_name(thread->slot_name, thread->slot->name);
@@ -335,11 +340,38 @@ static void read_kernel_name(struct ms_live_thread *thread)
 	}
 }
 
-struct ms_error *ms_threads_checkpoint(struct ms_session *session, bool ending)
+struct ms_error *ms_threads_read_counts(struct ms_session *session)
 {
-	uint64_t refused = session->arena.shared->refused_threads;
+	ms_vec_each (thread, &session->threads)
+		if (thread->slot)
+			MS_TRY(read_slot(session, thread));
+	return NULL;
+}
+
+static bool has_run_out(const struct ms_pool *pool)
+{
+	return pool->used == pool->size;
+}
+
+static struct ms_error *note_lack_of_room(struct ms_session *session)
+{
+	const struct ms_arena *arena = session->arena.shared;
+	uint64_t refused = arena->refused_threads;
 	session->dropped_events += (uint32_t)(refused - session->refused_threads);
 	session->refused_threads = refused;
+	if (refused && has_run_out(&arena->slot_pool) && session->dropped_events)
+		MS_TRY(ms_session_note(session, 0,
+				       "More than %d threads were alive at once; the rest were not "
+				       "recorded, and count as dropped events.",
+				       MS_MAX_SLOTS));
+	if (!has_run_out(&arena->block_pool) || !session->dropped_events)
+		return NULL;
+	return ms_session_note(session, 0,
+			       "The buffer was full; a larger `record --buffer` may help.");
+}
+
+struct ms_error *ms_threads_checkpoint(struct ms_session *session, bool ending)
+{
 	for (size_t i = 0; i < session->threads.count && (ending || i < NAMES_PER_CHECKPOINT);
 	     i++) {
 		struct ms_live_thread *thread =
@@ -355,13 +387,12 @@ struct ms_error *ms_threads_checkpoint(struct ms_session *session, bool ending)
 			MS_TRY(retire(session, thread));
 			continue;
 		}
-		MS_TRY(read_slot(session, thread));
 		MS_TRY(ms_spans_write_open(session, thread, session->now_ns,
 					   MS_SPAN_OPEN | MS_ROW_PROVISIONAL));
 		if (thread->segment != session->writer.segment)
 			MS_TRY(declare(session, thread, MS_ROW_ALIVE));
 	}
-	return NULL;
+	return note_lack_of_room(session);
 }
 
 void ms_threads_free(struct ms_session *session)

@@ -219,12 +219,14 @@ void ms_release_record(struct ms_release *release, const volatile void *lock,
 		release->turn = take_turn(release->cell);
 	}
 	if (release->time_ns) {
-		if (ms_registry_clear_flag(release->entry, MS_INSTANCE_OWED))
+		/* One that is owed is never thinned: the next may be the waiter's own. */
+		bool owed = ms_registry_clear_flag(release->entry, MS_INSTANCE_OWED);
+		if (owed)
 			depart(release->cell);
 		const uint64_t words[] = { ms_stack_take_again(caller, missing_frame(lock, caller)),
 					   release->serial };
 		ms_emit(&(struct ms_event){ .code = MS_EVENT_RELEASE,
-					    .detail = on_time,
+					    .detail = on_time && !owed,
 					    .number = release->turn,
 					    .time_ns = release->time_ns },
 			words, sizeof words);

@@ -1,5 +1,7 @@
 /* families.h: groups locks by what will name them. Call these between ms_enter and ms_leave.
- * Each returns MS_FAMILY_OTHER when the table is full. */
+ * .members: a family counts its living locks. When the table is full, the number of one that has
+ *           none is reused; see events.h.
+ */
 #ifndef MS_LOCKS_FAMILIES_H
 #define MS_LOCKS_FAMILIES_H
 
@@ -8,9 +10,11 @@
 
 bool ms_families_start(void);
 
+/* These two add a lock to its family, or give MS_FAMILY_OTHER if there is no room for that. */
 uint32_t ms_family_of_site(uintptr_t lock, bool is_static, const struct ms_caller *caller,
 			   bool initialised);
 uint32_t ms_family_of_name(const char *name);
+void ms_family_leave(uint32_t family);
 
 /* Renames a family that has only ever had one lock, so that its counts so far keep with it. */
 bool ms_family_rename_single(uint32_t family, const char *name);

@@ -126,6 +126,8 @@ void ms_hold_begin(const struct ms_hold *hold, const volatile void *lock,
 								  ms_ticks(), hold->entry, 0 };
 		held->count++;
 	} else {
+		if (held)
+			ms_self.slot->held_too_many = true;
 		ms_thread_count_drop();
 	}
 	ms_leave();

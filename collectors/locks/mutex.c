@@ -9,7 +9,6 @@
 enum {
 	KIND_TYPE = 3,
 	KIND_ROBUST = 16,
-	KIND_SHARED = 128,
 	KIND_NO_ELISION = 512
 };
 
@@ -79,7 +78,7 @@ void ms_mutex_check_layout(void)
 		       has_kind(ms_libc.pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST,
 				KIND_ROBUST, KIND_ROBUST) &&
 		       has_kind(ms_libc.pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED,
-				KIND_SHARED, KIND_SHARED);
+				MS_MUTEX_SHARED, MS_MUTEX_SHARED);
 	/* A later interposer, such as a race detector, must see every call. */
 	if (layout_known && ms_real.pthread_mutex_lock == ms_libc.pthread_mutex_lock &&
 	    ms_real.pthread_mutex_unlock == ms_libc.pthread_mutex_unlock) {
@@ -128,7 +127,7 @@ static int32_t owner(const void *lock)
 static uintptr_t *tag(void *lock)
 {
 	pthread_mutex_t *mutex = lock;
-	if (!layout_known || mutex->__data.__kind & (KIND_ROBUST | KIND_SHARED))
+	if (!layout_known || mutex->__data.__kind & (KIND_ROBUST | MS_MUTEX_SHARED))
 		return NULL;
 	return (uintptr_t *)&mutex->__data.__list.__next;
 }

@@ -123,16 +123,19 @@ static void begin_life(uint32_t entry, uint64_t old_state, const volatile void *
 	struct ms_instance instance = { .serial = ++table->serials,
 					.flags = is_static(lock) ? MS_INSTANCE_STATIC : 0 };
 	instance.family = ms_family_of_site((uintptr_t)lock, instance.flags, caller, initialised);
-	atomic_compare_exchange_strong(&table->entries[entry].state, &old_state,
-				       state_of(instance));
+	bool won = atomic_compare_exchange_strong(&table->entries[entry].state, &old_state,
+						  state_of(instance));
+	ms_family_leave(won ? ms_instance_in(old_state).family : instance.family);
 }
 
 static void forget(uint32_t entry)
 {
 	uintptr_t address = table->entries[entry].address;
 	struct ms_cell *cell = ms_cell_of(ms_pointer(address));
-	if (atomic_exchange(&table->entries[entry].state, 0) & MS_INSTANCE_OWED &&
-	    (uint16_t)cell->waiting)
+	struct ms_instance instance =
+		ms_instance_in(atomic_exchange(&table->entries[entry].state, 0));
+	ms_family_leave(instance.family);
+	if (instance.flags & MS_INSTANCE_OWED && (uint16_t)cell->waiting)
 		cell->waiting--;
 	if (atomic_compare_exchange_strong(&table->entries[entry].address, &address, 0))
 		table->living--;
@@ -200,8 +203,12 @@ void ms_registry_name(const volatile void *lock, const char *name)
 	instance.serial = instance.serial ?: ++table->serials;
 	instance.flags &= ~(uint32_t)MS_INSTANCE_TAGGED; /* so that a missing mark keeps the name */
 	instance.flags |= MS_INSTANCE_NAMED | (is_static(lock) ? MS_INSTANCE_STATIC : 0);
-	table->entries[entry].state = state_of(instance);
-	ms_cell_of(lock)->generation++;
+	uint64_t old_state = atomic_exchange(&table->entries[entry].state, state_of(instance));
+	struct ms_cell *cell = ms_cell_of(lock);
+	cell->generation++;
+	/* A wait that is under way keeps the old name, and so the old family must stay. */
+	if (!keeps_counts && !(uint16_t)cell->waiting)
+		ms_family_leave(ms_instance_in(old_state).family);
 }
 
 void ms_registry_forget_unloaded(void)

@@ -112,11 +112,15 @@ static inline void ms_count_acquisition(struct ms_cached_lock *cached, uintptr_t
 	cached->site_sp = (uint32_t)sp;
 }
 
-static inline struct ms_instance ms_registry_instance(uint32_t entry)
+static inline struct ms_instance ms_instance_in(uint64_t state)
 {
-	uint64_t state = ms_registry_entries[entry].state;
 	return (struct ms_instance){ state >> (MS_FAMILY_BITS + MS_FLAG_BITS),
 				     (uint16_t)(state >> MS_FLAG_BITS), (uint8_t)state };
+}
+
+static inline struct ms_instance ms_registry_instance(uint32_t entry)
+{
+	return ms_instance_in(ms_registry_entries[entry].state);
 }
 
 bool ms_registry_start(void);

@@ -49,6 +49,12 @@ test_a_wait_that_gave_up_blames_the_later_release() {
 	expect_lock table_lock 'leads == ["timeout"] and .timed_out_waits == 1 and .acquisitions == 1'
 }
 
+test_thinning_keeps_the_release_that_a_wait_gave_up_on() {
+	record_target blame retries
+	expect_lock table_lock '.timed_out_waits == 1 and
+		[.holders[] | select(.stack[0].function == "takes_in_turn").count] == [2]'
+}
+
 test_a_reader_is_blamed() {
 	record_target blame readers
 	expect_lock index_lock 'leads == ["readers"] and .kind == "rwlock"'
@@ -93,6 +99,12 @@ test_the_api_needs_no_link_flag_and_no_pie() {
 	expect_json passes.json '[.passes[] | select(.runs > 0) | [.name, .runs]] | sort == [["inner", 3], ["outer", 1]]'
 }
 
+test_a_wait_of_the_api_can_give_up() {
+	record_target kinds gives-up
+	expect_lock timed '.timed_out_waits == 1 and .acquisitions == 0'
+	expect_lock mu '.contentions == 1'
+}
+
 test_locks_are_named_by_symbol_initialiser_or_api() {
 	record_target kinds names
 	expect_json locks.json '[.locks[] | [.name, .instances, .acquisitions]] | sort ==
@@ -120,6 +132,20 @@ test_a_release_by_another_thread_ends_only_that_hold() {
 	record_target --locks=full kinds passed
 	expect_json locks.json '[.inversions[].locks | sort] == [["graph_lock", "log_lock"]]'
 	expect_lock graph_lock '.acquisitions == 4 and .holds == 3'
+}
+
+test_a_cancelled_condition_wait_leaves_nothing_held_or_open() {
+	record_target --locks=full kinds cancelled
+	expect_json locks.json '.inversions == [] and .deadlocks == [] and .open_waits == []'
+	expect_lock queue_lock '.acquisitions == 2 and .holds == 2'
+	expect_lock log_lock '.holds == 2'
+	expect_json report.json '.warnings == []'
+}
+
+test_holding_too_many_locks_is_not_blamed_on_the_buffer() {
+	record_target --locks=full kinds hoard
+	expect_json report.json '.dropped_events == 44 and .locks.acquisitions == 300 and
+		any(.warnings[]; test("more than 256 locks")) and all(.warnings[]; test("buffer") | not)'
 }
 
 test_five_thousand_living_threads_fit_the_default_buffer() {

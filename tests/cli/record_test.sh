@@ -215,9 +215,34 @@ test_a_full_buffer_drops_and_counts() {
 	kill -CONT "$recorder"
 	finish 0
 	expect_text stderr 'events were dropped'
+	expect_json report.json 'any(.warnings[]; test("larger `record --buffer`"))'
 	mutscope passes --json mutscope.trace >passes.json
 	expect_json passes.json '.passes[] | select(.name == "flood") |
 		2 * .runs + $report[0].dropped_events | near(400000; 1)' --slurpfile report report.json
+}
+
+has_grown() {
+	(($(stat -c %s mutscope.trace) > $1))
+}
+
+test_the_names_of_locks_that_are_gone_make_room() {
+	local round
+	mkfifo input
+	"$MUTSCOPE" record -- "$TARGETS/kinds" requests <input >stdout &
+	recorder=$!
+	exec 9>input
+	for round in 1 2 3; do
+		printf . >&9
+		wait_until grep -qs "ready $((round * 9000))" stdout
+		for _ in 1 2 3; do # chunks
+			wait_until has_grown "$(stat -c %s mutscope.trace)"
+		done
+	done
+	exec 9>&-
+	finish 0
+	expect_lock lasting '.acquisitions == 3'
+	expect_json locks.json '[.locks[] | select(.name != "lasting") | .instances == 1 and
+		.acquisitions == (.name | ltrimstr("request ") | tonumber) % 3 + 1] | length == 27000 and all'
 }
 
 test_a_full_disk_harms_nothing_and_is_counted() {

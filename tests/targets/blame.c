@@ -1,5 +1,5 @@
 /* Waits whose length and blame are known. Each scenario prints, as JSON, what it measured itself.
- * usage: blame crowd|relay|barge|tail|tails|condition|timeout|readers|deep|turns */
+ * usage: blame SCENARIO, of those that main lists */
 #include <errno.h>
 #include <signal.h>
 
@@ -270,19 +270,48 @@ static void turns(void)
 	pthread_join(waiter, NULL);
 }
 
+/* One thread gives up, and later releases the lock from the very stack that had kept it out. */
+static sem_t holding, may_release;
+
+NAMED static void *takes_in_turn(void *gives_up_first)
+{
+	if (gives_up_first) {
+		gives_up(NULL);
+		sem_post(&may_release);
+		while (pthread_mutex_trylock(&table_lock) != 0)
+			usleep(100);
+	} else {
+		pthread_mutex_lock(&table_lock);
+	}
+	sem_post(&holding);
+	sem_wait(&may_release);
+	CHECK(pthread_mutex_unlock(&table_lock) == 0);
+	return NULL;
+}
+
+static void retries(void)
+{
+	sem_init(&holding, 0, 0);
+	sem_init(&may_release, 0, 0);
+	prepare_to_freeze();
+	pthread_t waiter = first_holder(true, NULL), first = start_thread(takes_in_turn, NULL);
+	sem_wait(&holding);
+	pthread_t second = start_thread(takes_in_turn, &first);
+	sem_wait(&holding);
+	sem_post(&may_release);
+	CHECK(pthread_join(first, NULL) == 0 && pthread_join(second, NULL) == 0);
+	sem_post(&thaw);
+	pthread_join(waiter, NULL);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = { { "crowd", crowd },
-						     { "relay", relay },
-						     { "barge", barge },
-						     { "tail", tail },
-						     { "condition", condition },
-						     { "timeout", timeout },
-						     { "readers", readers },
-						     { "deep", deep },
-						     { "turns", turns },
-						     { "tails", tails },
-						     { 0 } };
+	static const struct scenario scenarios[] = {
+		{ "crowd", crowd },	{ "relay", relay },	    { "barge", barge },
+		{ "tail", tail },	{ "condition", condition }, { "timeout", timeout },
+		{ "readers", readers }, { "deep", deep },	    { "turns", turns },
+		{ "tails", tails },	{ "retries", retries },	    { 0 }
+	};
 	run_scenario(scenarios, argc, argv);
 	printf("{\"wait_ns\": %ld, \"second_ns\": %ld}\n", (long)waited_ns, second_ns - first_ns);
 }

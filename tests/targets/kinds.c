@@ -1,12 +1,12 @@
 /* Every kind of lock and wait, and every way that a lock gets its name.
- * usage: kinds c11|spin|idle|futex|api|names|order|million|flood */
+ * usage: kinds SCENARIO, of those that main lists */
 #include <linux/futex.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <threads.h>
 
 #include "mutscope.h"
-#include "targets/target.h"
+#include "targets/contend.h"
 
 static pid_t tid;
 
@@ -186,6 +186,15 @@ NAMED static void api(void)
 	mutscope_pass_end(); /* one too many is harmless */
 }
 
+/* A wait that gives up must not swallow the next, and any type of lock can be named. */
+static void gives_up(void)
+{
+	mutscope_lock_name(&spin_lock, "timed");
+	mutscope_lock_wait(&spin_lock);
+	mutscope_lock_gave_up(&spin_lock);
+	contend();
+}
+
 static void use(pthread_mutex_t *mutex, int times)
 {
 	while (times--)
@@ -286,6 +295,64 @@ static void passed(void)
 	pthread_join(start_thread(nests_backward, NULL), NULL);
 }
 
+static void unlock_queue(void *unused)
+{
+	(void)unused;
+	CHECK(pthread_mutex_unlock(&queue_lock) == 0);
+	use(&log_lock, 1);
+}
+
+static void *waits_to_be_cancelled(void *unused)
+{
+	pthread_mutex_lock(&queue_lock);
+	pthread_cleanup_push(unlock_queue, NULL);
+	publish_tid(&tid);
+	while (!ready)
+		pthread_cond_wait(&queue_ready, &queue_lock);
+	pthread_cleanup_pop(false);
+	return unused;
+}
+
+/* Were the cancelled thread thought to hold the mutex still, the last step would be an inversion.
+ */
+static void cancelled(void)
+{
+	void *result;
+	pthread_t thread = start_thread(waits_to_be_cancelled, NULL);
+	await_blocked(&tid);
+	CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 &&
+	      result == PTHREAD_CANCELED);
+	nest(&log_lock, &queue_lock);
+}
+
+static void hoard(void)
+{
+	static pthread_mutex_t locks[300];
+	for (size_t i = 0; i < sizeof locks / sizeof *locks; i++)
+		pthread_mutex_lock(&locks[i]);
+}
+
+/* For each line of input, locks with names of their own come and go. Lock N is taken N % 3 + 1
+ * times; an odd one is named only after the first. */
+static void requests(void)
+{
+	pthread_mutex_t lasting = PTHREAD_MUTEX_INITIALIZER, mutex;
+	mutscope_lock_name(&lasting, "lasting");
+	char name[32];
+	for (int number = 0; getchar() != EOF;) {
+		for (int end = number + 9000; number < end; number++) {
+			snprintf(name, sizeof name, "request %d", number);
+			mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+			use(&mutex, number % 2);
+			mutscope_lock_name(&mutex, name);
+			use(&mutex, number % 3 + 1 - number % 2);
+			pthread_mutex_destroy(&mutex);
+		}
+		use(&lasting, 1);
+		dprintf(STDOUT_FILENO, "ready %d\n", number);
+	}
+}
+
 /* Prints the memory that it used beyond the locks themselves, in KiB. */
 static void million(void)
 {
@@ -342,11 +409,21 @@ static void flood(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = { { "c11", c11 },	   { "spin", spin },
-						     { "idle", idle },	   { "futex", futex },
-						     { "api", api },	   { "names", names },
-						     { "order", order },   { "million", million },
-						     { "flood", flood },   { "throng", throng },
-						     { "passed", passed }, { 0 } };
+	static const struct scenario scenarios[] = { { "c11", c11 },
+						     { "spin", spin },
+						     { "idle", idle },
+						     { "futex", futex },
+						     { "api", api },
+						     { "names", names },
+						     { "order", order },
+						     { "million", million },
+						     { "flood", flood },
+						     { "throng", throng },
+						     { "passed", passed },
+						     { "gives-up", gives_up },
+						     { "cancelled", cancelled },
+						     { "hoard", hoard },
+						     { "requests", requests },
+						     { 0 } };
 	run_scenario(scenarios, argc, argv);
 }

@@ -112,7 +112,7 @@ static struct ms_error *read_native(struct ms_input *input, unsigned needs, stru
 	if (trace->dropped_events)
 		MS_TRY(ms_trace_warn(trace,
 				     "%" PRId64 " events were dropped while recording, so totals "
-				     "are too low; a larger `record --buffer` may help.",
+				     "are too low.",
 				     trace->dropped_events));
 	if (lost_events) {
 		trace->complete = false;
