@@ -45,4 +45,5 @@ libanalyzer_a_SOURCES += %D%/native/chunks.c %D%/native/chunks.h
 libanalyzer_a_SOURCES += %D%/native/tail.c %D%/native/tail.h
 libanalyzer_a_SOURCES += %D%/native/format.h
 libanalyzer_a_SOURCES += %D%/native/native.c
+libanalyzer_a_SOURCES += %D%/native/pinned.h
 libanalyzer_a_SOURCES += %D%/native/rows.c %D%/native/rows.h

@@ -180,6 +180,17 @@ static void put_crc(uint8_t *header, uint8_t *end)
 	put_le(end, crc32_z(0, header, (size_t)(end - header)), 4);
 }
 
+/* Appends a frame that zstd skips, if need be. Returns the new size. */
+static size_t pad(uint8_t *stored, size_t size, size_t plain_size)
+{
+	size_t least = (plain_size + MS_MAX_EXPANSION - 1) / MS_MAX_EXPANSION;
+	if (size >= least)
+		return size;
+	uint8_t *at = put_le(stored + size, ZSTD_MAGIC_SKIPPABLE_START, 4);
+	at = memset(put_le(at, least - size, 4), 0, least - size);
+	return (size_t)(at - stored) + least - size;
+}
+
 struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags)
 {
 	size_t plain_size = writer->plain.data.count, bound = ZSTD_compressBound(plain_size);
@@ -191,6 +202,7 @@ struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsig
 					plain_size, COMPRESSION_LEVEL);
 	if (ZSTD_isError(size))
 		return ms_error_new(MS_ERR_OS, "cannot compress: %s", ZSTD_getErrorName(size));
+	size = pad(stored, size, plain_size);
 	uint8_t *at = mempcpy(header, MS_CHUNK_MAGIC, 4);
 	at = put_le(at, flags, 4);
 	at = put_le(at, (uint64_t)writer->start_ns, 8);

@@ -167,6 +167,27 @@ static void the_chunks_from_a_restart_are_a_trace(void **state)
 			  "continues an earlier one");
 }
 
+static struct ms_error *read_without(size_t first, size_t end, struct ms_trace *trace)
+{
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	write_chunks(&file);
+	size_t to = file.chunk_ends[first - 1], from = file.chunk_ends[end - 1];
+	memmove(file.bytes.items + to, file.bytes.items + from, file.bytes.count - from);
+	return read_bytes(file.bytes.items, file.bytes.count - (from - to), trace);
+}
+
+static void a_missing_chunk_is_never_silent(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace restarted;
+	assert_ok(read_without(RESTART_AT - 1, RESTART_AT, &restarted));
+	assert_false(restarted.complete);
+	assert_int_equal(restarted.warnings.count, 1);
+	MS_CLEANUP(ms_trace_free) struct ms_trace misnumbered;
+	assert_fails_with(read_without(RESTART_AT, RESTART_AT + 1, &misnumbered),
+			  "continues an earlier one");
+}
+
 static void any_values_survive_in_any_number_of_rows(void **state)
 {
 	(void)state;
@@ -229,6 +250,63 @@ static void a_row_that_refers_to_nothing_is_refused(void **state)
 			  "the chunk at byte 28: lock 9 is not defined");
 }
 
+static void numbers_out_of_range_are_refused(void **state)
+{
+	(void)state;
+	static const struct {
+		enum ms_native_table table;
+		int64_t row[9];
+		const char *message;
+	} cases[] = {
+		{ MS_TABLE_FRAMES, { 0, 0, 0, -1 }, "line -1" },
+		{ MS_TABLE_PASSES, { 0, 1, THREAD, 0, 0, -1 }, "depth -1" },
+		{ MS_TABLE_STALLS, { -1, 1, THREAD }, "time -1" },
+		{ MS_TABLE_STALLS, { 1, -1, THREAD }, "length -1" },
+		{ MS_TABLE_STALLS, { 1, INT64_MAX, THREAD }, "length 9223372036854775807" },
+		{ MS_TABLE_STALLS, { 1, CHUNK_NS, THREAD }, "time 1001" },
+		{ MS_TABLE_COUNTS, { LOCK, -1 }, "acquisitions -1" },
+	};
+	for (size_t i = 0; i < MS_COUNT_OF(cases); i++) {
+		MS_CLEANUP(free_file) struct file file = { 0 };
+		begin_segment(&file.writer);
+		assert_ok(ms_writer_encode(&file.writer, 0, false));
+		append_chunk(&file);
+		assert_ok(ms_writer_add(&file.writer, cases[i].table, cases[i].row));
+		assert_ok(ms_writer_encode(&file.writer, CHUNK_NS, true));
+		append_chunk(&file);
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		assert_fails_with(read_bytes(file.bytes.items, file.bytes.count, &trace),
+				  cases[i].message);
+	}
+}
+
+/* Chunks that each hold one full section, of zeros that belong to no column. */
+static struct ms_error *read_zeros(uint8_t table, size_t chunks, struct ms_trace *trace)
+{
+	const uint8_t head[] = { table, 0x84, 0x80, 0x04, 0x80, 0x80, 0x04, 0 };
+	MS_CLEANUP(free_file) struct file file = { 0 };
+	assert_ok(ms_vec_resize(&file.writer.plain.data, sizeof head + MS_SECTION_MAX_ROWS));
+	memcpy(file.writer.plain.data.items, head, sizeof head);
+	assert_ok(ms_writer_frame(&file.writer, 0, MS_CHUNK_RESTART | MS_CHUNK_LAST));
+	while (chunks--)
+		append_chunk(&file);
+	return read_bytes(file.bytes.items, file.bytes.count, trace);
+}
+
+static void the_writer_stays_within_the_limit_on_expansion(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_ok(read_zeros(99, 1000, &trace));
+}
+
+static void missing_columns_count_as_expansion(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_fails_with(read_zeros(MS_TABLE_RUN, 40, &trace), "expands to more than 32 times");
+}
+
 static void a_newer_version_is_named(void **state)
 {
 	(void)state;
@@ -249,6 +327,10 @@ int main(void)
 		cmocka_unit_test(any_values_survive_in_any_number_of_rows),
 		cmocka_unit_test(unknown_tables_and_columns_are_skipped),
 		cmocka_unit_test(a_row_that_refers_to_nothing_is_refused),
+		cmocka_unit_test(a_missing_chunk_is_never_silent),
+		cmocka_unit_test(numbers_out_of_range_are_refused),
+		cmocka_unit_test(the_writer_stays_within_the_limit_on_expansion),
+		cmocka_unit_test(missing_columns_count_as_expansion),
 		cmocka_unit_test(a_newer_version_is_named),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,20 @@
 #include <zlib.h>
 #include <zstd.h>
 
+enum {
+	FREE_EXPANSION = 16 << 20
+};
+
+/* What a small file can make us hold is in proportion to its size. */
+static struct ms_error *count_expansion(struct ms_chunk_reading *reading, uint64_t size)
+{
+	reading->plain_total += size;
+	if (reading->plain_total <= FREE_EXPANSION + MS_MAX_EXPANSION * reading->stored_total)
+		return NULL;
+	return ms_error_new(MS_ERR_FORMAT, "it expands to more than %d times its size",
+			    MS_MAX_EXPANSION);
+}
+
 static bool has_crc(const struct ms_reader *bytes, uint64_t crc)
 {
 	return crc32_z(0, bytes->data, bytes->size) == crc;
@@ -85,6 +99,8 @@ static struct ms_error *read_section(struct ms_chunk_reading *reading, enum ms_n
 		return read_strings(reading, section, count);
 	MS_TRY(ms_reader_varint(section, "a count of columns", &columns));
 	size_t known = ms_table_columns(table);
+	if (columns < known)
+		MS_TRY(count_expansion(reading, count * (known - columns)));
 	reading->values.count = 0;
 	MS_TRY(ms_vec_resize(&reading->values, (count + 1) * known));
 	for (size_t column = 0; column < known && column < columns; column++)
@@ -95,6 +111,8 @@ static struct ms_error *read_section(struct ms_chunk_reading *reading, enum ms_n
 struct ms_error *ms_chunk_expand(struct ms_chunk_reading *reading,
 				 const struct ms_chunk_frame *chunk, struct ms_reader *plain)
 {
+	reading->stored_total += chunk->stored_size;
+	MS_TRY(count_expansion(reading, chunk->plain_size));
 	MS_TRY(ms_vec_reserve(&reading->plain, chunk->plain_size + 1));
 	size_t size = ZSTD_decompress(reading->plain.items, chunk->plain_size, chunk->stored.data,
 				      chunk->stored.size);

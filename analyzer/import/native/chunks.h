@@ -10,6 +10,7 @@ struct ms_chunk_reading {
 	struct ms_rows rows;
 	MS_VEC(uint8_t) plain;
 	MS_VEC(int64_t) values;
+	uint64_t stored_total, plain_total; /* the second has a byte for each missing number too */
 };
 
 struct ms_chunk_frame {

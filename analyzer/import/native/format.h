@@ -1,12 +1,15 @@
-/* format.h: the native trace file, for its reader and its writer. docs/trace-format.md describes
- * it. .chunks:   a header, then chunks, each checksummed and compressed, and appended as the
- * program runs. .restart:  strings, frames and stacks are numbered from the last chunk marked
- * RESTART, which also declares the living processes and threads again. So the header, and any run
- * of chunks from there, is a trace. .open:     each chunk ends with what was still open, as
- * PROVISIONAL rows; the next replaces them. .extends:  a reader skips tables and columns that it
- * does not know, and takes missing columns as 0. So add them at the end, and never reuse a number.
- * MS_NATIVE_VERSION changes only when an older reader would be misled. .model:    flags, kinds,
- * causes and `observed` have the values of model/trace.h.
+/* format.h: the native trace file, for its reader and its writer. See docs/trace-format.md.
+ *
+ * .chunks:  a header, then chunks, each checksummed and compressed, appended as the program runs.
+ * .restart: strings, frames and stacks are numbered from the last chunk marked RESTART, which also
+ *           declares the living processes and threads again. So the header, and any run of chunks
+ *           from there, is a trace.
+ * .open:    each chunk ends with what was still open, as PROVISIONAL rows; the next replaces them.
+ * .extends: a reader skips tables and columns that it does not know, and takes missing columns
+ *           as 0. So add them at the end, and never reuse a number. MS_NATIVE_VERSION changes only
+ *           when an older reader would be misled.
+ * .padded:  a reader refuses what expands too much, so the writer pads a chunk that would.
+ * .model:   flags, kinds, causes and `observed` have the model's values, which pinned.h lists.
  */
 #ifndef MS_IMPORT_NATIVE_FORMAT_H
 #define MS_IMPORT_NATIVE_FORMAT_H
@@ -28,6 +31,8 @@ enum {
 	MS_CRC_SIZE = 4,
 	MS_CHUNK_MAX_SIZE = 1 << 29,
 	MS_SECTION_MAX_ROWS = 1 << 16,
+	/* Timestamps are noisy, so real chunks shrink less than tenfold. */
+	MS_MAX_EXPANSION = 32,
 };
 
 enum ms_chunk_flag {

@@ -5,16 +5,9 @@
 #include "import/import.h"
 #include "import/native/chunks.h"
 
-/* Timestamps are noisy, so real chunks shrink about tenfold. */
-enum {
-	FREE_EXPANSION = 32 << 20,
-	MAX_EXPANSION = 200
-};
-
 struct reading {
 	struct ms_input *input;
 	struct ms_chunk_reading chunks;
-	uint64_t plain_total;
 	bool ended;
 };
 
@@ -54,18 +47,6 @@ static struct ms_error *read_file_header(struct ms_input *input, uint64_t *lost_
 	return NULL;
 }
 
-static struct ms_error *read_chunk(struct reading *reading, const struct ms_chunk_frame *chunk)
-{
-	reading->plain_total += chunk->plain_size;
-	if (reading->plain_total >
-	    FREE_EXPANSION + MAX_EXPANSION * (chunk->stored.origin + chunk->stored_size))
-		return ms_error_new(MS_ERR_FORMAT, "it expands to more than %d times its size",
-				    MAX_EXPANSION);
-	MS_TRY(ms_chunk_read(&reading->chunks, chunk));
-	reading->ended = chunk->flags & MS_CHUNK_LAST;
-	return NULL;
-}
-
 static struct ms_error *note_incomplete(struct ms_trace *trace, const char *why)
 {
 	trace->complete = false;
@@ -96,9 +77,10 @@ static struct ms_error *read_chunks(struct reading *reading)
 			return noted;
 		}
 		MS_TRY(err);
-		err = read_chunk(reading, &chunk);
+		err = ms_chunk_read(&reading->chunks, &chunk);
 		if (err)
 			return ms_error_wrap(err, "the chunk at byte %" PRIu64, view.origin);
+		reading->ended = chunk.flags & MS_CHUNK_LAST;
 	}
 }
 

@@ -3,18 +3,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "import/native/pinned.h"
+
 enum {
 	SPAN_FLAGS = MS_SPAN_OPEN | MS_SPAN_SHARED | MS_SPAN_TIMED_OUT | MS_SPAN_TRY
 };
 
-static struct ms_error *out_of_range(const char *what, int64_t value)
-{
-	return ms_error_new(MS_ERR_FORMAT, "%s %" PRId64 " is out of range", what, value);
-}
-
 static struct ms_error *check_range(const char *what, int64_t value, int64_t least, int64_t most)
 {
-	return value < least || value > most ? out_of_range(what, value) : NULL;
+	if (value >= least && value <= most)
+		return NULL;
+	return ms_error_new(MS_ERR_FORMAT, "%s %" PRId64 " is out of range", what, value);
 }
 
 static struct ms_error *check_amount(const char *what, int64_t value)
@@ -29,11 +28,16 @@ static struct ms_error *add_amount(const char *what, int64_t *total, int64_t val
 	return check_amount(what, *total);
 }
 
+static struct ms_error *undefined(const char *what, int64_t id)
+{
+	return ms_error_new(MS_ERR_FORMAT, "%s %" PRId64 " is not defined", what, id);
+}
+
 static struct ms_error *translate(const struct ms_id_table *table, const char *what, int64_t id,
 				  uint32_t *out)
 {
 	if (id < 0 || (uint64_t)id >= table->ids.count)
-		return ms_error_new(MS_ERR_FORMAT, "%s %" PRId64 " is not defined", what, id);
+		return undefined(what, id);
 	*out = table->ids.items[id];
 	return NULL;
 }
@@ -58,9 +62,7 @@ static struct ms_error *index_of(const struct ms_map *map, const char *what, int
 				 uint32_t *out)
 {
 	*out = index_or_none(map, id);
-	return *out != MS_NONE
-		       ? NULL
-		       : ms_error_new(MS_ERR_FORMAT, "%s %" PRId64 " is not defined", what, id);
+	return *out == MS_NONE ? undefined(what, id) : NULL;
 }
 
 /* In a run of chunks from the middle of a recording, things may have begun before the first. */
@@ -80,6 +82,7 @@ static struct ms_error *add_frame(struct ms_rows *rows, const void *values)
 {
 	const struct ms_frame_row *row = values;
 	struct ms_frame frame = { .line = (uint32_t)row->line, .flags = (uint32_t)row->flags };
+	MS_TRY(check_range("line", row->line, 0, UINT32_MAX));
 	MS_TRY(string_of(rows, row->function, &frame.function));
 	MS_TRY(string_of(rows, row->file, &frame.file));
 	MS_TRY(string_of(rows, row->module, &frame.module));
@@ -109,7 +112,8 @@ static struct ms_error *add_run(struct ms_rows *rows, const void *values)
 	run->exit_status = row->exit_status;
 	run->timed_out = row->timed_out;
 	run->cpu_count = row->cpu_count;
-	run->wall_start_ns = row->wall_start_ns + rows->origin_ns;
+	if (row->wall_start_ns != MS_UNKNOWN)
+		run->wall_start_ns = row->wall_start_ns + rows->origin_ns;
 	if (row->load_milli > run->load_milli)
 		run->load_milli = row->load_milli;
 	MS_TRY(add_amount("CPU time", &run->cpu_ns, row->cpu_ns));
@@ -124,7 +128,9 @@ static struct ms_error *add_note(struct ms_rows *rows, const void *values)
 	uint32_t id = 0;
 	MS_TRY(string_of(rows, row->text, &id));
 	const char *text = ms_trace_string(rows->trace, id);
-	MS_TRY(ms_trace_warn(rows->trace, "%s", text));
+	/* A repeat must not cost the length of its text. */
+	if (!ms_map_find(&rows->notes, id))
+		MS_TRY(ms_map_put(&rows->notes, id, 1) ?: ms_trace_warn(rows->trace, "%s", text));
 	return ms_trace_explain_gap(rows->trace, (unsigned)row->explains & MS_SEES_ALL, "%s", text);
 }
 
@@ -294,6 +300,7 @@ static struct ms_error *add_pass(struct ms_rows *rows, const void *values)
 				.thread = span.thread,
 				.flags = (uint32_t)row->span.flags & SPAN_FLAGS,
 				.depth = (uint32_t)row->depth };
+	MS_TRY(check_range("depth", row->depth, 0, INT32_MAX));
 	MS_TRY(string_of(rows, row->name, &pass.name));
 	return ms_vec_push(&span.home->passes, pass);
 }
@@ -376,14 +383,18 @@ struct ms_error *ms_rows_add_string(struct ms_rows *rows, const struct ms_reader
 struct ms_error *ms_rows_begin_chunk(struct ms_rows *rows, unsigned flags, int64_t start_ns,
 				     int64_t end_ns)
 {
-	if (!rows->started && !(flags & MS_CHUNK_RESTART))
+	bool after_gap = rows->started && start_ns > rows->end_ns;
+	if ((!rows->started || after_gap) && !(flags & MS_CHUNK_RESTART))
 		return ms_error_new(MS_ERR_FORMAT, "it continues an earlier one, which is missing");
 	MS_TRY(check_range("start time", start_ns, rows->end_ns, MS_TIME_MAX));
 	MS_TRY(check_range("end time", end_ns, start_ns, MS_TIME_MAX));
 	if (!rows->started)
 		rows->origin_ns = start_ns;
-	else if (start_ns > rows->end_ns)
+	if (after_gap) {
 		rows->trace->complete = false;
+		MS_TRY(ms_trace_warn(rows->trace, "The trace lacks some stretches of time, which "
+						  "count as free of stalls and waits."));
+	}
 	rows->started = true;
 	rows->end_ns = end_ns;
 	ms_trace_cover(rows->trace, start_ns);
@@ -475,5 +486,6 @@ void ms_rows_free(struct ms_rows *rows)
 	ms_map_free(&rows->threads);
 	ms_map_free(&rows->locks);
 	ms_map_free(&rows->owner_seen);
+	ms_map_free(&rows->notes);
 	ms_trace_free(&rows->open);
 }

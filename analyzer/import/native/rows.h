@@ -21,6 +21,7 @@ struct ms_rows {
 	struct ms_map processes, threads, locks;    /* the model's index for each id */
 	struct ms_trace open;			    /* holds only the provisional records */
 	struct ms_map owner_seen;		    /* when, by the thread of an open wait */
+	struct ms_map notes;			    /* the strings of those given so far */
 	uint32_t first_held;
 };
 
