@@ -65,7 +65,7 @@ do for [b = 1:bars] {
 		if (Bar[p] == b) {
 			before = before + Part[p]
 			end = either(pad + before * scale, floor(before * scale + 0.5))
-			end = before == Part[p] ? max(end, pad + 1) : end
+			end = max(end, pad + 1)
 			mark = pens[shade_pen(Shade[p]):shade_pen(Shade[p])]
 			if (is_text) { set label repeat(mark, end - x) at screen X(x), Y(y) }
 			if (!is_text) {

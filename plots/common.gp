@@ -72,6 +72,10 @@ time_step(ns) = ns > 1.8e12 ? 3.6e12 * round_up(ns / 3.6e12) : \
 cause_index(name) = sum [c = 1:|Cause|] (Cause[c] eq name ? c : 0)
 curve_colour(input, cause) = number("inputs") > 1 ? Input_colour[input] : \
 	Cause_colour[cause_index(cause)]
+curve_pen(input, cause) = number("inputs") > 1 ? pen(input) : Cause_pen[cause_index(cause)]
+
+# A darker shade of a curve's colour, for its words.
+legible(colour) = colour - ((colour >> 2) & 0x3f3f3f)
 
 # A legend's entry is a square (dash 0), a strip (-1) or a line (a dashtype). frame.gp draws them.
 array Legend[32]

@@ -22,7 +22,13 @@ if (show_bmu) { added = legend("BMU", sample, 2, 1) }
 if (show_p1) { added = legend("worst 1%", sample, 4, 1) }
 if (show_p10) { added = legend("worst 10%", sample, 3, 1) }
 
-panel_height = either(panels > 1 ? 320 : 420, panels > 1 ? 15 : 25)
+# The longest pauses are named above the curves, each on a row of its own. Text has room for one.
+is_marked(n, p) = Panel[n] == p && Mark[n] ne "" && Mark_x[n] >= shortest
+marks_in(p) = sum [m = 1:curves] is_marked(m, p)
+mark_row = either(note_size + 4, 0)
+most_marks = 0
+do for [p = 1:panels] { most_marks = max(most_marks, marks_in(p)) }
+panel_height = either(panels > 1 ? 320 : 420, panels > 1 ? 15 : 25) + most_marks * mark_row
 body_height = panels * panel_height + either(14, 0)
 load "frame.gp"
 
@@ -53,28 +59,36 @@ panel_left = pad + either(44, 6)
 panel_right = width - either(pad + 12, 4)
 do for [p = 1:panels] {
 	eval next_panel
+	heading_y = panel_top - either(20, 1)
+	panel_top = panel_top + marks_in(p) * mark_row
+	eval margins
 	heading = "utilization"
 	marks = 0
 	do for [n = 1:curves] {
 		if (Panel[n] == p && names_causes) { heading = "utilization, counting ".Causes[n] }
-		if (Panel[n] == p && Mark[n] ne "" && Mark_x[n] >= shortest && !(is_text && marks)) {
-			# Left of the longest pause the curves are at zero, so there is room for words.
-			level = 0.5 - 0.062 * (marks - crowd / 2.0) * 340 / (panel_bottom - panel_top)
-			level = either(level, 0.5)
-			set arrow from Mark_x[n], 0 to Mark_x[n], level + either(0.02, 0) nohead \
-				linetype -1 linecolor rgb Colour[n] linewidth 0.8
-			room = across(Mark_x[n]) * (panel_right - panel_left)
-			side = room > span(Mark[n], note_size) + either(8, 2) ? "right offset -1" : "offset 1"
-			eval "set label Mark[n] at Mark_x[n], level ".side.", 0 front font face(note_size) ". \
-				"textcolor rgb (overlaid ? Colour[n] : ink)"
+		if (is_marked(n, p) && !(is_text && marks)) {
 			marks = marks + 1
+			x = panel_left + across(Mark_x[n]) * (panel_right - panel_left)
+			y = either(panel_top - marks * mark_row + 4, (panel_top + panel_bottom) / 2)
+			set arrow from Mark_x[n], 0 to Mark_x[n], either(1, 0.5) nohead \
+				linetype -1 linecolor rgb Colour[n] linewidth 0.8
+			if (!is_text) {
+				foot = marks == 1 ? panel_top : y + 6
+				set arrow from screen X(x), Y(y - 6) to screen X(x), Y(foot) \
+					nohead linetype -1 linecolor rgb Colour[n] linewidth 0.8
+			}
+			leftward = x - panel_left > span(Mark[n], note_size) + either(8, 2)
+			x = x + (leftward ? -1 : 1) * either(6, 1)
+			eval "set label Mark[n] at screen X(x), Y(y) ".(leftward ? "right" : "left"). \
+				" front font face(note_size) ". \
+				"textcolor rgb (marks_in(p) > 1 ? legible(Colour[n]) : ink)"
 		}
 	}
 	if (count("window_ns") && number("window_ns") <= longest) {
 		set arrow from number("window_ns"), 0 to number("window_ns"), 1 nohead \
 			linetype -1 linecolor rgb quiet_ink linewidth 0.8
 	}
-	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
+	set label heading at screen X(pad), Y(heading_y) textcolor rgb ink
 	set label "window size" at screen X((panel_left + panel_right) / 2), \
 		Y(panel_bottom + either(42, 2)) center textcolor rgb ink
 
@@ -89,7 +103,7 @@ do for [p = 1:panels] {
 			using "window_ns":(show_bmu ? shown(n, "bmu") : NaN) \
 			with lines linecolor rgb Colour[n] linewidth thin dashtype 2, \
 		for [n = curves:1:-1] table("curves") using "window_ns":(shown(n, "mmu")) \
-			with lines linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width
+			with lines linetype Pen[n] linecolor rgb Colour[n] linewidth curve_width
 	eval forget
 }
 unset multiplot

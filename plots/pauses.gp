@@ -19,12 +19,18 @@ shortest = max(STATS_min, max(least_median / 100, 1))
 # On a linear axis, a curve far below the longest pause would lie flat on zero.
 is_log = longest > 50 * max(least_median, 1)
 
+# Curves often cross, so a legend that has an entry for each says what each marks.
+in_legend = panels == 1 && curves > 1
+if (in_legend) { do for [n = 1:curves] { Legend[n] = Label[n].": ".Mark[n] } }
+
 panel_height = either(panels > 1 ? 280 : 400, panels > 1 ? 15 : 24)
 body_height = panels * panel_height + either(14, 0)
 load "frame.gp"
 
 eval axes
-reach = 2 * most
+# A few pauses still reach past the 90th percentile.
+end_of(pauses) = max(2 * pauses, 12)
+reach = end_of(most)
 set logscale x
 set xrange [1:reach]
 set xtics ("0" 1, "50%%" 2)
@@ -55,28 +61,28 @@ do for [p = 1:panels] {
 	array Taken[curves]
 	do for [n = 1:curves] {
 		Taken[n] = -1000
-		if (Panel[n] == p) {
+		if (Panel[n] == p && !in_legend) {
 			heading = names_causes ? "length of ".Causes[n] : heading
 			# Words stand above the end of their curve, unless others are there.
 			y = panel_bottom - up(Mark_y[n]) * (panel_bottom - panel_top) - either(13, 1)
 			while ((sum [m = 1:n] (abs(Taken[m] - y) < either(15, 1))) > 0) { y = y - 1 }
 			Taken[n] = y
-			x = panel_left + log(2 * Mark_x[n]) / log(reach) * (panel_right - panel_left)
+			x = panel_left + log(end_of(Mark_x[n])) / log(reach) * (panel_right - panel_left)
 			x = max(x, panel_left + span(Mark[n], note_size))
 			set label Mark[n] at screen X(x), Y(y) right front font face(note_size) \
-				textcolor rgb (curves > 1 ? Colour[n] : ink)
+				textcolor rgb (curves > 1 ? legible(Colour[n]) : ink)
 		}
 	}
 	set label heading at screen X(pad), Y(panel_top - either(20, 1)) textcolor rgb ink
 	set label "percentile" at screen X((panel_left + panel_right) / 2), \
 		Y(panel_bottom + either(42, 2)) center textcolor rgb ink
 	# The longest pause holds from its own percentile on.
-	tail(n) = Panel[n] == p ? Mark_x[n] * (1 + column(0)) : NaN
+	tail(n) = Panel[n] != p ? NaN : column(0) > 0 ? end_of(Mark_x[n]) : Mark_x[n]
 	plot for [n = curves:1:-1] table("lengths") \
 		using (100 / (100 - shown(n, "percent_shorter"))):(y_of(column("length_ns"))) \
-		with steps linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width, \
+		with steps linetype Pen[n] linecolor rgb Colour[n] linewidth curve_width, \
 		for [n = curves:1:-1] "+" every ::0::1 using (tail(n)):(y_of(Mark_y[n])) \
-		with lines linetype curve_pen(n) linecolor rgb Colour[n] linewidth curve_width
+		with lines linetype Pen[n] linecolor rgb Colour[n] linewidth curve_width
 	eval forget
 }
 unset multiplot

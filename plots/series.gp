@@ -6,6 +6,7 @@ curves = STATS_records
 array Input[curves]
 array Panel[curves]
 array Colour[curves]
+array Pen[curves]
 array Causes[curves]
 array Label[curves]
 array From[curves]
@@ -14,9 +15,9 @@ array Mark_y[curves]
 array Mark[curves]
 stats table("series") using (n = int(column("series")), Input[n] = int(column("input")), \
 	Panel[n] = int(column("panel")), Colour[n] = curve_colour(Input[n], strcol("cause")), \
+	Pen[n] = curve_pen(Input[n], strcol("cause")), \
 	Causes[n] = strcol("causes"), Label[n] = strcol("label"), From[n] = column("from_ns"), \
-	Mark_x[n] = column("mark_x"), \
-	Mark_y[n] = column("mark_y"), Mark[n] = strcol("mark"), 0) nooutput
+	Mark_x[n] = column("mark_x"), Mark_y[n] = column("mark_y"), Mark[n] = strcol("mark"), 0) nooutput
 
 overlaid = number("inputs") > 1
 # One input has one panel. Several have one for each set of causes, numbered as they appear.
@@ -32,11 +33,10 @@ next_panel = "panel_top = top + (p - 1) * panel_height + either(30, 1); ". \
 
 # A panel that the legend does not explain names its causes.
 names_causes = overlaid || curves == 1
-curve_pen(n) = pen(overlaid ? Input[n] : n)
 of(n, name) = column("series") == n ? column(name) : NaN
 shown(n, name) = Panel[n] == p ? of(n, name) : NaN
 do for [n = 1:curves] {
 	if (overlaid ? n == 1 || Input[n] != Input[n - 1] : curves > 1) {
-		added = legend(Label[n], Colour[n], 1, curve_pen(n))
+		added = legend(Label[n], Colour[n], 1, Pen[n])
 	}
 }

@@ -1,9 +1,11 @@
 #include "output/labels.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "analysis/curve.h"
+#include "output/file.h"
 #include "output/windows.h"
 
 #define NAME_COLUMNS 64
@@ -64,18 +66,18 @@ const char *ms_unknown_utilization_text(const struct ms_trace *trace, unsigned c
 
 const char *ms_input_label(const char *path)
 {
-	if (strcmp(path, "-") == 0)
+	if (ms_is_dash(path))
 		return "standard input";
 	return *basename(path) ? basename(path) : path;
 }
 
-/* Whether a name such as "P3" or "goroutine 7" already says the number. */
+/* Whether a name such as "goroutine 7" already says the number, as "G1" does not say 1. */
 static bool ends_with_number(const char *name, const char *number)
 {
-	size_t digits = strlen(name);
-	while (digits && strchr("0123456789", name[digits - 1]))
-		digits--;
-	return strcmp(name + digits, number) == 0;
+	size_t start = strlen(name);
+	while (start && isalnum((unsigned char)name[start - 1]))
+		start--;
+	return strcmp(name + start, number) == 0;
 }
 
 static struct ms_short_text numbered(const char *name, const char *noun, int64_t id)
@@ -94,7 +96,8 @@ struct ms_short_text ms_lane_label(const struct ms_trace *trace, uint32_t proces
 {
 	if (thread != MS_NONE) {
 		const struct ms_thread *owner = &trace->threads.items[thread];
-		return numbered(ms_trace_string(trace, owner->name), "thread", owner->id);
+		return numbered(ms_trace_string(trace, owner->name), "thread",
+				owner->flags & MS_THREAD_SELF_NAMED ? MS_UNKNOWN : owner->id);
 	}
 	if (trace->processes.count == 1)
 		return (struct ms_short_text){ "whole process" };

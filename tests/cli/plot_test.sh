@@ -48,6 +48,23 @@ test_short_pauses_are_marked_beside_long_safepoints() {
 	expect_text plot.svg.txt "longest pause 20 µs"
 }
 
+test_lanes_are_numbered_unless_their_names_say_it() {
+	draw "$DATA/logs/derived-restart.log.zst" --kind timeline
+	expect_text plot.svg.txt "G1 (1)"
+	draw "$DATA/go/go123.trace.zst" --kind timeline
+	grep -x P1 plot.svg.txt
+	grep -x 'goroutine [0-9]*' plot.svg.txt
+}
+
+test_a_cause_has_one_character_in_text() {
+	need gnuplot
+	write_stalls
+	expect_status 0 mutscope plot stalls.csv
+	expect_text stdout "# GC alone   * GC and locks"
+	expect_status 0 mutscope plot stalls.csv --kind timeline
+	expect_text stdout "# GC pause   * lock wait"
+}
+
 test_formats() {
 	need gnuplot
 	write_stalls
