@@ -10,9 +10,12 @@ contention:
     WORKLOAD: ./optimizer --threads 4 testdata/large.graph
   script:
     - apt-get update && apt-get install -y --no-install-recommends ca-certificates git
-    - third_party/mutscope/bootstrap build
     - git fetch origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-    - git worktree add --detach /tmp/base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    # A copy has the submodules, and leaves no mark in a checkout that the runner may use again.
+    - cp -a . /tmp/base
+    - git -C /tmp/base checkout --detach "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - git -C /tmp/base submodule update --init
+    - third_party/mutscope/bootstrap build
     - for side in /tmp/base .; do (cd "$side" && sh -c "$BUILD"); done
     - >
       third_party/mutscope/build/mutscope check --budget ci/pull-request.budget
