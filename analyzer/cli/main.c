@@ -1,6 +1,8 @@
 /* main.c: runs one command, and turns its outcome into a message and an exit status. */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/help.h"
 #include "cli/spare.h"
@@ -22,11 +24,21 @@ static void survive(int number)
 		sigaction(number, &action, NULL);
 }
 
+/* A file that got the number of a closed standard stream would get what is printed there. What
+ * holds the place can be neither read nor written, and is gone in the programs that we start. */
+static void hold_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
 static struct ms_error *run(struct ms_invocation *invocation, char *const *words)
 {
 	if (!*words)
 		return ms_error_new(MS_ERR_USAGE, "no command given; `mutscope --help` lists them");
 	if (strcmp(*words, "--version") == 0 || strcmp(*words, "-V") == 0) {
+		survive(SIGPIPE);
 		puts(PACKAGE_STRING);
 		return NULL;
 	}
@@ -34,14 +46,14 @@ static struct ms_error *run(struct ms_invocation *invocation, char *const *words
 	const struct ms_command *command;
 	MS_TRY(ms_command_find(wants_help ? "help" : *words, &command));
 	MS_TRY(ms_invocation_parse(invocation, command, words + 1));
+	/* A command that only wraps a program looks after its own signals. */
+	if (command->takes != MS_TAKES_COMMAND || invocation->help) {
+		survive(SIGPIPE);
+		survive(SIGXFSZ);
+	}
 	if (invocation->help) {
 		ms_help_print_command(stdout, command);
 		return NULL;
-	}
-	/* A command that only wraps a program looks after its own signals. */
-	if (command->takes != MS_TAKES_COMMAND) {
-		survive(SIGPIPE);
-		survive(SIGXFSZ);
 	}
 	return ms_spare_files(invocation) ?: command->run(invocation);
 }
@@ -57,6 +69,7 @@ int main(int argc, char **argv)
 {
 	/* One write a line, so that lines stay whole among those of other processes. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
+	hold_closed_streams();
 	MS_CLEANUP(ms_invocation_free) struct ms_invocation invocation = { 0 };
 	struct ms_error *err = run(&invocation, argv + (argc > 0));
 	if (!err) {

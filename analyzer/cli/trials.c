@@ -17,10 +17,15 @@ static void close_descriptor(const int *fd)
 		close(*fd);
 }
 
-static struct ms_error *open_nameless(char path[PATH_MAX], int *fd)
+static const char *temporary_folder(void)
 {
 	const char *folder = getenv("TMPDIR");
-	folder = folder && *folder ? folder : P_tmpdir;
+	return folder && *folder ? folder : P_tmpdir;
+}
+
+static struct ms_error *open_nameless(char path[PATH_MAX], int *fd)
+{
+	const char *folder = temporary_folder();
 	snprintf(path, PATH_MAX, "%s/mutscope-XXXXXX", folder);
 	*fd = mkostemp(path, O_CLOEXEC);
 	if (*fd < 0)
@@ -50,7 +55,8 @@ static struct ms_error *warn_of_leftovers(const char *folder, struct ms_run_set 
 	return NULL;
 }
 
-static struct ms_error *record(const struct ms_record_options *options, int *status)
+static struct ms_error *record(const struct ms_record_options *options, const char *folder,
+			       int *status)
 {
 	struct ms_record_result result;
 	struct ms_error *err = ms_record(options, &result);
@@ -59,6 +65,8 @@ static struct ms_error *record(const struct ms_record_options *options, int *sta
 		*status = MS_RECORD_SIGNALLED + result.interrupted_by;
 		return ms_error_new(MS_ERR_OS, "interrupted");
 	}
+	if (err && result.status == MS_RECORD_FAILED)
+		return ms_error_wrap(err, "recording into %s", folder);
 	if (err || !result.status || result.timed_out)
 		return err;
 	return ms_error_new(MS_ERR_OS, "the command failed with status %d", result.status);
@@ -78,7 +86,8 @@ static struct ms_error *add_run(const struct ms_trials *trials, struct ms_run_se
 		MS_TRY(open_nameless(path, &fd));
 	ms_progress_note("recording %s of %" PRId64, label, trials->runs);
 	options.output = path;
-	struct ms_error *err = record(&options, status) ?: ms_run_set_add(runs, side, path, label);
+	struct ms_error *err = record(&options, trials->folder ?: temporary_folder(), status)
+				       ?: ms_run_set_add(runs, side, path, label);
 	if (err)
 		return ms_error_wrap(err, "%s", label);
 	if (side == MS_CANDIDATE) {

@@ -98,8 +98,20 @@ test_a_closed_pipe_is_quiet() {
 	mkfifo pipe
 	# shellcheck disable=SC2094
 	exec 3<>pipe 4>pipe 3<&-
-	mutscope --help >&4 2>stderr
+	{
+		mutscope --help
+		mutscope --version
+		mutscope record --help
+	} >&4 2>stderr
 	expect_equal "$(cat stderr)" ""
+}
+
+test_an_output_never_gets_what_is_meant_for_a_closed_stream() {
+	mutscope export "$DATA/jfr/jdk17-no-settings.jfr.zst" --format folded -o out 2>&-
+	expect_no_text out warning
+	printf 'start_ms,duration_ms\n12.5,3.25\n' >in.csv
+	mutscope check --rule 'pause.max <= 1s' in.csv --junit out >&- 2>stderr || expect_text stderr "standard output"
+	expect_no_text out Verdict
 }
 
 run_tests "$@"
