@@ -100,12 +100,6 @@ struct ms_error *ms_symbols_add_cut(struct ms_symbols *symbols, uint32_t *id)
 	return ms_symbols_add_stack(symbols, frame, 0, id);
 }
 
-struct ms_error *ms_symbols_copy_stack(struct ms_symbols *to, const struct ms_symbols *from,
-				       uint32_t stack, uint32_t *id)
-{
-	return ms_symbols_graft_stack(to, 0, from, stack, id);
-}
-
 struct ms_error *ms_symbols_graft_stack(struct ms_symbols *to, uint32_t caller,
 					const struct ms_symbols *from, uint32_t stack, uint32_t *id)
 {

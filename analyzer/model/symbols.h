@@ -49,10 +49,7 @@ struct ms_error *ms_symbols_add_stack(struct ms_symbols *symbols, uint32_t frame
 				      uint32_t *id);
 /* Adds the frame that marks a stack as cut, as a root to build on. */
 struct ms_error *ms_symbols_add_cut(struct ms_symbols *symbols, uint32_t *id);
-/* Adds a stack of another table, so that stacks of two traces can be compared by id. */
-struct ms_error *ms_symbols_copy_stack(struct ms_symbols *to, const struct ms_symbols *from,
-				       uint32_t stack, uint32_t *id);
-/* The same, on top of the stack `caller` of this table. */
+/* Adds a stack of another table, on top of the stack `caller` of this one, which may be 0. */
 struct ms_error *ms_symbols_graft_stack(struct ms_symbols *to, uint32_t caller,
 					const struct ms_symbols *from, uint32_t stack,
 					uint32_t *id);

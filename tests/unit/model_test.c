@@ -130,7 +130,7 @@ static void equal_stacks_have_one_id_even_across_tables(void **state)
 	uint32_t site = call(&ours, 0, "main", 0), copy;
 	uint32_t stack = call(&ours, site, "unlock", MS_FRAME_WRAPPER);
 	uint32_t other = call(&theirs, call(&theirs, 0, "main", 0), "unlock", MS_FRAME_WRAPPER);
-	assert_ok(ms_symbols_copy_stack(&ours, &theirs, other, &copy));
+	assert_ok(ms_symbols_graft_stack(&ours, 0, &theirs, other, &copy));
 	assert_int_equal(copy, stack);
 	assert_int_equal(ms_stack_site(&ours, stack), site);
 }
