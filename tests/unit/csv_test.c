@@ -69,11 +69,83 @@ static void only_mentioned_causes_are_observed(void **state)
 		strstr(ms_trace_gap(&trace, MS_CAUSE_BIT(MS_CAUSE_STW)), "a row of length 0"));
 }
 
+/* Rows of mostly sound cells, each between `quote`s. */
+static char *random_csv(uint64_t seed, const char *quote)
+{
+	static const char *const headers[][2] = {
+		{ "start_ms,duration_us,cause,thread", "ssct" },
+		{ "label,start_s,end_s", "tse" },
+		{ "end_ns,x,start_ns,duration_ns,process", "ets0t" },
+	};
+	static const char *const odd[] = { "",
+					   " 7",
+					   "-1",
+					   "1e2",
+					   "2.",
+					   ".5",
+					   "x!",
+					   "0.0000000005",
+					   "1234567890123456789",
+					   "0.30000000000000000004",
+					   "99999999999999999999" };
+	const char *const *header = headers[random_below(&seed, MS_COUNT_OF(headers))];
+	const char *line_end = (const char *[]){ "\n", "\r\n", "\r" }[random_below(&seed, 3)];
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	assert_non_null(out);
+	fprintf(out, "%s%s", header[0], line_end);
+	for (int row = 0; row < 12; row++) {
+		int64_t time = random_below(&seed, 100000);
+		for (const char *kind = header[1]; *kind; kind++) {
+			fputs(quote, out);
+			if (!random_below(&seed, 50))
+				fputs(odd[random_below(&seed, MS_COUNT_OF(odd))], out);
+			else if (*kind == 's' || *kind == 'e')
+				fprintf(out, "%g", (double)(time + (*kind == 'e')) / 4);
+			else if (*kind == 'c')
+				fputs(ms_cause_name(time % MS_CAUSE_COUNT), out);
+			else
+				fputs(*kind == 't' && time % 2 ? "a b " : "0", out);
+			fprintf(out, "%s%s", quote, kind[1] ? "," : line_end);
+		}
+	}
+	assert_int_equal(fclose(out), 0);
+	return text;
+}
+
+static char *outcome_of(char *text)
+{
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
+	struct ms_error *err = import_bytes(text, strlen(text), &trace);
+	MS_AUTO_FREE char *stalls = err ? strdup(err->message) : describe_stalls(&trace);
+	char *outcome;
+	assert_true(asprintf(&outcome, "%s, to %lld ns", stalls,
+			     err ? 0 : (long long)trace.resolution_ns) > 0);
+	ms_error_free(err);
+	free(text);
+	return outcome;
+}
+
+/* Quotes send every row the general way. */
+static void plain_rows_read_as_quoted_ones(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 2000; round++) {
+		uint64_t file = (uint64_t)random_below(&seed, INT64_MAX);
+		MS_AUTO_FREE char *plain = outcome_of(random_csv(file, ""));
+		MS_AUTO_FREE char *quoted = outcome_of(random_csv(file, "\""));
+		assert_string_equal(plain, quoted);
+	}
+}
+
 int main(void)
 {
-	struct CMUnitTest tests[1 + MS_COUNT_OF(cases)] = {
+	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
 		cmocka_unit_test(only_mentioned_causes_are_observed),
+		cmocka_unit_test(plain_rows_read_as_quoted_ones),
 	};
-	list_text_cases(cases, MS_COUNT_OF(cases), tests + 1);
+	list_text_cases(cases, MS_COUNT_OF(cases), tests + 2);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

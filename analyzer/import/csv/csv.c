@@ -1,19 +1,14 @@
 /* csv.c: stalls as CSV, the way in for any runtime.
  * .mentioned: a cause counts as observed only if some row has it.
- * .two-ways:  a row of plain numbers and bare words is read in one pass; any other row, and so
- *             every fault, takes the general way. Both fill the same `struct row`.
+ * .two-ways:  plain rows are read by plain.h; any other row, and so every fault in a time, takes
+ *             the general way.
  */
 #include <inttypes.h>
 #include <strings.h>
 
 #include "base/duration.h"
-#include "import/csv/header.h"
+#include "import/csv/plain.h"
 #include "import/log/log.h"
-
-struct row {
-	struct ms_decimal times[MS_CSV_TIMES];
-	struct ms_text cells[MS_CSV_OTHER]; /* empty where the row has none */
-};
 
 struct csv {
 	struct ms_lines *lines;
@@ -29,6 +24,14 @@ struct csv {
 	struct ms_map processes; /* name -> index */
 	struct ms_map threads;	 /* process and name -> index */
 };
+
+static struct ms_csv_fields empty_row(void)
+{
+	struct ms_csv_fields row = { 0 };
+	for (size_t i = 0; i < MS_COUNT_OF(row.cells); i++)
+		row.cells[i] = ms_text_of("");
+	return row;
+}
 
 static inline bool find_cause(struct ms_text cell, enum ms_cause *out)
 {
@@ -82,8 +85,8 @@ static struct ms_error *find_thread(struct csv *csv, uint32_t process, struct ms
 	return ms_map_put(&csv->threads, ms_pair_key(process, name), *index);
 }
 
-static inline struct ms_error *time_of(const struct csv *csv, const struct row *row,
-				       enum ms_csv_field field, int64_t *out_ns)
+static struct ms_error *time_of(const struct csv *csv, const struct ms_csv_fields *row,
+				enum ms_csv_field field, int64_t *out_ns)
 {
 	if (ms_text_is_empty(row->cells[field]))
 		return ms_error_new(MS_ERR_FORMAT, "the %s is missing", ms_csv_field_name(field));
@@ -94,54 +97,60 @@ static inline struct ms_error *time_of(const struct csv *csv, const struct row *
 	return NULL;
 }
 
-static inline int64_t step_of(const struct csv *csv, const struct row *row, enum ms_csv_field field)
-{
-	return ms_decimal_step_ns(row->times[field], csv->header.units[field]);
-}
-
 /* A row with both a duration and an end may be off by their rounding, and no more. */
-static struct ms_error *check_end(const struct csv *csv, const struct row *row, int64_t end_ns)
+static struct ms_error *check_end(const struct csv *csv, const struct ms_csv_fields *row,
+				  int64_t end_ns)
 {
 	int64_t stated_ns = 0;
 	MS_TRY(time_of(csv, row, MS_CSV_END, &stated_ns));
-	int64_t slack_ns = step_of(csv, row, MS_CSV_START) + step_of(csv, row, MS_CSV_DURATION) +
-			   step_of(csv, row, MS_CSV_END) + (end_ns >> 50); /* a double's rounding */
+	int64_t slack_ns = ms_csv_step_ns(&csv->header, row, MS_CSV_START) +
+			   ms_csv_step_ns(&csv->header, row, MS_CSV_DURATION) +
+			   ms_csv_step_ns(&csv->header, row, MS_CSV_END) +
+			   (end_ns >> 50); /* a double's rounding */
 	if (imaxabs(stated_ns - end_ns) > slack_ns)
 		return ms_error_new(MS_ERR_FORMAT, "the end is not the start plus the duration");
 	return NULL;
 }
 
-static inline struct ms_error *read_span(struct csv *csv, const struct row *row,
-					 struct ms_stall *stall)
+static struct ms_error *read_span(const struct csv *csv, const struct ms_csv_fields *row,
+				  struct ms_span *span)
 {
 	bool has_end = !ms_text_is_empty(row->cells[MS_CSV_END]);
-	MS_TRY(time_of(csv, row, MS_CSV_START, &stall->start_ns));
-	int64_t step_ns = step_of(csv, row, MS_CSV_START);
-	if (step_ns < csv->trace->resolution_ns)
-		csv->trace->resolution_ns = step_ns;
+	MS_TRY(time_of(csv, row, MS_CSV_START, &span->start_ns));
 	if (ms_text_is_empty(row->cells[MS_CSV_DURATION]) &&
 	    (has_end || !csv->header.has[MS_CSV_DURATION])) {
-		MS_TRY(time_of(csv, row, MS_CSV_END, &stall->end_ns));
-		if (stall->end_ns < stall->start_ns)
+		MS_TRY(time_of(csv, row, MS_CSV_END, &span->end_ns));
+		if (span->end_ns < span->start_ns)
 			return ms_error_new(MS_ERR_FORMAT, "the end is before the start");
 		return NULL;
 	}
-	MS_TRY(time_of(csv, row, MS_CSV_DURATION, &stall->end_ns));
-	stall->end_ns += stall->start_ns;
-	if (stall->end_ns > MS_TIME_MAX)
+	MS_TRY(time_of(csv, row, MS_CSV_DURATION, &span->end_ns));
+	span->end_ns += span->start_ns;
+	if (span->end_ns > MS_TIME_MAX)
 		return ms_error_new(MS_ERR_FORMAT, "the end is more than 70 years from time 0");
-	return has_end ? check_end(csv, row, stall->end_ns) : NULL;
+	return has_end ? check_end(csv, row, span->end_ns) : NULL;
 }
 
-static inline struct ms_error *add_stall(struct csv *csv, const struct row *row)
+/* Fills in the process, thread and label. */
+static struct ms_error *name_stall(struct csv *csv, const struct ms_text *cells,
+				   struct ms_stall *stall)
 {
-	const struct ms_text *cells = row->cells;
-	__auto_type stalls = &csv->trace->stalls;
-	MS_TRY(ms_vec_reserve(stalls, stalls->count + 1));
-	/* Filled in place: copying fields just written would hold up the processor. */
-	struct ms_stall *stall = &stalls->items[stalls->count];
-	*stall = (struct ms_stall){ .thread = MS_NONE };
-	MS_TRY(read_span(csv, row, stall));
+	if (csv->header.has[MS_CSV_PROCESS] || !csv->trace->processes.count)
+		MS_TRY(find_process(csv, cells[MS_CSV_PROCESS], &stall->process));
+	if (!ms_text_is_empty(cells[MS_CSV_THREAD]))
+		MS_TRY(find_thread(csv, stall->process, cells[MS_CSV_THREAD], &stall->thread));
+	else if (!ms_cause_stops_process(stall->cause))
+		return ms_error_new(MS_ERR_FORMAT, "a stall of cause %s needs a thread",
+				    ms_cause_name(stall->cause));
+	if (!ms_text_is_empty(cells[MS_CSV_LABEL]))
+		MS_TRY(ms_csv_add_text(&csv->trace->symbols, cells[MS_CSV_LABEL], &stall->label));
+	return NULL;
+}
+
+/* Fills in all but the times. `cells` are by field. */
+static struct ms_error *describe_stall(struct csv *csv, const struct ms_text *cells,
+				       struct ms_stall *stall)
+{
 	enum ms_cause cause;
 	if (!find_cause(cells[MS_CSV_CAUSE], &cause))
 		return ms_error_new(MS_ERR_FORMAT,
@@ -149,51 +158,40 @@ static inline struct ms_error *add_stall(struct csv *csv, const struct row *row)
 				    "sweep, background and lock",
 				    MS_TEXT_QUOTE(cells[MS_CSV_CAUSE]));
 	stall->cause = cause;
-	if (csv->header.has[MS_CSV_PROCESS] || !csv->trace->processes.count)
-		MS_TRY(find_process(csv, cells[MS_CSV_PROCESS], &stall->process));
-	if (!ms_text_is_empty(cells[MS_CSV_THREAD]))
-		MS_TRY(find_thread(csv, stall->process, cells[MS_CSV_THREAD], &stall->thread));
-	else if (!ms_cause_stops_process(cause))
-		return ms_error_new(MS_ERR_FORMAT, "a stall of cause %s needs a thread",
-				    ms_cause_name(cause));
-	if (!ms_text_is_empty(cells[MS_CSV_LABEL]))
-		MS_TRY(ms_csv_add_text(&csv->trace->symbols, cells[MS_CSV_LABEL], &stall->label));
 	csv->causes |= MS_CAUSE_BIT(cause);
-	stalls->count++;
-	return NULL;
+	return name_stall(csv, cells, stall);
 }
 
-/* Fails on anything but a full row of plain cells. */
-static inline bool split_plain(const struct csv *csv, struct ms_text text, struct row *row)
+static inline struct ms_error *add_stall(struct csv *csv, struct ms_span span,
+					 const struct ms_csv_fields *row)
 {
-	char separator = csv->header.separator;
-	char mark = (char)(csv->marks.known ?: csv->marks.assumed);
-	char usable_mark = (char)(mark == separator ? '.' : mark ?: '.');
-	const uint8_t *field = csv->header.fields.items,
-		      *last = field + csv->header.fields.count - 1;
-	for (;; field++) {
-		const char *start = text.at;
-		if (*field < MS_CSV_TIMES) {
-			struct ms_decimal *time = &row->times[*field];
-			if (!ms_take_decimal_with(&text, usable_mark, time))
-				return false;
-			/* Only the general way may learn the mark, or meet the other one. */
-			if (time->exponent && (!csv->marks.known || time->exponent > 0 ||
-					       text.at[time->exponent - 1] != mark))
-				return false;
-			row->cells[*field] = (struct ms_text){ start, text.at };
-		} else {
-			while (text.at < text.end && *text.at != separator && *text.at != '"')
-				text.at++;
-			if (*field != MS_CSV_OTHER)
-				row->cells[*field] =
-					ms_text_trim((struct ms_text){ start, text.at });
-		}
-		if (field == last)
-			return ms_text_is_empty(text);
-		if (!ms_take_char(&text, separator))
-			return false;
+	int64_t step_ns = ms_csv_step_ns(&csv->header, row, MS_CSV_START);
+	if (step_ns < csv->trace->resolution_ns)
+		csv->trace->resolution_ns = step_ns;
+	__auto_type stalls = &csv->trace->stalls;
+	MS_TRY(ms_vec_reserve(stalls, stalls->count + 1));
+	/* Filled in place: copying fields just written would hold up the processor. */
+	struct ms_stall *stall = &stalls->items[stalls->count++];
+	*stall = (struct ms_stall){ .start_ns = span.start_ns,
+				    .end_ns = span.end_ns,
+				    .thread = MS_NONE };
+	return describe_stall(csv, row->cells, stall);
+}
+
+/* Reads the rows that are buffered, up to the first that is not plain. */
+static struct ms_error *read_plain_rows(struct csv *csv)
+{
+	struct ms_csv_fields row = empty_row();
+	struct ms_span span;
+	struct ms_text rest = csv->lines->unread;
+	while (ms_csv_take_plain(&csv->header, csv->marks.known, &rest, &row) &&
+	       ms_csv_plain_span(&csv->header, &row, &span) &&
+	       ms_lines_take_end(csv->lines, &rest)) {
+		csv->row_line = csv->lines->number;
+		csv->usual_cells = csv->header.fields.count;
+		MS_TRY(add_stall(csv, span, &row));
 	}
+	return NULL;
 }
 
 static struct ms_error *join_line(struct csv *csv, size_t *quotes)
@@ -300,7 +298,7 @@ static struct ms_error *look_ahead(struct csv *csv)
 	return err;
 }
 
-static struct ms_error *read_cells(struct csv *csv, struct row *row)
+static struct ms_error *read_cells(struct csv *csv, struct ms_csv_fields *row)
 {
 	const struct ms_csv_row *split = &csv->split;
 	size_t columns = csv->header.fields.count;
@@ -313,8 +311,6 @@ static struct ms_error *read_cells(struct csv *csv, struct row *row)
 			csv->header.separator);
 	for (size_t i = 0; i < columns; i++) {
 		enum ms_csv_field field = csv->header.fields.items[i];
-		if (field == MS_CSV_OTHER)
-			continue;
 		struct ms_text cell =
 			i < split->cells.count ? split->cells.items[i] : ms_text_of("");
 		row->cells[field] = cell;
@@ -328,7 +324,7 @@ static struct ms_error *read_cells(struct csv *csv, struct row *row)
 	return NULL;
 }
 
-static struct ms_error *read_any_row(struct csv *csv, struct row *row)
+static struct ms_error *read_any_row(struct csv *csv)
 {
 	if (ms_text_starts(csv->lines->line, "# "))
 		return NULL;
@@ -343,20 +339,19 @@ static struct ms_error *read_any_row(struct csv *csv, struct row *row)
 	csv->usual_cells = csv->split.cells.count;
 	if (!csv->looked_ahead)
 		MS_TRY(look_ahead(csv));
-	struct ms_error *err = read_cells(csv, row);
+	struct ms_csv_fields row = empty_row();
+	struct ms_span span = { 0 };
+	struct ms_error *err = read_cells(csv, &row);
 	if (err && ms_csv_is_header(csv->lines->line)) {
 		ms_error_free(err);
 		return check_repeated_header(csv);
 	}
-	return err ?: add_stall(csv, row);
+	return err ?: read_span(csv, &row, &span) ?: add_stall(csv, span, &row);
 }
 
 static struct ms_error *read_rows(struct csv *csv)
 {
 	struct ms_lines *lines = csv->lines;
-	struct row row = { 0 };
-	for (size_t i = 0; i < MS_COUNT_OF(row.cells); i++)
-		row.cells[i] = ms_text_of("");
 	csv->row_line = lines->number;
 	struct ms_error *err = ms_csv_read_header(lines->line, &csv->header);
 	csv->usual_cells = csv->header.fields.count;
@@ -365,8 +360,7 @@ static struct ms_error *read_rows(struct csv *csv)
 		if (lines->done)
 			return NULL;
 		csv->row_line = lines->number;
-		bool plain = !lines->unended && split_plain(csv, lines->line, &row);
-		err = plain ? add_stall(csv, &row) : read_any_row(csv, &row);
+		err = read_any_row(csv) ?: read_plain_rows(csv);
 	}
 	return ms_error_wrap(err, "line %" PRIu64, csv->row_line);
 }

@@ -26,6 +26,19 @@ struct ms_csv_header {
 	enum ms_unit units[MS_CSV_TIMES];
 };
 
+/* A row, by field. */
+struct ms_csv_fields {
+	struct ms_decimal times[MS_CSV_TIMES];
+	struct ms_text cells[MS_CSV_OTHER + 1]; /* empty where the row has none */
+};
+
+/* What the last digit of one of the row's times is worth. */
+static inline int64_t ms_csv_step_ns(const struct ms_csv_header *header,
+				     const struct ms_csv_fields *row, enum ms_csv_field field)
+{
+	return ms_decimal_step_ns(row->times[field], header->units[field]);
+}
+
 const char *ms_csv_field_name(enum ms_csv_field field);
 
 /* Whether the line names two time columns, or one with a unit: a header, though perhaps a bad one.

@@ -57,4 +57,17 @@ static inline struct ms_error *ms_lines_next(struct ms_lines *lines)
 	return NULL;
 }
 
+/* For a reader that takes lines straight from a copy of `unread`: if `rest` is at the end of the
+ * first, takes that end and counts the line as read. `line` is not set. */
+static inline bool ms_lines_take_end(struct ms_lines *lines, struct ms_text *rest)
+{
+	if (lines->newline == '\n')
+		ms_take_char(rest, '\r');
+	if (!ms_take_char(rest, lines->newline))
+		return false;
+	lines->unread.at = rest->at;
+	lines->number++;
+	return true;
+}
+
 #endif
