@@ -14,6 +14,8 @@
 enum {
 	BLOCK_SIZE = 128 * 1024,
 	MAGIC_SIZE = 4,
+	FREE_EXPANSION = 32 << 20,
+	MAX_EXPANSION = 500,
 	GZIP_WINDOW_BITS = 15 + 16
 };
 
@@ -30,7 +32,7 @@ struct ms_input {
 	enum coding coding;
 	z_stream gzip;
 	ZSTD_DStream *zstd;
-	bool in_frame, ended;
+	bool in_frame, ended, limits_expansion;
 	MS_VEC(uint8_t) plain;
 	size_t consumed; /* of plain */
 	uint64_t offset;
@@ -197,6 +199,23 @@ static struct ms_error *decode(struct ms_input *input, uint8_t *to, size_t *got)
 	return NULL;
 }
 
+void ms_input_limit_expansion(struct ms_input *input)
+{
+	input->limits_expansion = input->coding != CODING_NONE;
+}
+
+static struct ms_error *check_expansion(const struct ms_input *input)
+{
+	uint64_t plain = input->offset + input->plain.count - input->consumed;
+	uint64_t stored = input->raw.origin + input->raw.pos;
+	if (!input->limits_expansion || plain <= FREE_EXPANSION + MAX_EXPANSION * stored)
+		return NULL;
+	return ms_reader_error(&input->raw,
+			       "the compressed data expands to more than %d times its size; "
+			       "unpack it first if that is meant",
+			       MAX_EXPANSION);
+}
+
 struct ms_error *ms_input_peek(struct ms_input *input, size_t wanted, struct ms_reader *view)
 {
 	while (input->plain.count - input->consumed < wanted && !input->ended) {
@@ -210,6 +229,7 @@ struct ms_error *ms_input_peek(struct ms_input *input, size_t wanted, struct ms_
 		size_t got = 0;
 		MS_TRY(decode(input, input->plain.items + input->plain.count, &got));
 		input->plain.count += got;
+		MS_TRY(check_expansion(input));
 	}
 	*view = (struct ms_reader){ input->plain.items ? input->plain.items + input->consumed
 						       : NULL,

@@ -19,6 +19,9 @@ struct ms_error *ms_input_open_memory(const void *data, size_t size, struct ms_i
 /* Takes the variable's address, to suit MS_CLEANUP. */
 void ms_input_close(struct ms_input **input);
 
+/* From now on, refuses compressed data that expands far more than measurements ever do. */
+void ms_input_limit_expansion(struct ms_input *input);
+
 /* A view of all buffered bytes: at least `wanted`, unless the stream ends first. It consumes
  * nothing, and is good until the next peek. */
 struct ms_error *ms_input_peek(struct ms_input *input, size_t wanted, struct ms_reader *view);

@@ -93,6 +93,14 @@ test_a_cut_off_trace_gives_its_whole_generations() {
 	done
 }
 
+test_a_decompression_bomb_is_refused() {
+	need zstd
+	# A batch of 65,536 bytes, in generation 1.
+	{ printf '\1\1\1\1\200\200\4' && head -c 65536 /dev/zero; } >batch
+	{ printf 'go 1.26 trace\0\0\0' && seq 1000 | sed "s,.*,batch," | xargs cat; } | zstd -q >bomb
+	expect_error 2 "expands to more than 500 times" mutscope report bomb
+}
+
 test_other_versions_are_named() {
 	printf 'go 1.21 trace\0\0\0' >old.trace
 	expect_error 2 "format of Go 1.21" mutscope mmu old.trace

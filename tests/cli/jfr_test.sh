@@ -135,4 +135,10 @@ test_a_cut_file_gives_what_it_holds() {
 	expect_error 2 "cut off before its metadata" mutscope locks cut.jfr
 }
 
+test_a_decompression_bomb_is_refused() {
+	need zstd
+	{ zstd -dc "$(recording jdk17-killed)" && head -c 256M /dev/zero; } | zstd -q >bomb
+	expect_error 2 "expands to more than 500 times" mutscope locks bomb
+}
+
 run_tests "$@"

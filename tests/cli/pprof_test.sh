@@ -39,4 +39,10 @@ test_a_cut_profile_is_refused() {
 	expect_error 2 "cut short" mutscope locks cut.pb.gz
 }
 
+test_a_decompression_bomb_is_refused() {
+	need zstd
+	{ gzip -dc "$DATA/pprof/mutex.pb.gz" && head -c 64M /dev/zero; } | zstd -q >bomb
+	expect_error 2 "expands to more than 500 times" mutscope locks bomb
+}
+
 run_tests "$@"

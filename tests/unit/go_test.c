@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/sort.h"
+#include "import/go/frames.h"
 #include "import/import.h"
 #include "unit/go_script.h"
 
@@ -318,6 +319,16 @@ static void bad_framing_is_refused(void **state)
 	}
 }
 
+static void only_plumbing_is_spared_the_blame(void **state)
+{
+	(void)state;
+	assert_true(ms_go_frame_flags("runtime.gopark"));
+	assert_true(ms_go_frame_flags("main.(*cache[...]).get.deferwrap1"));
+	assert_false(ms_go_frame_flags("sync.example.com/store.Get"));
+	assert_false(ms_go_frame_flags("main.deferwrapper.Get"));
+	assert_false(ms_go_frame_flags("main"));
+}
+
 struct long_script {
 	MS_VEC(struct line) lines;
 };
@@ -565,6 +576,7 @@ int main(void)
 		cmocka_unit_test(what_is_not_needed_is_neither_kept_nor_claimed),
 		cmocka_unit_test(every_cut_gives_the_whole_generations),
 		cmocka_unit_test(bad_framing_is_refused),
+		cmocka_unit_test(only_plumbing_is_spared_the_blame),
 		cmocka_unit_test(regions_that_never_end_are_bounded),
 		cmocka_unit_test(many_regions_are_kept_only_on_demand),
 		cmocka_unit_test(threads_in_reverse_order_are_refused),

@@ -158,6 +158,11 @@ static void lost_and_backward_events_are_reported(void **state)
 	assert_int_equal(backward.stalls.count, 0);
 	assert_int_equal(backward.dropped_events, 1);
 	assert_warns(&backward, "end before they start");
+	READ(negative, "20 -5000 5 'p");
+	assert_int_equal(negative.duration_ns, 1000);
+	assert_warns(&negative, "no start");
+	READ(late, "20 100000000000 5 'p");
+	assert_warns(&late, "a clock is wrong");
 }
 
 #define ON(id) "23 " #id " 'enabled 'true"

@@ -82,6 +82,16 @@ static void a_huge_field_is_not_unpacked(void **state)
 	assert_fails_with(import_bytes(bytes, sizeof bytes, &trace), "larger than 1 MiB");
 }
 
+static void sample_types_are_limited(void **state)
+{
+	(void)state;
+	char bytes[sizeof SOUND - 1 + 2 * 255UL] = SOUND;
+	for (size_t at = sizeof SOUND - 1; at < sizeof bytes; at += 2)
+		bytes[at] = '\x0a';
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	assert_fails_with(import_bytes(bytes, sizeof bytes, &trace), "more than 256 sample types");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -89,6 +99,7 @@ int main(void)
 		cmocka_unit_test(stacks_without_names_show_no_contention),
 		cmocka_unit_test(damage_is_refused),
 		cmocka_unit_test(a_huge_field_is_not_unpacked),
+		cmocka_unit_test(sample_types_are_limited),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ uint32_t ms_go_frame_flags(const char *function)
 		    !strchr(function + strlen(packages[i]), '/'))
 			return MS_FRAME_WRAPPER;
 	/* The compiler's closure around `defer mu.Unlock()`. */
-	return strstr(function, ".deferwrap") ? MS_FRAME_WRAPPER : 0;
+	return starts_with(strrchr(function, '.') ?: "", ".deferwrap") ? MS_FRAME_WRAPPER : 0;
 }
 
 static enum ms_go_primitive primitive_of(const char *function)

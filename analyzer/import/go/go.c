@@ -118,6 +118,7 @@ static struct ms_error *note_ending(struct ms_trace *trace, size_t generations, 
 
 static struct ms_error *read_trace(struct ms_input *input, unsigned needs, struct ms_trace *trace)
 {
+	ms_input_limit_expansion(input);
 	long minor = 0;
 	MS_TRY(read_version(input, &minor));
 	MS_TRY(describe(trace, minor, needs));

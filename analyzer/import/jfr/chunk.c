@@ -11,7 +11,7 @@ enum {
 	TYPE_METADATA = 0,
 	TYPE_CHECKPOINT = 1,
 	MAX_CHUNK_MIB = 512,
-	MAX_CONSTANTS = 1 << 23, /* of one type in one chunk */
+	MAX_CONSTANTS = 1 << 23, /* in one chunk */
 	MAX_NESTING = 16
 };
 
@@ -163,11 +163,13 @@ static struct ms_error *index_pool(struct ms_jfr_chunk *chunk, struct ms_reader 
 		return ms_reader_error(event, "a pool has the undescribed type %" PRIu64, type_id);
 	struct ms_map *pool = &chunk->pools.items[*type];
 	for (uint64_t key, unused; count--;) {
-		if (pool->count == MAX_CONSTANTS)
-			return ms_reader_error(event, "a pool has more than %d constants",
+		if (chunk->constant_count == MAX_CONSTANTS)
+			return ms_reader_error(event, "a chunk has more than %d constants",
 					       MAX_CONSTANTS);
 		MS_TRY(ms_jfr_integer(event, "a constant's key", &key));
+		size_t known = pool->count;
 		MS_TRY(ms_map_put(pool, key, event->pos));
+		chunk->constant_count += pool->count - known;
 		MS_TRY(read_value(&chunk->metadata, *type, event, 0, &unused));
 	}
 	return NULL;
@@ -191,6 +193,7 @@ static void free_pools(struct ms_jfr_chunk *chunk)
 	ms_vec_each (pool, &chunk->pools)
 		ms_map_free(pool);
 	ms_vec_free(&chunk->pools);
+	chunk->constant_count = 0;
 }
 
 static struct ms_error *index_constants(struct ms_jfr_chunk *chunk)

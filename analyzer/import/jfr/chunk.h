@@ -24,6 +24,7 @@ struct ms_jfr_chunk {
 	struct ms_reader bytes; /* from the header to the last whole event; pos is the next event */
 	struct ms_jfr_metadata metadata;
 	MS_VEC(struct ms_map) pools; /* for each type: key -> position */
+	size_t constant_count;	     /* in all pools */
 	size_t string_type;	     /* whose pool holds pooled strings, or SIZE_MAX */
 };
 

@@ -119,6 +119,7 @@ static struct ms_error *read_chunks(struct recording *recording)
 
 static struct ms_error *read_jfr(struct ms_input *input, unsigned needs, struct ms_trace *trace)
 {
+	ms_input_limit_expansion(input);
 	struct recording recording = { .input = input, .trace = trace, .needs = needs };
 	struct ms_error *err = read_chunks(&recording);
 	ms_jfr_run_free(&recording.run);

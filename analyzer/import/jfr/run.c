@@ -7,6 +7,8 @@
 
 /* How far a chunk may start from the end of the one before. */
 #define SEAM_NS MS_MS
+/* How long after its chunk an event may end. It may end long before: some are written late. */
+#define OVERHANG_NS (60 * MS_SECOND)
 
 struct ms_error *ms_jfr_run_begin(struct ms_jfr_run *run, struct ms_trace *trace, unsigned needs,
 				  const struct ms_jfr_header *header)
@@ -168,7 +170,7 @@ static struct ms_error *add_timed_event(struct ms_jfr_run *run, struct ms_jfr_ev
 {
 	const struct ms_jfr_value *values = event->record.values;
 	int64_t duration_ticks = (int64_t)values[MS_JFR_DURATION].number;
-	if (duration_ticks < 0 || !values[MS_JFR_START_TIME].number) {
+	if (duration_ticks < 0 || (int64_t)values[MS_JFR_START_TIME].number <= 0) {
 		run->trace->dropped_events++;
 		return ms_trace_warn(run->trace,
 				     "Some %s events have no start or end before they start, and "
@@ -177,6 +179,11 @@ static struct ms_error *add_timed_event(struct ms_jfr_run *run, struct ms_jfr_ev
 	}
 	MS_TRY(time_of(run, values[MS_JFR_START_TIME].number, &event->start_ns));
 	MS_TRY(add_ticks(run, event->start_ns, duration_ticks, &event->end_ns));
+	if (event->end_ns > run->chunk_end_ns + OVERHANG_NS)
+		MS_TRY(ms_trace_warn(
+			run->trace,
+			"Some events end more than a minute after their chunk does, so "
+			"a clock is wrong, and the duration and utilization are unreliable."));
 	switch (event->kind) {
 	case MS_JFR_GC_PAUSE:
 	case MS_JFR_ALLOCATION_STALL:
@@ -218,8 +225,9 @@ struct ms_error *ms_jfr_run_add_chunk(struct ms_jfr_run *run, const struct ms_jf
 				 &run->coverage.has_virtual_threads));
 	int64_t start_ns = 0;
 	MS_TRY(time_of(run, header->start_ticks, &start_ns));
+	run->chunk_end_ns = start_ns + header->duration_ns;
 	if (!cut)
-		live_until(run, start_ns + header->duration_ns);
+		live_until(run, run->chunk_end_ns);
 	for (struct ms_jfr_event event;;) {
 		MS_TRY(ms_jfr_next_event(chunk, &event.kind, &event.record));
 		if (event.kind == MS_JFR_OTHER)

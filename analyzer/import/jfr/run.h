@@ -16,7 +16,8 @@ struct ms_jfr_run {
 	uint32_t process;
 	struct ms_jfr_header first, latest;
 	struct ms_span life;
-	size_t first_idle; /* in the trace */
+	int64_t chunk_end_ns; /* of the latest, by its header */
+	size_t first_idle;    /* in the trace */
 	struct ms_jfr_names names;
 	struct ms_jfr_waits waits;
 	struct ms_jfr_coverage coverage;

@@ -1,9 +1,11 @@
 #include "import/jfr/wire.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
-	INTEGER_MAX_BYTES = 9
+	INTEGER_MAX_BYTES = 9,
+	SURROGATE_LEAD = 0xed
 };
 
 enum encoding {
@@ -54,11 +56,10 @@ static void append_character(struct ms_jfr_text *out, uint32_t code)
 		append_byte(out, 0x80 | (code >> (6 * more) & 0x3f));
 }
 
-/* The ten bits of the surrogate that `bytes` spell, if it is of the half that `mark` gives; or -1.
- */
+/* The ten bits of the surrogate that `bytes` spell, if it is of the half `mark`; or -1. */
 static int surrogate_bits(const uint8_t *bytes, uint8_t mark)
 {
-	if (bytes[0] != 0xed || (bytes[1] & 0xf0) != mark)
+	if (bytes[0] != SURROGATE_LEAD || (bytes[1] & 0xf0) != mark)
 		return -1;
 	return (bytes[1] & 0x0f) << 6 | (bytes[2] & 0x3f);
 }
@@ -67,9 +68,12 @@ static int surrogate_bits(const uint8_t *bytes, uint8_t mark)
 static void join_surrogates(struct ms_jfr_text *text)
 {
 	const uint8_t *bytes = (const uint8_t *)text->text;
+	const uint8_t *first = memchr(bytes, SURROGATE_LEAD, text->size);
+	if (!first)
+		return;
 	size_t size = text->size;
-	text->size = 0;
-	for (size_t i = 0; i < size;) {
+	text->size = (size_t)(first - bytes);
+	for (size_t i = text->size; i < size;) {
 		int high = size - i >= 6 ? surrogate_bits(&bytes[i], 0xa0) : -1;
 		int low = high >= 0 ? surrogate_bits(&bytes[i + 3], 0xb0) : -1;
 		if (low >= 0) {
@@ -97,8 +101,16 @@ static struct ms_error *read_characters(struct ms_reader *reader, enum encoding 
 	}
 	struct ms_reader bytes = { 0 };
 	MS_TRY(ms_reader_slice(reader, "a string", length, &bytes));
-	for (size_t i = 0; out && i < bytes.size && i < MS_JFR_TEXT_MAX; i++)
-		(encoding == STRING_UTF8 ? append_byte : append_character)(out, bytes.data[i]);
+	if (!out)
+		return NULL;
+	size_t size = bytes.size < MS_JFR_TEXT_MAX ? bytes.size : MS_JFR_TEXT_MAX;
+	if (encoding == STRING_UTF8) {
+		memcpy(out->text, bytes.data, size);
+		out->size = size;
+		return NULL;
+	}
+	for (size_t i = 0; i < size; i++)
+		append_character(out, bytes.data[i]);
 	return NULL;
 }
 

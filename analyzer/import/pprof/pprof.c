@@ -11,6 +11,7 @@
 enum {
 	MAX_PROFILE_MIB = 256,
 	MAX_PRIMITIVE_NAME = 64,
+	MAX_SAMPLE_TYPES = 256,
 	MAX_SAMPLES = 1 << 23
 };
 
@@ -66,6 +67,9 @@ static struct ms_error *add_sample_types(void *context, const Pprof__Profile *pa
 {
 	struct profile *profile = context;
 	for (size_t i = 0; i < part->n_sample_types; i++, profile->type_count++) {
+		if (profile->type_count == MAX_SAMPLE_TYPES)
+			return ms_error_new(MS_ERR_FORMAT, "more than %d sample types",
+					    MAX_SAMPLE_TYPES);
 		const char *unit;
 		MS_TRY(ms_pprof_string(&profile->tables, part->sample_types[i]->type,
 				       &profile->last_type));
@@ -269,6 +273,7 @@ static struct ms_error *read_profile(struct profile *profile, struct ms_reader b
 static struct ms_error *read_pprof(struct ms_input *input, unsigned needs, struct ms_trace *trace)
 {
 	(void)needs;
+	ms_input_limit_expansion(input);
 	const size_t limit = (size_t)MAX_PROFILE_MIB << 20;
 	struct ms_reader bytes;
 	MS_TRY(ms_input_peek(input, limit + 1, &bytes));

@@ -11,6 +11,8 @@ enum {
 	MAX_STRING = 1 << 14,  /* longer ones are cut */
 	MAX_ENTRIES = 1 << 22, /* in each table */
 	MAX_FRAMES_USED = 1 << 25,
+	/* From a root to any frame. Inlining lets a few bytes add thousands. */
+	MAX_PATHS = 8 * 1000 * 1000,
 	ALL_FRAME_FLAGS = MS_FRAME_INLINED | MS_FRAME_UNNAMED | MS_FRAME_CUT | MS_FRAME_WRAPPER
 };
 
@@ -224,6 +226,9 @@ struct ms_error *ms_pprof_stack(struct ms_pprof_tables *tables, const Pprof__Sam
 			MS_TRY(ms_symbols_add_stack(tables->symbols, tables->frames.items[frame],
 						    *stack, stack));
 	}
+	if (tables->symbols->stacks.count > MAX_PATHS)
+		return ms_error_new(MS_ERR_FORMAT,
+				    "the samples have more than %d distinct call paths", MAX_PATHS);
 	return NULL;
 }
 
