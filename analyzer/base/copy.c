@@ -1,5 +1,6 @@
 #include "base/copy.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 struct ms_error *ms_copy_text(const char *text, size_t size, char **copy)
@@ -11,4 +12,10 @@ struct ms_error *ms_copy_text(const char *text, size_t size, char **copy)
 struct ms_error *ms_copy_string(const char *text, char **copy)
 {
 	return ms_copy_text(text, strlen(text), copy);
+}
+
+struct ms_error *ms_memstream_close(FILE *stream)
+{
+	bool failed = ferror(stream);
+	return fclose(stream) != 0 || failed ? &ms_out_of_memory : NULL;
 }

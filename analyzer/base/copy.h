@@ -3,11 +3,15 @@
 #define MS_BASE_COPY_H
 
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
 /* Up to `size` bytes or a NUL, as strndup takes them. The caller frees `*copy`. */
 struct ms_error *ms_copy_text(const char *text, size_t size, char **copy);
 struct ms_error *ms_copy_string(const char *text, char **copy);
+
+/* Closes a stream from open_memstream. It is an error if its text lacks anything. */
+struct ms_error *ms_memstream_close(FILE *stream);
 
 #endif

@@ -35,6 +35,12 @@ flags() {
 	done | sort
 }
 
+# Each series, with the names of its labels.
+metrics() {
+	mutscope export "$PINNED/v1.trace" --format prometheus 2>/dev/null |
+		sed -E '/^#/d; s/="[^"]*"//g; s/ .*//' | sort -u
+}
+
 symbols() {
 	nm -D --defined-only "$BUILD_DIR/collectors/.libs/libmutscope.so" | awk '$2 != "A" { print $3 }' | sort
 }
@@ -80,6 +86,10 @@ test_json_keys_stay() {
 
 test_commands_and_flags_stay() {
 	expect_kept flags
+}
+
+test_metrics_stay() {
+	expect_kept metrics
 }
 
 test_compiled_programs_find_the_same_api() {

@@ -30,6 +30,14 @@ test_page_has_the_figures_of_the_other_commands() {
 		--slurpfile mmu mmu.json --slurpfile locks locks.json
 }
 
+test_without_waits_both_views_have_the_same_figures() {
+	mutscope record -o quiet.trace -- true
+	mutscope report quiet.trace --html - >page.html
+	extract_data page.html
+	expect_json data.json '.views | map(.counts_locks) == [false, true],
+		(.[1].sizes | length > 0), .[0].sizes == .[1].sizes, .[0].curve == .[1].curve'
+}
+
 test_page_stays_small() {
 	need "$NAMES_TARGET"
 	local filler

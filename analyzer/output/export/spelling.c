@@ -1,5 +1,6 @@
 #include "output/export/spelling.h"
 
+#include "base/copy.h"
 #include "output/text.h"
 
 struct ms_error *ms_spell_text(struct ms_spelling *spelling, const char *text, uint32_t *id)
@@ -34,8 +35,7 @@ char *ms_spell_visibly(const char *text)
 	if (!stream)
 		return NULL;
 	ms_text_print(stream, text);
-	bool failed = ferror(stream);
-	if (fclose(stream) == 0 && !failed)
+	if (!ms_memstream_close(stream))
 		return visible;
 	free(visible);
 	return NULL;

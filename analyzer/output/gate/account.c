@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/copy.h"
 #include "output/gate/evidence.h"
 #include "output/gate/value.h"
 #include "output/text.h"
@@ -171,12 +172,6 @@ static void write_other_rows(const struct writer *writer)
 		fprintf(writer->out, "%zu more break the rule.\n", broken - MAX_OTHER_ROWS - 1);
 }
 
-static struct ms_error *close_text(FILE *stream)
-{
-	bool failed = ferror(stream);
-	return fclose(stream) != 0 || failed ? &ms_out_of_memory : NULL;
-}
-
 static struct ms_error *capture(struct writer writer, void (*write)(const struct writer *),
 				char **text)
 {
@@ -185,7 +180,7 @@ static struct ms_error *capture(struct writer writer, void (*write)(const struct
 	if (!writer.out)
 		return &ms_out_of_memory;
 	write(&writer);
-	return close_text(writer.out);
+	return ms_memstream_close(writer.out);
 }
 
 static void conclude(struct ms_account *account)
@@ -234,7 +229,7 @@ struct ms_error *ms_account_add_evidence(struct ms_rule_account *account, const 
 		return &ms_out_of_memory;
 	fputs(before ?: "", out);
 	ms_text_line(out, "In %s:", run_label);
-	struct ms_error *err = ms_evidence_print(evidence, out), *closing = close_text(out);
+	struct ms_error *err = ms_evidence_print(evidence, out), *closing = ms_memstream_close(out);
 	if (evidence->stack)
 		account->stack = ms_json_stack(&evidence->trace->symbols, evidence->stack);
 	return err ?: closing;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/copy.h"
 #include "output/assets.h"
 #include "output/footnotes.h"
 #include "output/html/data.h"
@@ -117,9 +118,8 @@ static struct ms_error *read_template(char **text)
 	if (!stream)
 		return &ms_out_of_memory;
 	struct ms_error *err = ms_asset_print(stream, "report.html", links);
-	bool failed = ferror(stream);
-	failed |= fclose(stream) != 0;
-	return err ?: failed ? &ms_out_of_memory : NULL;
+	struct ms_error *closing = ms_memstream_close(stream);
+	return err ?: closing;
 }
 
 static struct ms_error *print_slot(FILE *out, const char *slot, const struct ms_html_report *report)
