@@ -1,6 +1,8 @@
 #include "core/modules.h"
 
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "core/arch.h"
 #include "core/elf.h"
@@ -78,6 +80,21 @@ static void write_path(char *path, size_t size, const struct link_map *module)
 	path[used] = '\0';
 }
 
+/* Stands in for a build id, since a path may be another file by now. A file that cannot be looked
+ * at is shared with nobody. */
+static uint64_t file_identity(const struct link_map *module)
+{
+	/* With no base, the kernel ran the loader itself, and the program is its argument. */
+	const char *path =
+		module->l_name[0] || !getauxval(AT_BASE) ? module->l_name : "/proc/self/exe";
+	struct stat file;
+	if (path[0] != '/' || stat(path, &file) != 0)
+		return ms_hash_step(ms_hash_step(1, ms_process.number), ms_process.unloads);
+	uint64_t key = ms_hash_step(ms_hash_step(0, file.st_dev), file.st_ino);
+	return ms_hash_step(ms_hash_step(key, (uint64_t)file.st_ctim.tv_sec),
+			    (uint64_t)file.st_ctim.tv_nsec);
+}
+
 /* Processes that load one file share its entry. Returns 0 when the table is full. */
 static uint32_t publish(const struct link_map *module)
 {
@@ -86,9 +103,7 @@ static uint32_t publish(const struct link_map *module)
 	size_t id_size = ms_elf_build_id(module, &id);
 	if (id_size > sizeof arena->modules->build_id)
 		id_size = 0;
-	/* Without a build id, a path may be another file by now, so nothing is shared. */
-	uint64_t key = ms_hash_text(
-		id_size ? 0 : ms_hash_step(ms_process.number, ms_process.unloads), module->l_name);
+	uint64_t key = ms_hash_text(id_size ? 0 : file_identity(module), module->l_name);
 	for (size_t i = 0; i < id_size; i++)
 		key = ms_hash_step(key, ((const uint8_t *)id)[i]);
 	key |= 1;

@@ -202,6 +202,25 @@ test_a_deleted_program_is_explained() {
 	expect_json report.json '.locks.contentions == 1 and any(.warnings[]; test("blame.*deleted, replaced"))'
 }
 
+# Were each run to take a module of its own, a long build would use them all up.
+test_a_program_without_a_build_id_is_one_module_until_it_is_replaced() {
+	need objcopy
+	objcopy --remove-section .note.gnu.build-id "$TARGETS/blame" program
+	objcopy --remove-section .note.gnu.build-id "$TARGETS/endings" other
+	cat >script <<-'EOF'
+		for _ in 1 2 3 4 5; do ./program tail >/dev/null; done
+		until env -u LD_PRELOAD "$MUTSCOPE" report --json mutscope.trace | grep -q '"contentions": *5'; do sleep 0.1; done
+		ls -l /proc/$PPID/fd | grep -c '/program$'
+		mv other program
+		./program exit
+	EOF
+	expect_status 7 mutscope record --timeout 1m -- sh script
+	expect_equal "$(cat stdout)" 1
+	analyze
+	expect_lock table_lock '.contentions == 5'
+	expect_lock mu '.contentions == 3'
+}
+
 test_stripped_code_and_separate_debug_files() {
 	need objcopy
 	objcopy --only-keep-debug "$TARGETS/blame" blame.debug

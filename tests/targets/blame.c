@@ -63,14 +63,11 @@ static void prepare_to_freeze(void)
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = freeze }, NULL);
 }
 
-static long first_ns, second_ns;
-
 NAMED static void *second_holder(void *tid)
 {
 	publish_tid(tid);
 	pthread_mutex_lock(&table_lock);
 	usleep(60000);
-	second_ns = now_ns();
 	CHECK(pthread_mutex_unlock(&table_lock) == 0);
 	return NULL;
 }
@@ -83,7 +80,6 @@ NAMED static pthread_t first_holder(bool barge, pthread_t *second)
 	if (!barge)
 		*second = start_blocked(second_holder, 1);
 	usleep(30000);
-	first_ns = now_ns();
 	CHECK(pthread_mutex_unlock(&table_lock) == 0);
 	return waiter;
 }
@@ -313,5 +309,5 @@ int main(int argc, char **argv)
 		{ "tails", tails },	{ "retries", retries },	    { 0 }
 	};
 	run_scenario(scenarios, argc, argv);
-	printf("{\"wait_ns\": %ld, \"second_ns\": %ld}\n", (long)waited_ns, second_ns - first_ns);
+	printf("{\"wait_ns\": %ld}\n", (long)waited_ns);
 }

@@ -1,35 +1,13 @@
 /* lock_scenes.c: small scenes of waiting, whose lock profile is known. Usage: lock_scenes SCENE */
-#include <pthread.h>
-#include <stdio.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "mutscope.h"
-
-#define OWN_FRAME __attribute__((noinline))
+#include "targets/target.h"
 
 static pthread_mutex_t graph_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t outer_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t both_hold;
 
-static pthread_t start(void *(*function)(void *), void *argument)
-{
-	pthread_t thread;
-	if (pthread_create(&thread, NULL, function, argument))
-		_exit(1);
-	return thread;
-}
-
-/* glibc's lock word is 2 while a thread is blocked on it. */
-static void await_waiter(pthread_mutex_t *mutex)
-{
-	while (__atomic_load_n(&mutex->__data.__lock, __ATOMIC_ACQUIRE) != 2)
-		usleep(1000);
-}
-
-OWN_FRAME static void *look_up(void *unused)
+NAMED static void *look_up(void *unused)
 {
 	mutscope_pass_begin("cse");
 	pthread_mutex_lock(&table_lock);
@@ -38,12 +16,12 @@ OWN_FRAME static void *look_up(void *unused)
 	return unused;
 }
 
-OWN_FRAME static void rehash(void)
+NAMED static void rehash(void)
 {
 	mutscope_pass_begin("pipeline");
 	mutscope_pass_begin("inline");
 	pthread_mutex_lock(&table_lock);
-	pthread_t waiter = start(look_up, NULL);
+	pthread_t waiter = start_thread(look_up, NULL);
 	await_waiter(&table_lock);
 	mutscope_stall_begin(MUTSCOPE_STW);
 	usleep(5000);
@@ -68,13 +46,13 @@ take_both(pthread_mutex_t *first, pthread_mutex_t *second, pthread_barrier_t *ba
 	pthread_mutex_unlock(first);
 }
 
-OWN_FRAME static void *graph_then_table(void *barrier)
+NAMED static void *graph_then_table(void *barrier)
 {
 	take_both(&graph_lock, &table_lock, barrier);
 	return NULL;
 }
 
-OWN_FRAME static void *table_then_graph(void *barrier)
+NAMED static void *table_then_graph(void *barrier)
 {
 	take_both(&table_lock, &graph_lock, barrier);
 	return NULL;
@@ -83,8 +61,8 @@ OWN_FRAME static void *table_then_graph(void *barrier)
 static void meet(void *(*other)(void *))
 {
 	pthread_barrier_init(&both_hold, NULL, 2);
-	start(graph_then_table, &both_hold);
-	start(other, &both_hold);
+	start_thread(graph_then_table, &both_hold);
+	start_thread(other, &both_hold);
 	await_waiter(&graph_lock);
 	await_waiter(&table_lock);
 }
@@ -109,8 +87,8 @@ static void deadlock_until_a_deadline(void)
 
 static void invert(void)
 {
-	pthread_join(start(graph_then_table, NULL), NULL);
-	pthread_join(start(table_then_graph, NULL), NULL);
+	pthread_join(start_thread(graph_then_table, NULL), NULL);
+	pthread_join(start_thread(table_then_graph, NULL), NULL);
 }
 
 static void invert_under_a_lock(void)
@@ -123,22 +101,13 @@ static void invert_under_a_lock(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
+	static const struct scenario scenes[] = {
 		{ "wait", rehash },
 		{ "deadlock", deadlock },
 		{ "timed", deadlock_until_a_deadline },
 		{ "inversion", invert },
 		{ "gated", invert_under_a_lock },
+		{ 0 },
 	};
-	for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
-		if (!strcmp(argv[1], scenes[i].name)) {
-			scenes[i].play();
-			return 0;
-		}
-	}
-	fputs("usage: lock_scenes wait|deadlock|timed|inversion|gated\n", stderr);
-	return 2;
+	run_scenario(scenes, argc, argv);
 }
