@@ -36,7 +36,7 @@ struct ms_input {
 	MS_VEC(uint8_t) plain;
 	size_t consumed; /* of plain */
 	uint64_t offset;
-	uint64_t stored_read, stored_size;
+	uint64_t stored_read, stored_size, excused;
 };
 
 void (*ms_input_watcher)(uint64_t done, uint64_t total);
@@ -204,11 +204,17 @@ void ms_input_limit_expansion(struct ms_input *input)
 	input->limits_expansion = input->coding != CODING_NONE;
 }
 
+void ms_input_excuse(struct ms_input *input, size_t size)
+{
+	input->excused += size;
+}
+
 static struct ms_error *check_expansion(const struct ms_input *input)
 {
 	uint64_t plain = input->offset + input->plain.count - input->consumed;
 	uint64_t stored = input->raw.origin + input->raw.pos;
-	if (!input->limits_expansion || plain <= FREE_EXPANSION + MAX_EXPANSION * stored)
+	if (!input->limits_expansion ||
+	    plain <= FREE_EXPANSION + input->excused + MAX_EXPANSION * stored)
 		return NULL;
 	return ms_reader_error(&input->raw,
 			       "the compressed data expands to more than %d times its size; "

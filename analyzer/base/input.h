@@ -21,6 +21,8 @@ void ms_input_close(struct ms_input **input);
 
 /* From now on, refuses compressed data that expands far more than measurements ever do. */
 void ms_input_limit_expansion(struct ms_input *input);
+/* So many plain bytes do not count toward that limit. */
+void ms_input_excuse(struct ms_input *input, size_t size);
 
 /* A view of all buffered bytes: at least `wanted`, unless the stream ends first. It consumes
  * nothing, and is good until the next peek. */

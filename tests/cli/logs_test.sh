@@ -132,6 +132,10 @@ test_limits_are_refused_plainly() {
 	expect_error 2 "line 2: longer than the limit of 16 MiB" stalls long.csv
 	{ printf 'start_ms,duration_ms' && head -c 20000 /dev/zero | tr '\0' ,; } >wide.csv
 	expect_error 2 "line 1: more than 16384 columns" stalls wide.csv
+	{ plain jdk17-g1-gc && head -n 100000 <(yes "$(printf '%999s' .)"); } | zstd -q >bomb.zst
+	expect_error 2 "more than 500 times its size" stalls bomb.zst
+	{ head -c 50000000 /dev/zero && plain jdk17-g1-gc; } | zstd -q >hole.zst
+	expect_status 0 stalls hole.zst
 }
 
 run_tests "$@"

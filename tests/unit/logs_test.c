@@ -12,6 +12,7 @@
 	"[" who "]  " #ms " ms: Scavenge 3.9 (4.0) -> 3.7 (5.0) MB, " #pause " / 0.00 ms  x\n"
 #define CYCLE(id, stamp)                                                                           \
 	"gc " #id " @" #stamp "s 9%: 0.5+12+0.25 ms clock, 1+0.2/2.3/0+0.5 ms cpu, 4 P\n"
+#define ZEROS "00000000000000000000000000000000000000000000000000000000000000000"
 #define DAY "2031-05-04T09:00:"
 #define DATED_RUN                                                                                  \
 	BANNER(DAY "00.010Z][0.010s")                                                              \
@@ -76,6 +77,7 @@ static struct text_case cases[] = {
 	      BANNER("0.010s") YOUNG("0.020s", 0, 1.0), "0+2, 11+1 #1", .message = "(line 2)"),
 	READS("another runtime's lines", YOUNG("1.000s", 0, 2.0) CYCLE(1, 0.005), "0+2",
 	      .message = "another format, gctrace (line 2)"),
+	READS("a pause from before the start", YOUNG("1.000s", 0, 5000.0), "0+5000", .message = "longer than the program had run"),
 	REFUSES("no stamps", "[gc] GC(0) Pause Young 6M->2M(9M) 1.0ms\n", "line 1: the pauses have no timestamps"),
 	REFUSES("nothing readable", BANNER("0.010s") YOUNG("1.000s", 0, -2.0), "line 2: looks like a pause"),
 	REFUSES("an absurd pause", YOUNG("1.000s", 0, 999999999999.0), "line 1: a pause of more than a year"),
@@ -147,6 +149,8 @@ static struct text_case cases[] = {
 	      .message = "could not be read (line 2)"),
 	READS("the program's digits before a stamp", LEGACY("1.000", 0.002) "n=4" LEGACY("2.000", 0.002)
 	      LEGACY("3.000", 0.002), "0+2, 2000+2, 41000+2", .message = "line 2 is out of order"),
+	READS("an endless stamp", LEGACY("1.000", 0.002) LEGACY("1" ZEROS ZEROS "2.000", 0.002), "0+2",
+	      .message = "no readable time (line 2)"),
 	READS("a negative stamp", LEGACY("1.000", 0.002) LEGACY("-2.000", 0.002), "0+2",
 	      .message = "no readable time (line 2)"),
 	READS("a cut-off record", LEGACY("1.000", 0.002) "2.000: [GC 7K->5K(9K), 0.0", "0+2",

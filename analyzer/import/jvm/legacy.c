@@ -3,6 +3,7 @@
 enum {
 	/* Stamps and durations lie within this many bytes before their bracket. */
 	LOOK_BACK = 128,
+	MAX_CLASS_SIZE = 1024,
 	DATE_SIZE = sizeof "2031-05-04T09:00:00.014+0200" - 1
 };
 
@@ -74,7 +75,7 @@ static struct ms_stamp stamp_before(struct ms_text line, const char *at)
 		if (take_last_date(&text, &stamp))
 			break;
 		if (take_last_decimal(&text, &uptime)) {
-			if (may_hold_start(text))
+			if (may_hold_start(text) || (ms_text_is_empty(text) && text.at != line.at))
 				break;
 			if (stamp.uptime_ns == MS_NO_TIME)
 				ms_stamp_set_uptime(&stamp, uptime, MS_UNIT_S);
@@ -219,9 +220,10 @@ static void watch_for_joined_digits(struct scan *scan, const char *at, const str
 		return;
 	if (stamp->uptime_ns < legacy->crowded_ns - MS_SECOND)
 		ms_tally_add(&scan->runs->log->misdated, legacy->crowded_place);
-	struct ms_text before = { scan->line.at, at };
+	struct ms_text before = text_before(scan->line, at);
 	struct ms_decimal uptime;
-	bool opens_line = ms_take_decimal(&before, &uptime) && ms_take(&before, ": ");
+	bool opens_line = before.at == scan->line.at && ms_take_decimal(&before, &uptime) &&
+			  ms_take(&before, ": ");
 	legacy->crowded_ns = opens_line ? 0 : stamp->uptime_ns;
 	legacy->crowded_place = ms_log_place(scan->runs->log);
 }
@@ -351,6 +353,8 @@ static bool is_lookalike(const struct scan *scan, const char *closing)
 /* "[B" or "[Ljava.lang.Object;", which ends a row of a class histogram. */
 static bool is_array_class(struct ms_text text)
 {
+	if (ms_text_size(text) > MAX_CLASS_SIZE)
+		return false;
 	text = ms_text_trim(text);
 	return ms_text_size(text) == 1 || (ms_text_first(text) == 'L' && text.end[-1] == ';');
 }

@@ -18,8 +18,11 @@ struct ms_place_text ms_log_place_text(const struct ms_log *log, struct ms_place
 
 void ms_tally_add(struct ms_tally *tally, struct ms_place place)
 {
-	if (!tally->count++)
+	if (!tally->count)
 		tally->first = place;
+	if (!tally->count || place.file != tally->last.file || place.line != tally->last.line)
+		tally->count++;
+	tally->last = place;
 }
 
 struct ms_error *ms_log_open(struct ms_log *log, struct ms_input *input, struct ms_trace *trace)
@@ -106,9 +109,7 @@ struct ms_error *ms_log_reject(struct ms_log *log)
 {
 	if (log->unended)
 		return ms_log_cut_off(log, ms_log_place(log));
-	if (log->rejected_position != log->position)
-		ms_tally_add(&log->unreadable, ms_log_place(log));
-	log->rejected_position = log->position;
+	ms_tally_add(&log->unreadable, ms_log_place(log));
 	return NULL;
 }
 
@@ -163,6 +164,22 @@ static struct ms_error *warn_of_files(struct ms_log *log)
 		unused->count, name);
 }
 
+static struct ms_error *warn_of_times(struct ms_log *log)
+{
+	if (log->misdated.count)
+		MS_TRY(ms_trace_warn_undercount(
+			log->trace, MS_CAUSES_ALL,
+			"The time at %s is out of order, and may start with the program's own "
+			"digits; write the log to a file of its own.",
+			ms_log_place_text(log, log->misdated.first).text));
+	if (log->premature.count)
+		MS_TRY(ms_trace_warn(log->trace,
+				     "The pause at %s is longer than the program had run, so its "
+				     "length or its time is wrong.",
+				     ms_log_place_text(log, log->premature.first).text));
+	return NULL;
+}
+
 static struct ms_error *account(struct ms_log *log)
 {
 	if (!log->trace->stalls.count && log->unstamped.count)
@@ -178,12 +195,7 @@ static struct ms_error *account(struct ms_log *log)
 	MS_TRY(warn_of_lines(log, &log->unreadable, MS_CAUSES_ALL,
 			     "that looked like a pause but could not be read",
 			     "the figures may be too good"));
-	if (log->misdated.count)
-		MS_TRY(ms_trace_warn_undercount(
-			log->trace, MS_CAUSES_ALL,
-			"The time at %s is out of order, and may start with the program's own "
-			"digits; write the log to a file of its own.",
-			ms_log_place_text(log, log->misdated.first).text));
+	MS_TRY(warn_of_times(log));
 	if (log->lost.count)
 		MS_TRY(ms_trace_warn(log->trace,
 				     "The runtime's log buffer overflowed and %" PRId64

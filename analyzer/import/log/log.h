@@ -22,7 +22,7 @@ struct ms_place {
 /* Lines with one kind of fault. */
 struct ms_tally {
 	uint64_t count;
-	struct ms_place first;
+	struct ms_place first, last;
 };
 
 struct ms_log {
@@ -40,9 +40,8 @@ struct ms_log {
 	size_t file;
 	struct ms_input *file_input;
 	bool file_has_records; /* set by runs.c */
-	struct ms_tally unreadable, unstamped, misdated, alien, unused_files, lost;
+	struct ms_tally unreadable, unstamped, misdated, premature, alien, unused_files, lost;
 	unsigned unstamped_causes;
-	uint64_t rejected_position; /* so that a line counts once */
 	const char *alien_format;
 };
 
@@ -69,6 +68,7 @@ struct ms_place_text {
 };
 struct ms_place_text ms_log_place_text(const struct ms_log *log, struct ms_place place);
 
+/* Repeated calls for one line count once. */
 void ms_tally_add(struct ms_tally *tally, struct ms_place place);
 /* A record that starts at `place` has no end, because its file has. */
 struct ms_error *ms_log_cut_off(struct ms_log *log, struct ms_place place);

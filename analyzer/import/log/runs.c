@@ -324,6 +324,8 @@ struct ms_error *ms_runs_add_stall(struct ms_runs *runs, struct ms_stall stall)
 	struct ms_stretch *latest = &runs->writer->latest;
 	if (stall.end_ns - stall.start_ns > MS_MAX_LOGGED_NS)
 		return ms_error_new(MS_ERR_FORMAT, "a pause of more than a year");
+	if (stall.start_ns < -JITTER_NS && !latest->is_dated)
+		ms_tally_add(&runs->log->premature, ms_log_place(runs->log));
 	ms_range_join(&latest->life, (struct ms_range){ stall.start_ns, stall.end_ns });
 	latest->observed |= MS_CAUSE_BIT(stall.cause);
 	stall.process = latest->tag;

@@ -83,6 +83,7 @@ struct ms_error *ms_lines_open(struct ms_lines *lines, struct ms_input *input)
 {
 	struct ms_text none = ms_text_of("");
 	*lines = (struct ms_lines){ .line = none, .input = input, .unread = none, .newline = '\r' };
+	ms_input_limit_expansion(input);
 	struct ms_reader head;
 	MS_TRY(ms_input_peek(input, HEAD_SIZE, &head));
 	const char *encoding = utf16_name(&head);
@@ -115,7 +116,9 @@ void ms_lines_close(struct ms_lines *lines)
 static struct ms_error *skip_hole(struct ms_lines *lines)
 {
 	for (uint64_t size = 0; size >> 30 < MAX_HOLE_GIB;) {
-		size += ms_text_size(ms_take_while(&lines->unread, is_nul));
+		size_t part = ms_text_size(ms_take_while(&lines->unread, is_nul));
+		ms_input_excuse(lines->input, part);
+		size += part;
 		if (ms_text_is_empty(lines->unread))
 			MS_TRY(extend(lines, 1));
 		if (ms_text_is_empty(lines->unread) || *lines->unread.at)
