@@ -103,7 +103,8 @@ static struct ms_error *fill_slot(struct ms_census *census, const struct ms_cens
 static struct ms_error *fill_slots(struct ms_census *census, const struct cut *cuts, size_t count)
 {
 	uint32_t slot = 0, open_parts = 0;
-	for (const struct cut *cut = cuts; cut < cuts + count; cut++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct cut *cut = &cuts[i];
 		struct ms_census_part *part = &census->parts.items[cut->part];
 		if (open_parts && cut[-1].start_ns < cut->start_ns)
 			MS_TRY(fill_slot(census, part,
