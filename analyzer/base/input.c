@@ -199,6 +199,14 @@ static struct ms_error *decode(struct ms_input *input, uint8_t *to, size_t *got)
 	return NULL;
 }
 
+/* A small input in memory, of which a fuzzer opens thousands a second, needs no whole block. */
+static size_t room_for_decoding(const struct ms_input *input)
+{
+	size_t left = ms_reader_left(&input->raw);
+	bool is_copied = input->fd < 0 && input->coding == CODING_NONE;
+	return is_copied && left < BLOCK_SIZE ? left + 1 : BLOCK_SIZE;
+}
+
 void ms_input_limit_expansion(struct ms_input *input)
 {
 	input->limits_expansion = input->coding != CODING_NONE;
@@ -231,7 +239,8 @@ struct ms_error *ms_input_peek(struct ms_input *input, size_t wanted, struct ms_
 				input->plain.count);
 			input->consumed = 0;
 		}
-		MS_TRY(ms_vec_reserve(&input->plain, input->plain.count + BLOCK_SIZE));
+		MS_TRY(ms_vec_reserve(&input->plain,
+				      input->plain.count + room_for_decoding(input)));
 		size_t got = 0;
 		MS_TRY(decode(input, input->plain.items + input->plain.count, &got));
 		input->plain.count += got;
