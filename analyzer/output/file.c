@@ -92,6 +92,11 @@ static int open_descriptor(struct ms_output *output)
 	return access(path, W_OK) == 0 ? open_temporary(output, file.st_mode & 0777) : -1;
 }
 
+bool ms_is_dash(const char *path)
+{
+	return path && strcmp(path, "-") == 0;
+}
+
 struct ms_error *ms_output_open(struct ms_output *output, const char *path)
 {
 	bool standard = !path || ms_is_dash(path);

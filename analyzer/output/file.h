@@ -8,7 +8,6 @@
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -35,10 +34,7 @@ struct ms_error *ms_stream_finish(FILE *stream, const char *name);
 struct ms_error *ms_make_folders(const char *folder);
 
 /* Whether a path, which may be NULL, stands for standard input or output. */
-static inline bool ms_is_dash(const char *path)
-{
-	return path && strcmp(path, "-") == 0;
-}
+bool ms_is_dash(const char *path);
 
 static inline bool ms_same_file(const struct stat *a, const struct stat *b)
 {

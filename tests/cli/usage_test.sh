@@ -59,6 +59,7 @@ test_an_output_never_replaces_a_budget_or_a_log_in_a_folder() {
 	local logs=(logs/*)
 	echo 'pause.max <= 1s' >budget
 	expect_error 2 "$refusal" mutscope check --budget budget logs --junit budget
+	# shellcheck disable=SC2094 # that is the mistake to refuse
 	expect_error 2 "$refusal" mutscope check --budget - logs --markdown budget <budget
 	expect_error 2 "$refusal" mutscope export logs --format csv -o "${logs[0]}"
 	expect_error 2 "$refusal" mutscope check --budget budget --baseline logs/ --junit "${logs[1]}" -- true
