@@ -114,14 +114,12 @@ static char *random_csv(uint64_t seed, const char *quote)
 	return text;
 }
 
-static char *outcome_of(char *text)
+static char *outcome_of(char *text, int64_t *resolution_ns)
 {
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace = { 0 };
 	struct ms_error *err = import_bytes(text, strlen(text), &trace);
-	MS_AUTO_FREE char *stalls = err ? strdup(err->message) : describe_stalls(&trace);
-	char *outcome;
-	assert_true(asprintf(&outcome, "%s, to %lld ns", stalls,
-			     err ? 0 : (long long)trace.resolution_ns) > 0);
+	char *outcome = err ? strdup(err->message) : describe_stalls(&trace);
+	*resolution_ns = err ? 0 : trace.resolution_ns;
 	ms_error_free(err);
 	free(text);
 	return outcome;
@@ -134,9 +132,13 @@ static void plain_rows_read_as_quoted_ones(void **state)
 	uint64_t seed = test_seed();
 	for (int round = 0; round < 2000; round++) {
 		uint64_t file = (uint64_t)random_below(&seed, INT64_MAX);
-		MS_AUTO_FREE char *plain = outcome_of(random_csv(file, ""));
-		MS_AUTO_FREE char *quoted = outcome_of(random_csv(file, "\""));
+		int64_t plain_ns, quoted_ns;
+		char *plain = outcome_of(random_csv(file, ""), &plain_ns);
+		char *quoted = outcome_of(random_csv(file, "\""), &quoted_ns);
 		assert_string_equal(plain, quoted);
+		assert_int_equal(plain_ns, quoted_ns);
+		free(plain);
+		free(quoted);
 	}
 }
 
