@@ -1,61 +1,117 @@
-/* Checksums would stop nearly every mutation at the door. So an input that is not a whole trace is
- * taken as the plain contents of chunks, and gets valid framing. MS_CHUNK_MAGIC and one byte begin
- * a further chunk; the byte gives its flags and says whether time is missing before it. */
+/* Checksums would stop nearly every mutation at the door, and sizes most of the rest. So the first
+ * byte chooses how deep an input goes in:
+ *   that of the magic   it is a whole trace
+ *   'R'                 it is rows: a table's number, then a byte for each column
+ *   any other           it is the plain contents of a chunk
+ */
 #include <string.h>
 
 #include "fuzz/fuzz.h"
 #include "import/native/tail.h"
 #include "record/writer.h"
 
-#define CHUNK_NS (INT64_C(1) << 40)
-
 enum {
-	AFTER_GAP = 1 << 7,
-	MAGIC_SIZE = sizeof MS_CHUNK_MAGIC - 1,
-	MAX_CHUNKS = 16
+	/* A row of the table of strings ends the chunk instead, and its high bits say how. */
+	THEN_RESTART = 1 << 4,
+	THEN_GAP = 1 << 5,
+	VERY_LONG = 1 << 6,
+	SHORT_CHUNK_NS = 200,
+	MAX_CHUNKS = 8
 };
 
 extern const struct ms_importer ms_import_native;
 
-static void append(struct ms_bytes *bytes, const uint8_t *data, size_t size)
+struct recording {
+	struct ms_writer writer;
+	struct ms_bytes file;
+	struct ms_tail tail;
+};
+
+static void free_recording(struct recording *recording)
+{
+	ms_writer_free(&recording->writer);
+	ms_vec_free(&recording->file.data);
+	ms_tail_free(&recording->tail);
+}
+
+static struct ms_error *append(struct ms_bytes *bytes, const uint8_t *data, size_t size)
 {
 	size_t used = bytes->data.count;
-	if (ms_vec_reserve(&bytes->data, used + size + 1))
-		abort();
+	MS_TRY(ms_vec_resize(&bytes->data, used + size));
 	memcpy(bytes->data.items + used, data, size);
-	bytes->data.count += size;
+	return NULL;
 }
 
-static void frame(const uint8_t *data, size_t size, struct ms_bytes *file, struct ms_tail *tail)
+static struct ms_error *keep_chunk(struct recording *recording)
 {
-	MS_CLEANUP(ms_writer_free) struct ms_writer writer = { 0 };
-	const uint8_t *end = data + size;
-	for (unsigned flags = MS_CHUNK_RESTART, count = 1; data; count++) {
-		const uint8_t *next =
-			count < MAX_CHUNKS && data < end
-				? memmem(data, (size_t)(end - data - 1), MS_CHUNK_MAGIC, MAGIC_SIZE)
-				: NULL;
-		writer.plain.data.count = 0;
-		append(&writer.plain, data, (size_t)((next ?: end) - data));
-		writer.start_ns += flags & AFTER_GAP;
-		if (ms_writer_frame(&writer, count * CHUNK_NS, flags | (next ? 0 : MS_CHUNK_LAST)))
-			abort();
-		append(file, writer.chunk.data.items, writer.chunk.data.count);
-		ms_error_free(ms_tail_add(tail, writer.chunk.data.items, writer.chunk.data.count));
-		writer.start_ns = count * CHUNK_NS;
-		flags = next ? next[MAGIC_SIZE] : 0;
-		data = next ? next + MAGIC_SIZE + 1 : NULL;
-	}
+	const struct ms_bytes *chunk = &recording->writer.chunk;
+	MS_TRY(append(&recording->file, chunk->data.items, chunk->data.count));
+	return ms_tail_add(&recording->tail, chunk->data.items, chunk->data.count);
 }
 
-static void read_last_chunk(const struct ms_tail *tail)
+static struct ms_error *write_plain(struct recording *recording, const uint8_t *data, size_t size)
+{
+	MS_TRY(append(&recording->writer.plain, data, size));
+	MS_TRY(ms_writer_frame(&recording->writer, INT64_C(1) << 40,
+			       MS_CHUNK_RESTART | MS_CHUNK_LAST));
+	return keep_chunk(recording);
+}
+
+static int64_t value_of(uint8_t byte)
+{
+	static const int64_t edges[] = { -1,
+					 INT64_MIN,
+					 INT64_MAX,
+					 MS_TIME_MAX,
+					 MS_TIME_MAX / 2,
+					 INT32_MAX,
+					 UINT32_MAX,
+					 MS_SEES_ALL,
+					 MS_ROW_PROVISIONAL,
+					 MS_ROW_PROVISIONAL | MS_SPAN_OPEN };
+	size_t from_top = UINT8_MAX - byte;
+	return from_top < MS_COUNT_OF(edges) ? edges[from_top] : byte;
+}
+
+static struct ms_error *restart(struct ms_writer *writer)
+{
+	int64_t id;
+	ms_writer_restart(writer);
+	return ms_writer_string(writer, "one", &id) ?: ms_writer_string(writer, "two", &id);
+}
+
+static struct ms_error *end_chunk(struct recording *recording, uint8_t how, bool last)
+{
+	struct ms_writer *writer = &recording->writer;
+	int64_t end_ns = how & VERY_LONG ? MS_TIME_MAX : writer->start_ns + SHORT_CHUNK_NS;
+	MS_TRY(ms_writer_encode(writer, end_ns, last) ?: keep_chunk(recording));
+	writer->start_ns += how & THEN_GAP;
+	return how & THEN_RESTART ? restart(writer) : NULL;
+}
+
+static struct ms_error *write_rows(struct recording *recording, const uint8_t *at,
+				   const uint8_t *end)
+{
+	MS_TRY(restart(&recording->writer));
+	while (at < end && recording->tail.chunks.count < MAX_CHUNKS) {
+		uint8_t head = *at++;
+		enum ms_native_table table = head % MS_TABLE_COUNT;
+		int64_t row[MS_COLUMNS(ms_wait_row)] = { 0 }; /* the widest */
+		for (size_t i = 0; i < ms_table_columns(table) && at < end; i++)
+			row[i] = value_of(*at++);
+		MS_TRY(table == MS_TABLE_STRINGS ? end_chunk(recording, head, at == end)
+						 : ms_writer_add(&recording->writer, table, row));
+	}
+	return NULL;
+}
+
+static struct ms_error *read_last_chunk(const struct ms_tail *tail)
 {
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
-	struct ms_error *err =
-		ms_tail_read(tail, tail->end_ns, MS_SEES_ALL | MS_WHOLE_PAUSES, &trace);
-	if (!err && !ms_trace_check(&trace))
+	MS_TRY(ms_tail_read(tail, tail->end_ns, MS_SEES_ALL | MS_WHOLE_PAUSES, &trace));
+	if (!ms_trace_check(&trace))
 		abort();
-	ms_error_free(err);
+	return NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -63,12 +119,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size || data[0] == (uint8_t)MS_NATIVE_MAGIC[0])
 		return fuzz_importer(&ms_import_native, data, size);
 
-	MS_AUTO_FREE struct ms_bytes file = { 0 };
-	MS_CLEANUP(ms_tail_free) struct ms_tail tail = { 0 };
+	MS_CLEANUP(free_recording) struct recording recording = { 0 };
 	uint8_t header[MS_NATIVE_HEADER_SIZE];
 	ms_encode_file_header(header, 0);
-	append(&file, header, sizeof header);
-	frame(data, size, &file, &tail);
-	read_last_chunk(&tail);
-	return fuzz_importer(&ms_import_native, file.data.items, file.data.count);
+	struct ms_error *err = append(&recording.file, header, sizeof header);
+	if (!err)
+		err = data[0] == 'R' ? write_rows(&recording, data + 1, data + size)
+				     : write_plain(&recording, data, size);
+	ms_error_free(err ?: read_last_chunk(&recording.tail));
+	return fuzz_importer(&ms_import_native, recording.file.data.items,
+			     recording.file.data.count);
 }
