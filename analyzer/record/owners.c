@@ -53,7 +53,7 @@ struct lock_node {
 };
 
 struct thread_node {
-	const struct ms_live_thread *thread;
+	struct ms_live_thread *thread;
 	size_t first_held, end_held;
 	uint32_t next_waiter; /* for the same lock */
 	bool stuck;
@@ -83,7 +83,7 @@ static struct ms_error *number_lock(struct graph *graph, const struct ms_live_th
 }
 
 static struct ms_error *add_thread(const struct ms_session *session, struct graph *graph,
-				   const struct ms_live_thread *thread)
+				   struct ms_live_thread *thread)
 {
 	const struct ms_held_locks *held =
 		ms_arena_block(&session->arena, thread->slot->held_block);
@@ -131,23 +131,14 @@ static struct ms_error *prefer_deadlocked(struct graph *graph)
 	return NULL;
 }
 
-static const struct ms_live_thread *listed_holder(const struct graph *graph,
-						  const struct ms_live_thread *waiter)
-{
-	const uint64_t *number =
-		ms_map_find(&graph->lock_numbers, ms_instance_key(waiter, waiter->wait.instance));
-	return graph->locks.items[*number].holder;
-}
-
 static void refresh(struct ms_session *session, struct ms_live_thread *waiter,
-		    const struct graph *graph)
+		    const struct ms_live_thread *listed_holder)
 {
 	struct ms_open_wait *wait = &waiter->wait;
 	struct owner inside = { 0 };
 	bool was_read = read_owner(waiter, &inside);
-	const struct ms_live_thread *owner = inside.tid
-						     ? thread_of(session, waiter->process, inside)
-						     : listed_holder(graph, waiter);
+	const struct ms_live_thread *owner =
+		inside.tid ? thread_of(session, waiter->process, inside) : listed_holder;
 	if ((!was_read && !owner) || ms_thread_has_unread_events(session, waiter))
 		return;
 	/* Its own tid may only mean that it has just got the lock. */
@@ -164,8 +155,9 @@ struct ms_error *ms_owners_refresh(struct ms_session *session)
 		if (thread->slot)
 			MS_TRY(add_thread(session, &graph, thread));
 	MS_TRY(prefer_deadlocked(&graph));
-	ms_vec_each (thread, &session->threads)
-		if (thread->slot && thread->wait.state == MS_WAITING)
-			refresh(session, thread, &graph);
+	ms_vec_each (lock, &graph.locks)
+		for (uint32_t at = lock->first_waiter; at;
+		     at = graph.threads.items[at - 1].next_waiter)
+			refresh(session, graph.threads.items[at - 1].thread, lock->holder);
 	return NULL;
 }
