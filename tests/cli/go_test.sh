@@ -96,8 +96,8 @@ test_a_cut_off_trace_gives_its_whole_generations() {
 test_a_decompression_bomb_is_refused() {
 	need zstd
 	# A batch of 65,536 bytes, in generation 1.
-	{ printf '\1\1\1\1\200\200\4' && head -c 65536 /dev/zero; } >batch
-	{ printf 'go 1.26 trace\0\0\0' && seq 1000 | sed "s,.*,batch," | xargs cat; } | zstd -q >bomb
+	{ printf '\1\1\1\1\200\200\4' && head -c 65536 /dev/zero; } >one
+	{ printf 'go 1.26 trace\0\0\0' && seq 1000 | sed "s,.*,one," | xargs cat; } | zstd -q >bomb
 	expect_error 2 "expands to more than 500 times" mutscope report bomb
 }
 

@@ -523,6 +523,16 @@ static char *outcome(const struct long_script *script, int batch_length, unsigne
 	return text;
 }
 
+/* Frees both outcomes, which are too long to print. */
+static void assert_alike(char *one, char *other, const char *part)
+{
+	bool has_part = strstr(one, part), are_equal = strcmp(one, other) == 0;
+	free(one);
+	free(other);
+	assert_true(has_part);
+	assert_true(are_equal);
+}
+
 /* With passes wanted every event goes through the heap, and with short batches there is no scout.
  */
 static void short_cuts_move_no_event(void **state)
@@ -532,10 +542,8 @@ static void short_cuts_move_no_event(void **state)
 	for (uint64_t threads = 1; threads <= 8; threads++) {
 		MS_AUTO_FREE struct long_script script = { 0 };
 		add_crowd(&script, threads, random_next(&seed));
-		MS_AUTO_FREE char *plain = outcome(&script, SHORT_BATCH, MS_SEES_PASSES);
-		MS_AUTO_FREE char *fast = outcome(&script, LONG_BATCH, MS_CAUSES_ALL);
-		assert_non_null(strstr(plain, "sweep"));
-		assert_true(strcmp(fast, plain) == 0);
+		assert_alike(outcome(&script, SHORT_BATCH, MS_SEES_PASSES),
+			     outcome(&script, LONG_BATCH, MS_CAUSES_ALL), "sweep");
 	}
 }
 
@@ -563,10 +571,8 @@ static void a_second_thread_changes_no_result_or_message(void **state)
 		MS_AUTO_FREE struct long_script script = { 0 };
 		add_crowd(&script, 3, test_seed());
 		script.lines.items[script.lines.count - 2].type = last_types[i];
-		MS_AUTO_FREE char *alone = outcome_alone(&script);
-		MS_AUTO_FREE char *helped = outcome(&script, LONG_BATCH, MS_CAUSES_ALL);
-		assert_non_null(strstr(alone, wanted[i]));
-		assert_true(strcmp(helped, alone) == 0);
+		assert_alike(outcome_alone(&script), outcome(&script, LONG_BATCH, MS_CAUSES_ALL),
+			     wanted[i]);
 	}
 }
 

@@ -20,4 +20,13 @@ struct ms_error *ms_go_cursor_refill(struct ms_go_cursor *cursor,
 				     const struct ms_go_generation *generation,
 				     struct ms_go_scout *scout);
 
+/* What the scout measured is in another core's cache, and the processor fetches ahead by itself
+ * for only a few threads at once. */
+static inline void ms_go_cursor_prefetch(const struct ms_go_cursor *cursor)
+{
+	const size_t line = 64;
+	__builtin_prefetch((const char *)cursor->next + 2 * line);
+	__builtin_prefetch(cursor->tape.payload.data + cursor->next->pos + line);
+}
+
 #endif

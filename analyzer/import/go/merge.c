@@ -210,6 +210,7 @@ static void pass_bystanders(struct merge *merge)
 		pass_pair(merge, &clock, limit_ns);
 	while (can_pass(merge, heap[0].cursor->next, limit_ns)) {
 		struct ms_go_cursor *cursor = heap[0].cursor;
+		ms_go_cursor_prefetch(cursor);
 		stamp(&clock, cursor->next++->time_ns);
 		sift_down(heap, count, 0, (struct entry){ cursor->next->time_ns, cursor });
 	}
