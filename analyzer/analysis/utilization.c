@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/mmu/activity.h"
-#include "base/search.h"
 #include "base/sort.h"
 
 /* A difference of two layers that is this small a share of them is only rounding. */
@@ -194,8 +193,9 @@ uint32_t ms_utilization_assumed_threads(const struct ms_utilization *utilization
 	return utilization->assumed_threads;
 }
 
-void ms_layers_lost_ns(const struct ms_utilization *utilization, size_t series, struct ms_span span,
-		       double lost_ns[MS_CAUSE_COUNT])
+/* The time that each cause took from one series. */
+static void find_lost_ns(const struct ms_utilization *utilization, size_t series,
+			 struct ms_span span, double lost_ns[MS_CAUSE_COUNT])
 {
 	memset(lost_ns, 0, MS_CAUSE_COUNT * sizeof *lost_ns);
 	double below_ns = 0;
@@ -218,45 +218,9 @@ struct ms_error *ms_utilization_lost(const struct ms_utilization *utilization, u
 	uint32_t series = thread == MS_NONE ? utilization->process_series[process]
 					    : utilization->thread_series[thread];
 	if (series != MS_NONE)
-		ms_layers_lost_ns(utilization, series, (struct ms_span){ start_ns, end_ns }, lost);
+		find_lost_ns(utilization, series, (struct ms_span){ start_ns, end_ns }, lost);
 	for (int cause = 0; cause < MS_CAUSE_COUNT; cause++)
 		lost[cause] = series == MS_NONE ? NAN : lost[cause] / (double)(end_ns - start_ns);
-	return NULL;
-}
-
-/* Adds what a series lost to the buckets that it lived in, and how long it did to `lived_ns`. */
-static void add_to_buckets(const struct ms_utilization *utilization, size_t index, size_t count,
-			   struct ms_bucket *buckets, double *lived_ns)
-{
-	const struct ms_series *series = &ms_utilization_series(utilization)[index];
-	size_t first = ms_first_where(i, 0, count, buckets[i].end_ns > series->life.start_ns);
-	for (size_t i = first; i < count && buckets[i].start_ns < series->life.end_ns; i++) {
-		struct ms_span span =
-			ms_span_clip(series->life, buckets[i].start_ns, buckets[i].end_ns);
-		double lost_ns[MS_CAUSE_COUNT];
-		ms_layers_lost_ns(utilization, index, span, lost_ns);
-		for (int cause = 0; cause < MS_CAUSE_COUNT; cause++)
-			buckets[i].lost[cause] += series->copies * lost_ns[cause];
-		lived_ns[i] += series->copies * (double)ms_span_ns(span);
-	}
-}
-
-struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
-					 size_t count, struct ms_bucket *buckets)
-{
-	MS_AUTO_VEC(double) lived_ns = { 0 };
-	MS_TRY(ms_vec_resize(&lived_ns, count));
-	__int128 duration_ns = utilization->trace->duration_ns;
-	for (size_t i = 0; i < count; i++)
-		buckets[i] =
-			(struct ms_bucket){ .start_ns = (int64_t)(duration_ns * i / count),
-					    .end_ns = (int64_t)(duration_ns * (i + 1) / count) };
-	for (size_t i = 0; i < utilization->series_count; i++)
-		if (process == MS_NONE || process == ms_utilization_series(utilization)[i].process)
-			add_to_buckets(utilization, i, count, buckets, lived_ns.items);
-	for (size_t i = 0; i < count; i++)
-		for (int cause = 0; cause < MS_CAUSE_COUNT && lived_ns.items[i] > 0; cause++)
-			buckets[i].lost[cause] /= lived_ns.items[i];
 	return NULL;
 }
 

@@ -51,16 +51,6 @@ struct ms_error *ms_utilization_lost(const struct ms_utilization *utilization, u
 				     uint32_t thread, int64_t start_ns, int64_t end_ns,
 				     double lost[MS_CAUSE_COUNT]);
 
-struct ms_bucket {
-	int64_t start_ns, end_ns;
-	double lost[MS_CAUSE_COUNT]; /* adds up to 1 - mean u */
-};
-
-/* Cuts the trace into `count` equal buckets. Each is the mean over the time that the series of
- * `process` (MS_NONE for all) lived in it. */
-struct ms_error *ms_utilization_timeline(const struct ms_utilization *utilization, uint32_t process,
-					 size_t count, struct ms_bucket *buckets);
-
 typedef void ms_step_visitor(void *context, uint32_t process, int64_t time_ns, double utilization);
 
 /* Visits the start and every step of each series, in order. Not for series per thread. */

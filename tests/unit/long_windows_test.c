@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/mmu/positions.h"
 #include "analysis/windows.h"
 #include "base/duration.h"
 
@@ -171,6 +172,108 @@ static void quiet_threads_do_not_copy_the_pauses(void **state)
 }
 
 enum {
+	CROWD = 80,
+	CROWD_LENGTHS = 6,
+	CROWD_PICKS = 8,
+	CROWD_BINS = 37
+};
+
+static const double crowd_q[] = { 1e-9, 0.001, 0.3, 0.5, 0.999, 1 };
+
+struct crowd_figures {
+	double mmu[CROWD_LENGTHS], bmu[CROWD_LENGTHS];
+	struct ms_window worst[CROWD_LENGTHS][CROWD_PICKS];
+	size_t counts[CROWD_LENGTHS];
+	double quantiles[CROWD_LENGTHS][MS_COUNT_OF(crowd_q)], shares[CROWD_LENGTHS][CROWD_BINS];
+	int censuses;
+};
+
+/* If `apart`, each thread is alone in a process that has its own copy of the pauses. */
+static void make_crowd(struct fixture *fixture, bool apart, uint64_t seed)
+{
+	struct ms_trace *trace = &fixture->trace;
+	begin(fixture, 0);
+	ms_trace_cover(trace, MS_SECOND);
+	int64_t jitter_ns = INT64_C(1) << random_below(&seed, 22);
+	uint64_t pause_seed = seed;
+	for (uint32_t i = 0, process = 0, thread; i < CROWD; i++) {
+		if (apart && i)
+			assert_ok(ms_trace_add_process(trace, "", MS_SEES_ALL, &process));
+		assert_ok(ms_trace_add_thread(trace, process, "", MS_THREAD_UNIT, &thread));
+		size_t first = trace->stalls.count;
+		uint64_t again = pause_seed;
+		for (int64_t pause = 0; pause < 900 && (apart || !i); pause++) {
+			int64_t start_ns = pause * MS_MS + random_below(&again, jitter_ns);
+			stall(fixture, MS_NONE, start_ns,
+			      50000 + random_below(&again, jitter_ns) / 8);
+		}
+		for (int64_t left = random_below(&seed, 8); left > 0; left--) {
+			int64_t start_ns = random_below(&seed, 800 * MS_MS);
+			stall(fixture, thread, start_ns,
+			      random_below(&seed, left == 7 ? 200 * MS_MS : MS_MS));
+		}
+		for (; first < trace->stalls.count; first++)
+			trace->stalls.items[first].process = process;
+	}
+	build(fixture, true);
+}
+
+static void measure_crowd(bool apart, uint64_t seed, struct crowd_figures *out)
+{
+	static const int64_t windows_ns[CROWD_LENGTHS] = { 70001,     3000000,	 41000003,
+							   210000000, 333333333, 900000001 };
+	struct fixture fixture;
+	make_crowd(&fixture, apart, seed);
+	struct ms_window_figures figures = { out->mmu, out->bmu, CROWD_PICKS, out->worst[0],
+					     out->counts };
+	assert_ok(ms_window_search(fixture.utilization, windows_ns, CROWD_LENGTHS, &figures));
+	for (size_t i = 0; i < CROWD_LENGTHS; i++) {
+		assert_ok(ms_window_quantiles(fixture.utilization, windows_ns[i], crowd_q,
+					      MS_COUNT_OF(crowd_q), out->quantiles[i]));
+		assert_ok(ms_window_distribution(fixture.utilization, windows_ns[i], CROWD_BINS,
+						 out->shares[i]));
+		struct ms_positions positions;
+		assert_ok(ms_positions_list(fixture.utilization, windows_ns[i], &positions));
+		out->censuses += positions.census.total > 0;
+		ms_positions_free(&positions);
+	}
+	end(&fixture);
+}
+
+static void assert_all_near(const double *a, const double *b, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		assert_true(fabs(a[i] - b[i]) < 1e-13);
+}
+
+static void sharing_the_pauses_changes_no_figure(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 4; round++) {
+		struct crowd_figures shared = { 0 }, apart = { 0 };
+		random_below(&seed, 2);
+		measure_crowd(false, seed, &shared);
+		measure_crowd(true, seed, &apart);
+		assert_true(shared.censuses > 0 && apart.censuses == 0);
+		assert_memory_equal(shared.mmu, apart.mmu, sizeof shared.mmu);
+		assert_all_near(shared.bmu, apart.bmu, CROWD_LENGTHS);
+		for (size_t i = 0; i < CROWD_LENGTHS; i++) {
+			assert_all_near(shared.quantiles[i], apart.quantiles[i],
+					MS_COUNT_OF(crowd_q));
+			assert_all_near(shared.shares[i], apart.shares[i], CROWD_BINS);
+			assert_int_equal(shared.counts[i], apart.counts[i]);
+			for (size_t rank = 0; rank < shared.counts[i]; rank++) {
+				assert_int_equal(shared.worst[i][rank].start_ns,
+						 apart.worst[i][rank].start_ns);
+				assert_true(shared.worst[i][rank].utilization ==
+					    apart.worst[i][rank].utilization);
+			}
+		}
+	}
+}
+
+enum {
 	STALLS = 2500,
 	LENGTHS = 900 /* with so many, the search is shared among threads */
 };
@@ -283,7 +386,7 @@ static void pruning_loses_nothing(void **state)
 int main(void)
 {
 	enum {
-		SINGLE = 5
+		SINGLE = 6
 	};
 	struct CMUnitTest tests[SINGLE + MS_COUNT_OF(rhythms)] = {
 		cmocka_unit_test(nanoseconds_count_after_years),
@@ -291,6 +394,7 @@ int main(void)
 		cmocka_unit_test(any_count_of_threads_may_be_active),
 		cmocka_unit_test(long_waits_over_pauses_are_exact),
 		cmocka_unit_test(quiet_threads_do_not_copy_the_pauses),
+		cmocka_unit_test(sharing_the_pauses_changes_no_figure),
 	};
 	for (size_t i = 0; i < MS_COUNT_OF(rhythms); i++)
 		tests[SINGLE + i] = (struct CMUnitTest){ .name = rhythms[i].name,

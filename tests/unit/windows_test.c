@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/mmu/positions.h"
 #include "analysis/windows.h"
 
 #define assert_near(actual, expected) check_near(actual, expected, 1e-9, __LINE__)
@@ -17,7 +18,7 @@ static void check_near(double actual, double expected, double tolerance, int lin
 
 enum {
 	MAX_TIME = 1200,
-	MAX_SERIES = 80,
+	MAX_SERIES = 200,
 	PARTS = 840, /* a multiple of every count of active threads here */
 	MAX_PICKS = 12,
 	BINS = 5,
@@ -337,34 +338,14 @@ static void check_worst(const struct world *world, const int64_t *windows, size_
 	}
 }
 
-static void check_timeline(const struct world *world)
-{
-	struct ms_bucket buckets[BINS];
-	assert_ok(ms_utilization_timeline(world->utilization, MS_NONE, BINS, buckets));
-	assert_int_equal(buckets[BINS - 1].end_ns, world->trace.duration_ns);
-	for (const struct ms_bucket *bucket = buckets; bucket < buckets + BINS; bucket++) {
-		for (int cause = 0; cause < MS_CAUSE_COUNT; cause++) {
-			double lost = 0, lived = 0;
-			for (size_t i = 0; i < world->count; i++) {
-				const struct plain *series = &world->series[i];
-				struct ms_span life = ms_span_clip(MS_SPAN_OF(bucket),
-								   series->start, series->end);
-				lived += (double)(series->copies * ms_span_ns(life));
-				lost += (double)series->copies *
-					plain_lost(series, cause, life.start_ns, life.end_ns);
-			}
-			assert_near(bucket->lost[cause], lived > 0 ? lost / lived : 0);
-		}
-	}
-}
-
 /* A kind of random trace. Counts and lengths are upper limits. */
 static struct shape {
 	const char *name;
 	int rounds;
 	int64_t duration, processes, threads, pauses, stalls, longest;
-	int64_t period;	    /* if not 0, pauses come this regularly */
-	bool is_per_thread; /* always, rather than by chance */
+	int64_t period; /* if not 0, pauses come this regularly */
+	bool is_crowd; /* counts are exact, nearly all threads live throughout, and each is a series
+			*/
 } shapes[] = {
 	{ "no stalls, or one", 60, 20, 2, 2, 1, 1, 20, 0, false },
 	{ "pauses that overlap and touch", 300, 40, 1, 0, 10, 0, 8, 0, false },
@@ -375,9 +356,9 @@ static struct shape {
 	{ "regular pauses in many cells", 20, MAX_TIME, 1, 3, 400, 3, 2, 3, false },
 	{ "busy threads in many cells", 12, MAX_TIME, 1, 4, 40, 600, 4, 0, false },
 	{ "quiet threads in many cells", 20, MAX_TIME, 1, 4, 600, 10, 2, 0, false },
-	{ "a crowd of quiet threads", 25, 400, 2, 39, 200, 40, 2, 0, true },
-	{ "a crowd among regular pauses", 15, 400, 1, 60, 0, 60, 5, 3, true },
-	{ "a crowd of long waiters", 15, 400, 1, 70, 0, 90, 200, 2, true },
+	{ "a crowd of quiet threads", 4, MAX_TIME, 1, 120, 1200, 200, 1, 0, true },
+	{ "a crowd among regular pauses", 4, 600, 1, 120, 0, 400, 5, 3, true },
+	{ "a crowd of long waiters", 4, 600, 1, 150, 0, 400, 200, 2, true },
 };
 
 static struct ms_span random_span(uint64_t *seed, int64_t duration, int64_t longest)
@@ -409,10 +390,16 @@ static void add_unit_stall(struct ms_trace *trace, uint32_t thread, struct ms_sp
 	}
 }
 
+static int64_t some(const struct shape *shape, int64_t most, uint64_t *seed)
+{
+	return shape->is_crowd ? most : random_below(seed, most + 1);
+}
+
 static void add_process(struct ms_trace *trace, const struct shape *shape, int64_t duration,
 			uint64_t *seed)
 {
-	unsigned observed = random_below(seed, 12) ? MS_CAUSES_ALL : MS_CAUSE_BIT(MS_CAUSE_LOCK);
+	unsigned observed = shape->is_crowd || random_below(seed, 12) ? MS_CAUSES_ALL
+								      : MS_CAUSE_BIT(MS_CAUSE_LOCK);
 	uint32_t process, first = trace->threads.count, thread;
 	assert_ok(ms_trace_add_process(
 		trace, "p", observed | (random_below(seed, 3) ? MS_SEES_LIFETIMES : 0), &process));
@@ -421,18 +408,20 @@ static void add_process(struct ms_trace *trace, const struct shape *shape, int64
 		trace->processes.items[process].end_ns =
 			duration - random_below(seed, duration / 2);
 	}
-	int64_t threads = shape->threads ? 1 + random_below(seed, shape->threads) : 0;
+	int64_t threads = shape->threads && !shape->is_crowd
+				  ? 1 + random_below(seed, shape->threads)
+				  : shape->threads;
 	for (int64_t i = 0; i < threads; i++) {
 		assert_ok(ms_trace_add_thread(trace, process, "t",
 					      random_below(seed, 8) ? MS_THREAD_UNIT : 0, &thread));
-		if (random_below(seed, 2))
+		if (random_below(seed, shape->is_crowd ? 8 : 2))
 			continue;
 		struct ms_span life = random_span(seed, duration, duration);
 		trace->threads.items[thread].start_ns = life.start_ns;
 		trace->threads.items[thread].end_ns = life.end_ns;
 	}
 	for (int64_t i = shape->period ? duration / shape->period
-				       : random_below(seed, shape->pauses + 1);
+				       : some(shape, shape->pauses, seed);
 	     i-- > 0;) {
 		struct ms_span span =
 			shape->period ? (struct ms_span){ i * shape->period, i * shape->period + 1 }
@@ -441,7 +430,7 @@ static void add_process(struct ms_trace *trace, const struct shape *shape, int64
 					  .cause = !shape->period && !random_below(seed, 5) };
 		assert_ok(ms_vec_push(&trace->stalls, pause));
 	}
-	for (int64_t i = threads ? random_below(seed, shape->stalls + 1) : 0; i > 0; i--)
+	for (int64_t i = threads ? some(shape, shape->stalls, seed) : 0; i > 0; i--)
 		add_unit_stall(trace, first + random_below(seed, threads),
 			       random_span(seed, duration, shape->longest), seed);
 }
@@ -460,13 +449,27 @@ static void make_world(struct world *world, const struct shape *shape, uint64_t 
 	assert_ok(ms_trace_add_lock(trace, 0, "futex", MS_LOCK_UNCLASSIFIED, &lock));
 	assert_ok(ms_trace_finish(trace));
 	world->options = (struct ms_utilization_options){
-		.causes = random_below(seed, 3) ? MS_CAUSES_ALL
-						: random_below(seed, MS_CAUSES_ALL + 1),
-		.per_thread = shape->is_per_thread || random_below(seed, 2),
+		.causes = shape->is_crowd || random_below(seed, 3)
+				  ? MS_CAUSES_ALL
+				  : random_below(seed, MS_CAUSES_ALL + 1),
+		.per_thread = shape->is_crowd || random_below(seed, 2),
 		.threads = random_below(seed, 3) ? 0 : random_below(seed, 8),
 	};
 	assert_ok(ms_utilization_build(trace, &world->options, &world->utilization));
 	list_series(world);
+}
+
+/* Only long windows, in a crowd, are counted rather than slid over. Says whether these were. */
+static bool check_census(const struct world *world, uint64_t *seed)
+{
+	int64_t quarter = world->trace.duration_ns / 4,
+		window = quarter + random_below(seed, quarter);
+	check_spread(world, window, seed);
+	struct ms_positions positions;
+	assert_ok(ms_positions_list(world->utilization, window, &positions));
+	bool is_counted = positions.census.total > 0;
+	ms_positions_free(&positions);
+	return is_counted;
 }
 
 static void matches_brute_force(void **state)
@@ -474,7 +477,9 @@ static void matches_brute_force(void **state)
 	static struct world world;
 	const struct shape *shape = *state;
 	uint64_t seed = test_seed();
-	for (int round = 0; round < shape->rounds; round++) {
+	int censuses = 0;
+	for (int round = 0; round < shape->rounds * (shape->is_crowd && !censuses ? 10 : 1);
+	     round++) {
 		make_world(&world, shape, &seed);
 		int64_t windows[MAX_PICKS];
 		size_t count = 1 + random_below(&seed, MAX_PICKS);
@@ -484,10 +489,12 @@ static void matches_brute_force(void **state)
 		check_curve(&world, windows, count);
 		check_worst(&world, windows, count);
 		check_spread(&world, windows[0], &seed);
-		check_timeline(&world);
+		if (shape->is_crowd)
+			censuses += check_census(&world, &seed);
 		ms_utilization_free(&world.utilization);
 		ms_trace_free(&world.trace);
 	}
+	assert_true(censuses || !shape->is_crowd);
 }
 
 int main(void)

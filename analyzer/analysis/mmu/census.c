@@ -7,9 +7,9 @@
 
 /* A window of a part keeps the shared level at its start, less the part's `rise_ns`. */
 struct ms_census_part {
-	const struct ms_series *series;
+	const struct ms_backdrop *pauses;
 	struct ms_span starts;
-	int64_t rise_ns;
+	int64_t rise_ns, weight;
 	uint32_t kind;	   /* its process, and which edges are stalled */
 	uint32_t slots[2]; /* the first, and the one after the last */
 };
@@ -39,15 +39,16 @@ struct cut {
 	bool is_end;
 };
 
-struct ms_error *ms_census_add(struct ms_census *census, const struct ms_part *part)
+struct ms_error *ms_census_add(struct ms_census *census, const struct ms_part *part, int64_t weight)
 {
 	if (census->parts.count >= UINT32_MAX / 2)
 		return &ms_out_of_memory;
 	census->window_ns = part->window_ns;
-	census->total += (ms_area)ms_span_ns(part->starts) * part->series->copies;
+	census->total += (ms_area)ms_span_ns(part->starts) * weight;
 	return ms_vec_push(
 		&census->parts,
-		(struct ms_census_part){ .series = part->series,
+		(struct ms_census_part){ .pauses = part->series->pauses,
+					 .weight = weight,
 					 .starts = part->starts,
 					 .rise_ns = part->right.lift_ns - part->left.lift_ns -
 						    part->window_ns,
@@ -62,7 +63,7 @@ static struct ms_cursor edge_cursor(const struct ms_backdrop *pauses, bool is_st
 	static const struct ms_span always = { 0, MS_NEVER };
 	if (is_stalled)
 		return (struct ms_cursor){ 0, &always, NULL };
-	size_t pause = ms_steps_after(&pauses->steps, time_ns);
+	size_t pause = ms_backdrop_after(pauses, time_ns);
 	return (struct ms_cursor){ pauses->before_ns.items[pause],
 				   &pauses->steps.pieces.items[pause], NULL };
 }
@@ -77,7 +78,7 @@ static struct ms_error *add_change(struct ms_census *census, struct ms_census_ch
 static struct ms_error *fill_slot(struct ms_census *census, const struct ms_census_part *part,
 				  struct ms_span starts, uint32_t slot)
 {
-	const struct ms_backdrop *pauses = part->series->pauses;
+	const struct ms_backdrop *pauses = part->pauses;
 	struct ms_slide slide = {
 		.left = edge_cursor(pauses, part->kind & LEFT_STALLED, starts.start_ns),
 		.right = edge_cursor(pauses, part->kind & RIGHT_STALLED,
@@ -177,9 +178,9 @@ struct ms_headcount ms_census_below(struct ms_census *census, int64_t limit_ns)
 		       census->changes.items[taken].level_ns < level_ns)
 			take_change(census, &census->changes.items[taken++]);
 		struct ms_census_sum sum = sum_slots(census, part->slots[0], part->slots[1]);
-		unsigned __int128 copies = part->series->copies;
-		mass += copies * (sum.base + sum.density * (uint64_t)level_ns);
-		density += copies * sum.density;
+		unsigned __int128 weight = (uint64_t)part->weight;
+		mass += weight * (sum.base + sum.density * (uint64_t)level_ns);
+		density += weight * sum.density;
 	}
 	return (struct ms_headcount){ (long double)mass, (long double)density };
 }

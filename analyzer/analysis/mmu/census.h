@@ -2,7 +2,7 @@
  * .shared:  parts of one process whose edges are stalled alike differ only by a constant, so their
  *           windows are slid over once. That leaves changes: of density, and point masses.
  * .slots:   starts are cut into slots wherever a part begins or ends. A count takes the changes
- * from the lowest up, adding each to its slot, and sums a part's slots on reaching its limit.
+ *           from the lowest up, each into its slot, and sums a part's slots on reaching its limit.
  * .exact:   every figure of a part is a whole number.
  */
 #ifndef MS_ANALYSIS_MMU_CENSUS_H
@@ -15,7 +15,8 @@ struct ms_headcount {
 	long double mass, density;
 };
 
-/* Add parts of one window length, seal, and then count. A zeroed one is empty. */
+/* Add parts of one window length, each for as many series as its weight, seal, and then count. A
+ * zeroed one is empty. */
 struct ms_census {
 	int64_t window_ns;
 	ms_area total; /* the mass of all parts */
@@ -24,7 +25,8 @@ struct ms_census {
 	MS_VEC(struct ms_census_sum) sums;
 };
 
-struct ms_error *ms_census_add(struct ms_census *census, const struct ms_part *part);
+struct ms_error *ms_census_add(struct ms_census *census, const struct ms_part *part,
+			       int64_t weight);
 struct ms_error *ms_census_seal(struct ms_census *census);
 void ms_census_free(struct ms_census *census);
 

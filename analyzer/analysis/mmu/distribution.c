@@ -32,15 +32,18 @@ struct change {
 
 struct bin {
 	long double mass, density; /* its own, and what it hands on; then the sums before it */
+	ms_area inner_mass; /* more of its own: of moves that stay within it, which most do */
 	bool wanted;
 };
 
 struct tally {
 	struct ms_positions positions;
-	double span_ns;	   /* of all the bins */
+	long double bin_ns;
+	double bins_per_ns;
 	double edge_slack; /* this far below a bin's edge, in bins, a value is on it */
 	double least_kept_ns, most_kept_ns;
-	long double slid, total; /* the second with the census */
+	ms_area slid;
+	long double total; /* with the census */
 	MS_VEC(struct bin) bins;
 	bool collecting;
 	MS_VEC(struct change) changes;
@@ -58,13 +61,13 @@ static void tally_free(struct tally *tally)
 static size_t bin_of(const struct tally *tally, double kept_ns)
 {
 	size_t count = tally->bins.count;
-	size_t bin = (size_t)(kept_ns * (double)count / tally->span_ns + tally->edge_slack);
+	size_t bin = (size_t)(int64_t)(kept_ns * tally->bins_per_ns + tally->edge_slack);
 	return bin < count ? bin : count - 1;
 }
 
 static long double bin_start(const struct tally *tally, size_t bin)
 {
-	return (long double)tally->span_ns * bin / tally->bins.count;
+	return tally->bin_ns * (int64_t)bin;
 }
 
 static struct ms_error *collect(struct tally *tally, struct change change)
@@ -80,53 +83,69 @@ static struct ms_error *collect(struct tally *tally, struct change change)
 	return NULL;
 }
 
-static struct ms_error *add_change(struct tally *tally, double kept_ns, long double mass,
+/* The window at a stop of the slide. */
+struct stop {
+	int64_t start_ns;
+	double kept_ns;
+	size_t bin;
+};
+
+static struct ms_error *add_change(struct tally *tally, const struct stop *stop, long double mass,
 				   long double density)
 {
-	size_t index = bin_of(tally, kept_ns);
-	struct bin *bin = &tally->bins.items[index];
+	struct bin *bin = &tally->bins.items[stop->bin];
 	if (tally->collecting)
-		return bin->wanted ? collect(tally, (struct change){ 0, kept_ns, mass, density })
-				   : NULL;
-	bin->mass += mass + density * (bin_start(tally, index + 1) - kept_ns);
+		return bin->wanted
+			       ? collect(tally, (struct change){ 0, stop->kept_ns, mass, density })
+			       : NULL;
+	bin->mass += mass + density * (bin_start(tally, stop->bin + 1) - stop->kept_ns);
 	bin->density += density;
-	tally->least_kept_ns = ms_smaller(tally->least_kept_ns, kept_ns);
-	tally->most_kept_ns = ms_larger(tally->most_kept_ns, kept_ns);
 	return NULL;
 }
 
-static struct ms_error *add_positions(struct tally *tally, long double mass, double a_ns,
-				      double b_ns)
+static struct ms_error *add_move(struct tally *tally, const struct stop *from,
+				 const struct stop *to, int64_t weight)
 {
-	if (!tally->collecting)
-		tally->slid += mass;
-	if (a_ns == b_ns)
-		return add_change(tally, a_ns, mass, 0);
-	double low_ns = ms_smaller(a_ns, b_ns), high_ns = ms_larger(a_ns, b_ns);
-	long double density = mass / ((long double)high_ns - low_ns);
-	MS_TRY(add_change(tally, low_ns, 0, density));
-	return add_change(tally, high_ns, 0, -density);
+	struct bin *bins = tally->bins.items;
+	int64_t way_ns = to->start_ns - from->start_ns;
+	if (tally->collecting && !bins[from->bin].wanted && !bins[to->bin].wanted)
+		return NULL;
+	if (!tally->collecting && from->bin == to->bin) {
+		bins[to->bin].inner_mass += (ms_area)way_ns * weight;
+		return NULL;
+	}
+	long double mass = (long double)way_ns * weight;
+	if (from->kept_ns == to->kept_ns)
+		return add_change(tally, to, mass, 0);
+	long double density = mass / ((long double)to->kept_ns - from->kept_ns);
+	MS_TRY(add_change(tally, from, 0, density));
+	return add_change(tally, to, 0, -density);
+}
+
+static struct ms_error *add_stretch(struct tally *tally, const struct ms_stretch *stretch,
+				    struct ms_slide *slide)
+{
+	const struct ms_series *series = &tally->positions.series[stretch->series];
+	int64_t window_ns = tally->positions.window_ns;
+	MS_TRY(ms_slide_begin(slide, series, stretch->starts, window_ns));
+	struct stop from = { .start_ns = stretch->starts.start_ns };
+	while (ms_slide_next(slide)) {
+		double kept_ns = (double)window_ns - ms_area_ns(slide->lost, series->own.scale);
+		struct stop to = { slide->start_ns, kept_ns, bin_of(tally, kept_ns) };
+		tally->least_kept_ns = ms_smaller(tally->least_kept_ns, kept_ns);
+		tally->most_kept_ns = ms_larger(tally->most_kept_ns, kept_ns);
+		if (to.start_ns > from.start_ns)
+			MS_TRY(add_move(tally, &from, &to, stretch->weight));
+		from = to;
+	}
+	return NULL;
 }
 
 static struct ms_error *add_stretches(struct tally *tally)
 {
 	MS_CLEANUP(ms_slide_free) struct ms_slide slide = { 0 };
-	int64_t window_ns = tally->positions.window_ns;
-	ms_vec_each (stretch, &tally->positions.stretches) {
-		const struct ms_series *series = stretch->series;
-		MS_TRY(ms_slide_begin(&slide, series, stretch->starts, window_ns));
-		int64_t from_ns = stretch->starts.start_ns;
-		double from_kept_ns = 0;
-		while (ms_slide_next(&slide)) {
-			double kept_ns =
-				(double)window_ns - ms_area_ns(slide.lost, series->own.scale);
-			long double mass = (long double)(slide.start_ns - from_ns) * series->copies;
-			if (slide.start_ns > from_ns)
-				MS_TRY(add_positions(tally, mass, from_kept_ns, kept_ns));
-			from_ns = slide.start_ns;
-			from_kept_ns = kept_ns;
-		}
-	}
+	ms_vec_each (stretch, &tally->positions.stretches)
+		MS_TRY(add_stretch(tally, stretch, &slide));
 	return NULL;
 }
 
@@ -134,17 +153,20 @@ static struct ms_error *add_stretches(struct tally *tally)
 static struct ms_error *fill_bins(struct tally *tally, const struct ms_utilization *utilization,
 				  int64_t window_ns, size_t count, double span_ns)
 {
-	tally->span_ns = span_ns;
+	tally->bin_ns = (long double)span_ns / count;
+	tally->bins_per_ns = (double)count / span_ns;
 	tally->least_kept_ns = (double)window_ns;
 	MS_TRY(ms_vec_resize(&tally->bins, count));
 	MS_TRY(ms_positions_list(utilization, window_ns, &tally->positions));
 	MS_TRY(add_stretches(tally));
-	tally->total = tally->slid + (long double)tally->positions.census.total;
+	ms_vec_each (stretch, &tally->positions.stretches)
+		tally->slid += (ms_area)ms_span_ns(stretch->starts) * stretch->weight;
+	tally->total = (long double)(tally->slid + tally->positions.census.total);
 	struct bin sums = { 0 };
 	ms_vec_each (bin, &tally->bins) {
 		struct bin own = *bin;
 		*bin = sums;
-		sums.mass += own.mass + sums.density * bin_start(tally, 1);
+		sums.mass += own.mass + (long double)own.inner_mass + sums.density * tally->bin_ns;
 		sums.density += own.density;
 	}
 	return NULL;
@@ -157,18 +179,15 @@ static bool reaches(const struct tally *tally, long double mass, double q)
 
 static long double mass_below_bin(struct tally *tally, size_t bin)
 {
-	int64_t limit_ns = (int64_t)fminl(bin_start(tally, bin), tally->positions.window_ns + 1);
 	return tally->bins.items[bin].mass +
-	       ms_census_below(&tally->positions.census, limit_ns).mass;
+	       ms_census_below(&tally->positions.census, (int64_t)bin_start(tally, bin)).mass;
 }
 
-/* The bin in which the mass reaches a share of the total. `least_ns` is kept by every window. */
-static size_t bin_reaching(struct tally *tally, double q, double least_ns)
+/* The bin in which the mass reaches a share of the total. */
+static size_t bin_reaching(struct tally *tally, double q)
 {
-	return ms_first_where(i, bin_of(tally, least_ns) + 1,
-			      bin_of(tally, (double)tally->positions.window_ns) + 1,
-			      reaches(tally, mass_below_bin(tally, i), q)) -
-	       1;
+	size_t end = bin_of(tally, (double)tally->positions.window_ns) + 1;
+	return ms_first_where(i, 1, end, reaches(tally, mass_below_bin(tally, i), q)) - 1;
 }
 
 static size_t first_change(const struct tally *tally, size_t bin)
@@ -243,31 +262,25 @@ static double kept_at_share(struct tally *tally, size_t bin, double q)
 struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, int64_t window_ns,
 				     const double *q, size_t count, double *out)
 {
-	double mmu;
-	MS_TRY(ms_mmu_curve(utilization, &window_ns, 1, &mmu, NULL));
-	for (size_t i = 0; i < count; i++)
-		out[i] = mmu;
-	if (isnan(mmu) || !count)
-		return NULL;
-
 	/* A power of two, so that the bins' edges are whole nanoseconds. */
-	double span_ns = ms_larger(ldexp(1, ilogb((double)window_ns) + 1), QUANTILE_BINS);
+	double span_ns = ldexp(2, ilogb((double)ms_later(window_ns, QUANTILE_BINS / 2)));
 	MS_CLEANUP(tally_free) struct tally tally = { 0 };
-	MS_TRY(fill_bins(&tally, utilization, window_ns, QUANTILE_BINS, span_ns));
-	if (tally.total == 0)
-		return NULL;
+	if (ms_utilization_fits(utilization, window_ns))
+		MS_TRY(fill_bins(&tally, utilization, window_ns, QUANTILE_BINS, span_ns));
 	MS_AUTO_VEC(size_t) bins = { 0 };
-	for (size_t i = 0; i < count; i++) {
-		double least_ns = ms_larger(mmu * (double)window_ns * NEARLY * NEARLY - 1, 0);
-		MS_TRY(ms_vec_push(&bins, bin_reaching(&tally, q[i], least_ns)));
+	for (size_t i = 0; i < count && tally.total > 0; i++) {
+		MS_TRY(ms_vec_push(&bins, bin_reaching(&tally, q[i])));
 		tally.bins.items[bins.items[i]].wanted = true;
 	}
 	tally.collecting = true;
 	MS_TRY(add_stretches(&tally));
 	MS_TRY(ms_vec_sort_by(&tally.changes, order));
-	for (size_t i = 0; i < count; i++)
-		if (q[i] > 0)
+	for (size_t i = 0; i < count; i++) {
+		if (i < bins.count && q[i] > 0)
 			out[i] = kept_at_share(&tally, bins.items[i], q[i]) / (double)window_ns;
+		else
+			MS_TRY(ms_mmu_curve(utilization, &window_ns, 1, &out[i], NULL));
+	}
 	return NULL;
 }
 
@@ -279,8 +292,8 @@ static void add_census_shares(struct tally *tally, size_t first_bin, double *sha
 	for (size_t i = first_bin; below < (long double)census->total; i++) {
 		long double above = (long double)census->total;
 		if (i + 1 < bins) {
-			ms_area edge =
-				(ms_area)tally->positions.window_ns * (i + 1); /* times bins */
+			/* The bin's end, times the number of bins. */
+			ms_area edge = (ms_area)tally->positions.window_ns * (i + 1);
 			int64_t limit_ns = (int64_t)((edge + bins - 1) / bins);
 			struct ms_headcount count = ms_census_below(census, limit_ns);
 			above = count.mass - count.density * (long double)(limit_ns * bins - edge) /
@@ -310,7 +323,8 @@ struct ms_error *ms_window_distribution(const struct ms_utilization *utilization
 	}
 	for (size_t i = bin_of(&tally, tally.least_kept_ns);
 	     i <= bin_of(&tally, tally.most_kept_ns); i++) {
-		long double above = i + 1 < bins ? tally.bins.items[i + 1].mass : tally.slid;
+		long double above =
+			i + 1 < bins ? tally.bins.items[i + 1].mass : (long double)tally.slid;
 		shares[i] =
 			ms_larger((double)((above - tally.bins.items[i].mass) / tally.total), 0);
 	}

@@ -34,15 +34,17 @@ ms_utilization_series(const struct ms_utilization *utilization)
 	return utilization->layers[utilization->layer_count - 1].series;
 }
 
+static inline const struct ms_backdrop *
+ms_utilization_pauses(const struct ms_utilization *utilization, uint32_t process)
+{
+	return &utilization->layers[utilization->layer_count - 1].pauses[process];
+}
+
 /* Whether windows of this length have any figures. */
 static inline bool ms_utilization_fits(const struct ms_utilization *utilization, int64_t window_ns)
 {
 	return utilization->series_count && window_ns > 0 &&
 	       window_ns <= utilization->trace->duration_ns;
 }
-
-/* The time that each cause took from one series. */
-void ms_layers_lost_ns(const struct ms_utilization *utilization, size_t series, struct ms_span span,
-		       double lost_ns[MS_CAUSE_COUNT]);
 
 #endif

@@ -20,15 +20,13 @@ static void begin_at(struct ms_part *part, int64_t start_ns)
 	last_ns =
 		ms_earlier(last_ns, enter(&part->right, series, start_ns + window_ns) - window_ns);
 	part->starts = (struct ms_span){ start_ns, last_ns };
-	const struct ms_steps *pauses = &series->pauses->steps;
-	part->left.last_pause = ms_steps_advance(pauses, part->left.first_pause, last_ns);
-	part->right.last_pause =
-		ms_steps_advance(pauses, part->right.first_pause, last_ns + window_ns);
+	part->left.last_pause = ms_backdrop_after(series->pauses, last_ns);
+	part->right.last_pause = ms_backdrop_after(series->pauses, last_ns + window_ns);
 }
 
 static struct ms_edge edge_at(const struct ms_series *series, int64_t time_ns)
 {
-	return (struct ms_edge){ .last_pause = ms_steps_after(&series->pauses->steps, time_ns),
+	return (struct ms_edge){ .last_pause = ms_backdrop_after(series->pauses, time_ns),
 				 .own = ms_steps_after(&series->own, time_ns) };
 }
 
@@ -50,4 +48,34 @@ bool ms_part_next(struct ms_part *part)
 		return false;
 	begin_at(part, part->starts.end_ns);
 	return true;
+}
+
+struct ms_envelope ms_envelope_of(const struct ms_series *series, struct ms_span starts,
+				  int64_t window_ns)
+{
+	const struct ms_span *own = series->own.pieces.items;
+	size_t first = ms_steps_after(&series->own, starts.start_ns);
+	size_t end = ms_first_near(i, first, series->own.pieces.count,
+				   own[i].start_ns >= starts.end_ns + window_ns);
+	return (struct ms_envelope){ starts, series->lifts[first].clear_ns,
+				     series->lifts[end].clear_ns };
+}
+
+static struct ms_edge clear_edge(const struct ms_backdrop *pauses, struct ms_span times,
+				 int64_t lift_ns)
+{
+	return (struct ms_edge){ .lift_ns = lift_ns,
+				 .first_pause = ms_backdrop_after(pauses, times.start_ns),
+				 .last_pause = ms_backdrop_after(pauses, times.end_ns) };
+}
+
+struct ms_part ms_envelope_part(const struct ms_envelope *envelope,
+				const struct ms_backdrop *pauses, int64_t window_ns)
+{
+	struct ms_span starts = envelope->starts, ends = ms_span_shift(starts, window_ns);
+	return (struct ms_part){ .window_ns = window_ns,
+				 .last_ns = starts.end_ns,
+				 .starts = starts,
+				 .left = clear_edge(pauses, starts, envelope->left_lift_ns),
+				 .right = clear_edge(pauses, ends, envelope->right_lift_ns) };
 }

@@ -30,6 +30,19 @@ struct ms_part ms_part_first(const struct ms_series *series, struct ms_span star
 /* Moves on, unless this part is the last. */
 bool ms_part_next(struct ms_part *part);
 
+/* Stands for all the parts of a range: each window loses what the pauses take, and all that own
+ * stalls add anywhere in the range. So none of the real ones is worse. */
+struct ms_envelope {
+	struct ms_span starts;
+	int64_t left_lift_ns, right_lift_ns;
+};
+
+struct ms_envelope ms_envelope_of(const struct ms_series *series, struct ms_span starts,
+				  int64_t window_ns);
+/* As a part, which is the last. */
+struct ms_part ms_envelope_part(const struct ms_envelope *envelope,
+				const struct ms_backdrop *pauses, int64_t window_ns);
+
 /* How many pauses pass under the edges that are not stalled. */
 static inline size_t ms_part_pauses(const struct ms_part *part)
 {

@@ -6,14 +6,10 @@
 #define MS_ANALYSIS_MMU_POSITIONS_H
 
 #include "analysis/mmu/census.h"
-#include "analysis/mmu/layers.h"
-
-struct ms_stretch {
-	const struct ms_series *series;
-	struct ms_span starts;
-};
+#include "analysis/mmu/stretches.h"
 
 struct ms_positions {
+	const struct ms_series *series; /* which the stretches count into */
 	int64_t window_ns;
 	MS_VEC(struct ms_stretch) stretches;
 	struct ms_census census;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/mmu/rivals.h"
+
 struct ms_error *ms_search_init(struct ms_search *search, const struct ms_utilization *utilization,
 				bool with_bmu)
 {
@@ -11,7 +13,6 @@ struct ms_error *ms_search_init(struct ms_search *search, const struct ms_utiliz
 				      .sweep.densest = { with_bmu ? 0 : 1, 1 } };
 	size_t cells = 0;
 	for (uint32_t i = 0; i < utilization->series_count; i++) {
-		MS_TRY(ms_vec_push(&search->series_most_ns, ms_search_series(search, i)->total_ns));
 		MS_TRY(ms_vec_push(&search->first_known, cells));
 		cells += ms_search_series(search, i)->own.marks.count;
 	}
@@ -23,7 +24,8 @@ struct ms_error *ms_search_init(struct ms_search *search, const struct ms_utiliz
 void ms_search_free(struct ms_search *search)
 {
 	ms_sweep_free(&search->sweep);
-	ms_vec_free(&search->series_most_ns);
+	ms_stretches_free(&search->stretches);
+	ms_vec_free(&search->stretch_most_ns);
 	ms_vec_free(&search->first_known);
 	ms_vec_free(&search->known_ns);
 	ms_vec_free(&search->cells);
@@ -127,20 +129,11 @@ static void find_denser_starts(struct ms_search *search)
 	}
 }
 
-static void take_loss(struct ms_search *search, double lost_ns)
-{
-	if (lost_ns <= search->most_ns)
-		return;
-	search->most_ns = lost_ns;
-	ms_density_raise(&search->sweep.densest,
-			 (struct ms_density){ lost_ns, (double)search->window_ns });
-}
-
 static struct ms_error *sweep_starts(struct ms_search *search, struct ms_span starts,
 				     double *lost_ns)
 {
 	MS_TRY(ms_sweep_range(&search->sweep, starts, lost_ns));
-	take_loss(search, *lost_ns);
+	ms_search_take(search, *lost_ns);
 	return NULL;
 }
 
@@ -194,76 +187,21 @@ static struct ms_error *sweep_cells(struct ms_search *search, const struct ms_se
 	return NULL;
 }
 
-static struct ms_error *search_plain(struct ms_search *search, uint32_t index)
+static struct ms_error *search_plain(struct ms_search *search, size_t index)
 {
-	const struct ms_series *series = ms_search_series(search, index);
-	struct ms_span starts = ms_search_starts(search, index);
-	double *known_ns = known_from(search, index, starts.start_ns);
-	MS_TRY(bound_cells(search, series, starts));
+	const struct ms_stretch *stretch = &search->stretches.list.items[index];
+	const struct ms_series *series = ms_search_series(search, stretch->series);
+	double *known_ns = known_from(search, stretch->series, stretch->starts.start_ns);
+	double *most_ns = &search->stretch_most_ns.items[index];
+	MS_TRY(bound_cells(search, series, stretch->starts));
 	MS_TRY(try_likeliest_cell(search, series));
 	if (search->with_bmu)
 		find_denser_starts(search);
 	MS_TRY(sweep_cells(search, series, known_ns));
-	double most_ns = 0;
+	*most_ns = 0;
 	ms_vec_each (cell, &search->cells) {
-		most_ns = ms_larger(most_ns, cell->most_ns);
+		*most_ns = ms_larger(*most_ns, cell->most_ns);
 		*known_ns++ = cell->most_ns;
-	}
-	search->series_most_ns.items[index] = most_ns;
-	return NULL;
-}
-
-static struct ms_error *find_extremes(struct ms_search *search, uint32_t index,
-				      struct ms_span starts, double density,
-				      struct ms_extremes *out)
-{
-	const struct ms_series *series = ms_search_series(search, index);
-	struct ms_track *track = &search->tracks.items[series->process];
-	MS_TRY(ms_track_lay(track, series->pauses, search->window_ns, density));
-	*out = ms_track_extremes(track, series, starts);
-	return NULL;
-}
-
-struct ms_error *ms_search_overlay(struct ms_search *search, uint32_t series, struct ms_span starts,
-				   double *most_ns)
-{
-	/* Any density will do, so take the one that the track has. */
-	double density = search->tracks.items[ms_search_series(search, series)->process].density;
-	struct ms_extremes extremes;
-	MS_TRY(find_extremes(search, series, starts, density, &extremes));
-	*most_ns = (double)extremes.most_ns;
-	return NULL;
-}
-
-/* Keeps the rivals that gained. */
-static struct ms_error *hold_round(struct ms_search *search, double density)
-{
-	size_t kept = 0;
-	ms_vec_each (rival, &search->rivals) {
-		double *most_ns = &search->series_most_ns.items[*rival];
-		struct ms_extremes extremes;
-		MS_TRY(find_extremes(search, *rival, ms_search_starts(search, *rival), density,
-				     &extremes));
-		*most_ns = (double)extremes.most_ns;
-		take_loss(search, *most_ns);
-		if (ms_gain(extremes.best, density) <= 0)
-			continue;
-		ms_density_raise(&search->sweep.densest, extremes.best);
-		search->rivals.items[kept++] = *rival;
-	}
-	search->rivals.count = kept;
-	return NULL;
-}
-
-static struct ms_error *search_overlays(struct ms_search *search)
-{
-	double density = ms_density_to_beat(search->sweep.densest);
-	double to_beat_ns = ms_smaller(search->most_ns, density * (double)search->window_ns);
-	ms_vec_keep(rival, &search->rivals, search->series_most_ns.items[*rival] > to_beat_ns);
-	for (double before = -1; search->rivals.count && before < density;) {
-		MS_TRY(hold_round(search, density));
-		before = density;
-		density = ms_density_to_beat(search->sweep.densest);
 	}
 	return NULL;
 }
@@ -274,8 +212,12 @@ struct ms_error *ms_search_length(struct ms_search *search, int64_t window_ns)
 	search->window_ns = window_ns;
 	search->most_ns = 0;
 	search->rivals.count = 0;
-	for (uint32_t i = 0; i < search->utilization->series_count; i++)
-		MS_TRY(ms_search_series(search, i)->pauses ? ms_vec_push(&search->rivals, i)
-							   : search_plain(search, i));
-	return search_overlays(search);
+	MS_TRY(ms_stretches_cover(search->utilization, window_ns, &search->stretches));
+	MS_TRY(ms_vec_resize(&search->stretch_most_ns, search->stretches.list.count));
+	for (size_t i = 0; i < search->stretches.list.count; i++) {
+		uint32_t series = search->stretches.list.items[i].series;
+		MS_TRY(ms_search_series(search, series)->pauses ? ms_rivals_enter(search, i)
+								: search_plain(search, i));
+	}
+	return ms_rivals_settle(search);
 }

@@ -4,15 +4,14 @@
  *           when windows are longer than cells.
  * .known:   a window loses no more than a longer one with the same start, so what is known of a
  *           cell at one length bounds it at the next. This prunes well when they are shorter.
- * .rounds:  overlays have no cells. Each round finds the window of each that gains most on the
- *           densest so far. One that gains nothing drops out, and few rounds leave none.
  * .reach:   a window longer than the previous length was dealt with then, and one twice as long as
  *           this splits into two, of which one is as dense. So few ends can matter to a start.
+ * .plain:   all that is for plain series. Overlays have no cells, and are left to rivals.h.
  */
 #ifndef MS_ANALYSIS_MMU_SEARCH_H
 #define MS_ANALYSIS_MMU_SEARCH_H
 
-#include "analysis/mmu/layers.h"
+#include "analysis/mmu/stretches.h"
 #include "analysis/mmu/sweep.h"
 #include "analysis/mmu/track.h"
 #include "analysis/windows.h"
@@ -31,12 +30,13 @@ struct ms_search {
 	double most_ns;			/* what the worst window of this length lost */
 	struct ms_sweep sweep;		/* which holds the densest of this length or more */
 
-	MS_VEC(double) series_most_ns; /* no window of the series lost more */
-	MS_VEC(size_t) first_known;    /* for each series, where its cells are in `known_ns` */
-	MS_VEC(double) known_ns;       /* for each cell of each plain series, its `most_ns` */
+	struct ms_stretches stretches;
+	MS_VEC(double) stretch_most_ns; /* no window of the stretch lost more */
+	MS_VEC(size_t) first_known;	/* for each series, where its cells are in `known_ns` */
+	MS_VEC(double) known_ns;	/* for each cell of each plain series, its `most_ns` */
 	MS_VEC(struct ms_cell) cells;
 	MS_VEC(struct ms_track) tracks; /* of each process */
-	MS_VEC(uint32_t) rivals;	/* the overlays that are still in the rounds */
+	MS_VEC(struct ms_rival) rivals;
 };
 
 static inline const struct ms_series *ms_search_series(const struct ms_search *search,
@@ -45,11 +45,14 @@ static inline const struct ms_series *ms_search_series(const struct ms_search *s
 	return &ms_utilization_series(search->utilization)[index];
 }
 
-/* All that a series has at the current length. */
-static inline struct ms_span ms_search_starts(const struct ms_search *search, uint32_t index)
+/* Takes in what a window of the current length lost. */
+static inline void ms_search_take(struct ms_search *search, double lost_ns)
 {
-	return ms_series_starts(ms_search_series(search, index), search->window_ns,
-				search->utilization->trace->duration_ns);
+	if (lost_ns <= search->most_ns)
+		return;
+	search->most_ns = lost_ns;
+	ms_density_raise(&search->sweep.densest,
+			 (struct ms_density){ lost_ns, (double)search->window_ns });
 }
 
 /* The caller frees `search`, even after an error. */
@@ -61,9 +64,6 @@ void ms_search_free(struct ms_search *search);
 struct ms_error *ms_search_length(struct ms_search *search, int64_t window_ns);
 /* Sets the starts and `most_ns` of `cells`, for some windows of a plain series. */
 struct ms_error *ms_search_cells(struct ms_search *search, uint32_t series, struct ms_span starts);
-/* The most that one of these windows of an overlay lost. */
-struct ms_error *ms_search_overlay(struct ms_search *search, uint32_t series, struct ms_span starts,
-				   double *most_ns);
 /* The worst windows of the current length. */
 struct ms_error *ms_search_worst(struct ms_search *search, size_t limit, struct ms_window *out,
 				 size_t *count);

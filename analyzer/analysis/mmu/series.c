@@ -34,7 +34,7 @@ static struct ms_error *merge(const struct ms_series *series, struct ms_span spa
 	const struct ms_steps *pauses = &series->pauses->steps;
 	const struct ms_span *own =
 		series->own.pieces.items + ms_steps_after(&series->own, span.start_ns);
-	for (size_t pause = ms_steps_after(pauses, span.start_ns);;) {
+	for (size_t pause = ms_backdrop_after(series->pauses, span.start_ns);;) {
 		const struct ms_span *next = &pauses->pieces.items[pause];
 		if (own->start_ns < next->start_ns)
 			next = own++;
@@ -87,7 +87,7 @@ struct ms_error *ms_series_seal_over(struct ms_series *series, const struct ms_b
 {
 	series->pauses = pauses;
 	MS_TRY(ms_steps_close(&series->own));
-	size_t paused = ms_steps_ending_in(&pauses->steps, series->life);
+	size_t paused = ms_backdrop_ending_in(pauses, series->life);
 	bool copies = pauses->series_count == 1 || paused <= COPY_RATIO * series->own.pieces.count;
 	return copies ? make_plain(series) : make_overlay(series);
 }

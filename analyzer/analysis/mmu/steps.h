@@ -65,7 +65,7 @@ struct ms_cursor ms_steps_find(const struct ms_steps *steps, int64_t time_ns);
 /* The area before a time. */
 ms_area ms_steps_area(const struct ms_steps *steps, int64_t time_ns);
 
-/* The first piece that ends after a time. This and the next two need no marks. */
+/* The first piece that ends after a time. This and the next need no marks. */
 static inline size_t ms_steps_after(const struct ms_steps *steps, int64_t time_ns)
 {
 	const struct ms_span *pieces = steps->pieces.items;
@@ -77,12 +77,6 @@ static inline size_t ms_steps_advance(const struct ms_steps *steps, size_t piece
 {
 	const struct ms_span *pieces = steps->pieces.items;
 	return ms_first_near(i, piece, steps->pieces.count - 1, pieces[i].end_ns > time_ns);
-}
-
-static inline size_t ms_steps_ending_in(const struct ms_steps *steps, struct ms_span span)
-{
-	size_t first = ms_steps_after(steps, span.start_ns);
-	return ms_steps_advance(steps, first, span.end_ns) - first;
 }
 
 static inline int64_t ms_earlier(int64_t a_ns, int64_t b_ns)

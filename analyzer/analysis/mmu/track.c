@@ -1,9 +1,7 @@
 #include "analysis/mmu/track.h"
 
-#include "analysis/mmu/parts.h"
-
 enum {
-	BLOCK_EVENTS = 16
+	BLOCK_EVENTS = 8
 };
 
 /* A place among the events: how many pauses have started a window, and how many have ended one. */
@@ -130,6 +128,8 @@ static void add_inside(const struct ms_track *track, const struct ms_part *part,
 	struct place from =
 		place_of(track, part->starts.start_ns, left->first_pause, right->first_pause);
 	struct place to = place_of(track, part->starts.end_ns, left->last_pause, right->last_pause);
+	if (events_before(from) == events_before(to))
+		return;
 	struct ms_extremes shared = extremes_between(track, from, events_before(to));
 	struct ms_extremes lifted = MS_NO_EXTREMES;
 	if (!left->is_stalled)
@@ -170,15 +170,9 @@ static void add_window(const struct ms_track *track, const struct ms_part *part,
 	ms_extremes_add_end(out, end, track->density);
 }
 
-struct ms_extremes ms_track_extremes(const struct ms_track *track, const struct ms_series *overlay,
-				     struct ms_span starts)
+struct ms_extremes ms_track_extremes(const struct ms_track *track, struct ms_part part)
 {
 	struct ms_extremes found = MS_NO_EXTREMES;
-	if (ms_span_ns(overlay->life) < track->window_ns) {
-		found.most_ns = (int64_t)overlay->total_ns;
-		return found;
-	}
-	struct ms_part part = ms_part_first(overlay, starts, track->window_ns);
 	do {
 		add_window(track, &part, false, &found);
 		add_inside(track, &part, &found);

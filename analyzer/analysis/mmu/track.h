@@ -7,7 +7,7 @@
 #define MS_ANALYSIS_MMU_TRACK_H
 
 #include "analysis/mmu/extremes.h"
-#include "analysis/mmu/series.h"
+#include "analysis/mmu/parts.h"
 
 /* Serves all the overlays of one process. A zeroed one is ready to be laid. */
 struct ms_track {
@@ -24,7 +24,7 @@ struct ms_error *ms_track_lay(struct ms_track *track, const struct ms_backdrop *
 			      int64_t window_ns, double density);
 void ms_track_free(struct ms_track *track);
 
-struct ms_extremes ms_track_extremes(const struct ms_track *track, const struct ms_series *overlay,
-				     struct ms_span starts);
+/* Of this part and those that follow it. */
+struct ms_extremes ms_track_extremes(const struct ms_track *track, struct ms_part part);
 
 #endif

@@ -1,14 +1,12 @@
 /* worst.c: picks windows best-first from a heap of ranges of starts.
  * .bound: no window of a range that is still free lost more than its `most_ns`, so when a single
  *         window comes out on top, nothing is worse, and nothing as bad is earlier.
- * .equal: away from their own stalls, the overlays of a process have the same windows. They are all
- *         halved at the same round times, so that only the first to reach such a range keeps it.
  */
 #include <string.h>
 
-#include "analysis/mmu/search.h"
+#include "analysis/mmu/rivals.h"
 #include "analysis/mmu/slide.h"
-#include "base/search.h"
+#include "base/heap.h"
 
 enum {
 	PARTS = 16,	/* into how many a range of several cells is split */
@@ -27,7 +25,6 @@ struct picker {
 	struct ms_search *search;
 	MS_VEC(struct range) heap;
 	MS_VEC(int64_t) picked_ns; /* the starts, in order of time */
-	struct ms_map kept_by; /* from the middle of a shared range to the series that keeps it */
 	struct ms_slide slide;
 };
 
@@ -35,7 +32,6 @@ static void picker_free(struct picker *picker)
 {
 	ms_vec_free(&picker->heap);
 	ms_vec_free(&picker->picked_ns);
-	ms_map_free(&picker->kept_by);
 	ms_slide_free(&picker->slide);
 }
 
@@ -50,30 +46,7 @@ static bool comes_first(const struct range *a, const struct range *b)
 
 static struct ms_error *push(struct picker *picker, struct range range)
 {
-	if (range.most_ns <= 0)
-		return NULL;
-	MS_TRY(ms_vec_push(&picker->heap, range));
-	struct range *heap = picker->heap.items;
-	size_t at = picker->heap.count - 1;
-	for (; at && comes_first(&range, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = range;
-	return NULL;
-}
-
-static struct range pop(struct picker *picker)
-{
-	struct range *heap = picker->heap.items;
-	size_t count = --picker->heap.count, at = 0;
-	struct range top = heap[0], moved = heap[count];
-	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-		child += child + 1 < count && comes_first(&heap[child + 1], &heap[child]);
-		if (!comes_first(&heap[child], &moved))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moved;
-	return top;
+	return range.most_ns > 0 ? ms_heap_push(&picker->heap, comes_first, range) : NULL;
 }
 
 /* The first pick that ends after a time. */
@@ -114,7 +87,8 @@ static struct ms_error *settle(struct picker *picker, struct range range)
 {
 	const struct ms_search *search = picker->search;
 	const struct ms_series *series = ms_search_series(search, range.series);
-	struct ms_span all = ms_search_starts(search, range.series);
+	struct ms_span all = ms_series_starts(series, search->window_ns,
+					      search->utilization->trace->duration_ns);
 	struct ms_slide *slide = &picker->slide;
 	MS_TRY(ms_slide_begin(slide, series, range.starts, search->window_ns));
 	range.settled = true;
@@ -156,34 +130,9 @@ static struct ms_error *split_plain(struct picker *picker, struct range range)
 
 static size_t pieces_under(const struct ms_series *overlay, struct ms_span edges)
 {
-	return ms_steps_ending_in(&overlay->own, edges) +
-	       ms_steps_ending_in(&overlay->pauses->steps, edges);
-}
-
-/* Whether these windows, and the steps at their edges, are those of the pauses alone. */
-static bool is_shared(const struct ms_series *overlay, struct ms_span starts, int64_t window_ns)
-{
-	struct ms_span around = { starts.start_ns - 1, starts.end_ns + window_ns + 1 };
-	size_t own = ms_steps_after(&overlay->own, around.start_ns);
-	return overlay->life.start_ns <= around.start_ns && around.end_ns <= overlay->life.end_ns &&
-	       overlay->own.pieces.items[own].start_ns >= around.end_ns;
-}
-
-/* Says whether another overlay already has this range. `half_ns` is a power of two, which
- * divides `middle_ns` an odd number of times. */
-static struct ms_error *claim(struct picker *picker, struct range range, int64_t middle_ns,
-			      int64_t half_ns, bool *is_taken)
-{
-	const struct ms_search *search = picker->search;
-	const struct ms_series *series = ms_search_series(search, range.series);
-	*is_taken = false;
-	if (range.starts.end_ns - range.starts.start_ns + 1 < 2 * half_ns ||
-	    !is_shared(series, range.starts, search->window_ns))
-		return NULL;
-	const uint64_t *keeper = ms_map_find(&picker->kept_by, (uint64_t)middle_ns);
-	*is_taken = keeper && *keeper < range.series &&
-		    ms_search_series(search, (uint32_t)*keeper)->process == series->process;
-	return *is_taken ? NULL : ms_map_put(&picker->kept_by, (uint64_t)middle_ns, range.series);
+	return ms_steps_after(&overlay->own, edges.end_ns) -
+	       ms_steps_after(&overlay->own, edges.start_ns) +
+	       ms_backdrop_ending_in(overlay->pauses, edges);
 }
 
 static struct ms_error *push_overlay(struct picker *picker, uint32_t series, int64_t first_ns,
@@ -193,7 +142,7 @@ static struct ms_error *push_overlay(struct picker *picker, uint32_t series, int
 			       .series = series };
 	if (range.starts.start_ns > last_ns)
 		return NULL;
-	MS_TRY(ms_search_overlay(picker->search, series, range.starts, &range.most_ns));
+	MS_TRY(ms_overlay_most(picker->search, series, range.starts, &range.most_ns));
 	return push(picker, range);
 }
 
@@ -208,17 +157,14 @@ static struct ms_error *split_overlay(struct picker *picker, struct range range)
 		    FEW_PIECES)
 		return settle(picker, range);
 
-	int64_t half_ns = INT64_C(1) << (63 - __builtin_clzll((uint64_t)(first_ns ^ last_ns)));
-	int64_t middle_ns = last_ns / half_ns * half_ns;
-	bool is_taken;
-	MS_TRY(claim(picker, range, middle_ns, half_ns, &is_taken));
-	if (is_taken)
-		return NULL;
-	/* A long window's pick rules out much, and its neighbours would keep the bound high. */
+	int64_t middle_ns = last_ns - (last_ns - first_ns) / 2;
+	/* The neighbours of a pick are not free, but would keep the bound high. */
 	size_t next_pick = pick_after(picker, first_ns);
-	if (next_pick < picker->picked_ns.count && window_ns > half_ns / 4)
-		middle_ns =
-			ms_earlier(middle_ns, picker->picked_ns.items[next_pick] - window_ns + 1);
+	int64_t taken_ns = next_pick < picker->picked_ns.count
+				   ? picker->picked_ns.items[next_pick] - window_ns + 1
+				   : MS_NEVER;
+	if (taken_ns <= last_ns && window_ns > (last_ns - first_ns) / 8)
+		middle_ns = taken_ns;
 	MS_TRY(push_overlay(picker, range.series, first_ns, middle_ns - 1));
 	return push_overlay(picker, range.series, middle_ns, last_ns);
 }
@@ -262,12 +208,15 @@ struct ms_error *ms_search_worst(struct ms_search *search, size_t limit, struct 
 				 size_t *count)
 {
 	MS_CLEANUP(picker_free) struct picker picker = { .search = search };
-	for (uint32_t i = 0; i < search->utilization->series_count; i++)
-		MS_TRY(push(&picker, (struct range){ .most_ns = search->series_most_ns.items[i],
-						     .starts = ms_search_starts(search, i),
-						     .series = i }));
+	for (size_t i = 0; i < search->stretches.list.count; i++) {
+		const struct ms_stretch *stretch = &search->stretches.list.items[i];
+		MS_TRY(push(&picker, (struct range){ .most_ns = search->stretch_most_ns.items[i],
+						     .starts = stretch->starts,
+						     .series = stretch->series }));
+	}
 	for (*count = 0; *count < limit && picker.heap.count;) {
-		struct range range = pop(&picker);
+		struct range range = picker.heap.items[0];
+		ms_heap_drop_top(&picker.heap, comes_first);
 		if (range.settled && is_free(&picker, range.starts.start_ns))
 			MS_TRY(pick(&picker, &range, &out[(*count)++]));
 		MS_TRY(refine(&picker, range));
