@@ -83,6 +83,19 @@ struct ms_error *ms_trace_add_lock(struct ms_trace *trace, uint32_t process, con
 	return ms_vec_push(&trace->locks, lock);
 }
 
+struct ms_error *ms_trace_find_lock(struct ms_trace *trace, struct ms_map *known, uint32_t process,
+				    const char *name, enum ms_lock_kind kind, uint32_t *index)
+{
+	uint64_t key = (uint64_t)(uintptr_t)name * MS_LOCK_KIND_COUNT + kind;
+	const uint64_t *found = ms_map_find(known, key);
+	if (found) {
+		*index = (uint32_t)*found;
+		return NULL;
+	}
+	MS_TRY(ms_trace_add_lock(trace, process, name, kind, index));
+	return ms_map_put(known, key, *index);
+}
+
 MS_PRINTF(3, 0)
 static struct ms_error *add_sentence(struct ms_trace *trace, uint32_t *id, const char *format,
 				     va_list args)

@@ -256,6 +256,11 @@ struct ms_error *ms_trace_add_thread(struct ms_trace *trace, uint32_t process, c
 struct ms_error *ms_trace_add_lock(struct ms_trace *trace, uint32_t process, const char *name,
 				   enum ms_lock_kind kind, uint32_t *index);
 
+/* The lock of this name and kind in `known`, to which a new one is added. `name` is a literal or a
+ * string of the trace, so that its address can stand for it. */
+struct ms_error *ms_trace_find_lock(struct ms_trace *trace, struct ms_map *known, uint32_t process,
+				    const char *name, enum ms_lock_kind kind, uint32_t *index);
+
 /* Widens the trace's bounds to include a time. */
 static inline void ms_trace_cover(struct ms_trace *trace, int64_t time_ns)
 {

@@ -80,18 +80,46 @@ json_t *ms_json_name(const struct ms_symbols *symbols, uint32_t id)
 	return ms_json_string(id ? ms_string(symbols, id) : NULL);
 }
 
+static json_t *frame_json(const struct ms_symbols *symbols, const struct ms_frame *frame)
+{
+	return json_pack("{s:o, s:o, s:o}", "function", ms_json_name(symbols, frame->function),
+			 "file", ms_json_name(symbols, frame->file), "line",
+			 frame->line ? json_integer(frame->line) : json_null());
+}
+
+static json_t *shared_frame(struct ms_json_frames *frames, const struct ms_frame *frame)
+{
+	uint32_t place;
+	if (!frames->places.count && !frames->objects)
+		frames->objects = json_array();
+	struct ms_error *err = ms_map_number(&frames->places, (uintptr_t)frame, &place);
+	if (err) {
+		ms_error_free(err);
+		return NULL;
+	}
+	if (place == json_array_size(frames->objects))
+		ms_json_append(&frames->objects, frame_json(frames->symbols, frame));
+	return json_incref(json_array_get(frames->objects, place));
+}
+
+json_t *ms_json_shared_stack(struct ms_json_frames *frames, uint32_t stack)
+{
+	json_t *list = json_array();
+	ms_stack_each (at, frames->symbols, stack)
+		ms_json_append(&list, shared_frame(frames, ms_stack_leaf(frames->symbols, at)));
+	return list;
+}
+
+void ms_json_frames_free(struct ms_json_frames *frames)
+{
+	ms_map_free(&frames->places);
+	drop(&frames->objects);
+}
+
 json_t *ms_json_stack(const struct ms_symbols *symbols, uint32_t stack)
 {
-	json_t *frames = json_array();
-	ms_stack_each (at, symbols, stack) {
-		const struct ms_frame *frame = ms_stack_leaf(symbols, at);
-		json_t *line = frame->line ? json_integer(frame->line) : json_null();
-		ms_json_append(&frames,
-			       json_pack("{s:o, s:o, s:o}", "function",
-					 ms_json_name(symbols, frame->function), "file",
-					 ms_json_name(symbols, frame->file), "line", line));
-	}
-	return frames;
+	MS_CLEANUP(ms_json_frames_free) struct ms_json_frames frames = { .symbols = symbols };
+	return ms_json_shared_stack(&frames, stack);
 }
 
 json_t *ms_json_warnings(const struct ms_trace *trace)

@@ -28,6 +28,17 @@ json_t *ms_json_string(const char *text);
 json_t *ms_json_name(const struct ms_symbols *symbols, uint32_t id);
 /* [{"function", "file", "line"}], leaf first. */
 json_t *ms_json_stack(const struct ms_symbols *symbols, uint32_t stack);
+
+/* For a document of many stacks, which then share their frames. Set `symbols` and zero the rest. */
+struct ms_json_frames {
+	const struct ms_symbols *symbols;
+	struct ms_map places; /* from a frame's address to where it is in `objects` */
+	json_t *objects;
+};
+
+json_t *ms_json_shared_stack(struct ms_json_frames *frames, uint32_t stack);
+void ms_json_frames_free(struct ms_json_frames *frames);
+
 /* The trace's warnings, as an array of strings. */
 json_t *ms_json_warnings(const struct ms_trace *trace);
 

@@ -7,13 +7,13 @@ static void set_integer(json_t **object, const char *key, int64_t value)
 	ms_json_set(object, key, ms_json_integer(value));
 }
 
-static json_t *shares_json(const struct ms_trace *trace, const struct ms_stack_share *shares,
+static json_t *shares_json(struct ms_json_frames *frames, const struct ms_stack_share *shares,
 			   size_t count, const char *time_key)
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < count; i++)
 		ms_json_append(&list, json_pack("{s:o, s:I, s:I}", "stack",
-						ms_json_stack(&trace->symbols, shares[i].stack),
+						ms_json_shared_stack(frames, shares[i].stack),
 						"count", (json_int_t)shares[i].count, time_key,
 						(json_int_t)shares[i].ns));
 	return list;
@@ -29,21 +29,22 @@ static void set_holds(json_t **object, const struct ms_hold_times *times)
 	set_integer(object, "p99_hold_ns", times->p99_ns);
 }
 
-static json_t *hold_sites_json(const struct ms_trace *trace, const struct ms_lock_row *row)
+static json_t *hold_sites_json(struct ms_json_frames *frames, const struct ms_lock_row *row)
 {
 	if (row->holds.count == MS_UNKNOWN)
 		return json_null();
 	json_t *list = json_array();
 	ms_vec_each (site, &row->hold_sites) {
 		json_t *object =
-			json_pack("{s:o}", "stack", ms_json_stack(&trace->symbols, site->stack));
+			json_pack("{s:o}", "stack", ms_json_shared_stack(frames, site->stack));
 		set_holds(&object, &site->times);
 		ms_json_append(&list, object);
 	}
 	return list;
 }
 
-static json_t *row_json(const struct ms_trace *trace, const struct ms_lock_row *row)
+static json_t *row_json(const struct ms_trace *trace, struct ms_json_frames *frames,
+			const struct ms_lock_row *row)
 {
 	const struct ms_lock_figures *figures = &row->figures;
 	json_t *object = json_pack("{s:o, s:b, s:s}", "name",
@@ -63,11 +64,11 @@ static json_t *row_json(const struct ms_trace *trace, const struct ms_lock_row *
 			       figures->max_wait_ns == MS_UNKNOWN;
 	ms_json_set(&object, "waiters",
 		    waiters_unknown ? json_null()
-				    : shares_json(trace, row->waiters.items, row->waiters.count,
+				    : shares_json(frames, row->waiters.items, row->waiters.count,
 						  "wait_ns"));
 	ms_json_set(&object, "holders",
-		    shares_json(trace, row->holders.items, row->holders.count, "blame_ns"));
-	ms_json_set(&object, "hold_sites", hold_sites_json(trace, row));
+		    shares_json(frames, row->holders.items, row->holders.count, "blame_ns"));
+	ms_json_set(&object, "hold_sites", hold_sites_json(frames, row));
 	return object;
 }
 
@@ -76,9 +77,11 @@ static json_t *table_json(const struct ms_trace *trace, const struct ms_lock_tab
 {
 	if (!(trace->observed & MS_SEES_WAITS))
 		return json_null();
+	MS_CLEANUP(ms_json_frames_free)
+	struct ms_json_frames frames = { .symbols = &trace->symbols };
 	json_t *list = json_array();
 	for (size_t i = 0; i < ms_top_count(table->rows.count, top); i++)
-		ms_json_append(&list, row_json(trace, &table->rows.items[i]));
+		ms_json_append(&list, row_json(trace, &frames, &table->rows.items[i]));
 	return list;
 }
 

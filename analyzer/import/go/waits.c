@@ -40,17 +40,9 @@ struct ms_error *ms_go_on_found_waiting(struct ms_go_recorder *recorder,
 static struct ms_error *find_lock(struct ms_go_recorder *recorder, struct ms_go_stack stack,
 				  uint32_t *lock)
 {
-	const struct ms_symbols *symbols = &recorder->trace->symbols;
-	enum ms_lock_kind kind = ms_go_lock_kind(stack.primitive);
-	uint32_t function = ms_stack_leaf(symbols, ms_stack_site(symbols, stack.id))->function;
-	const uint64_t *known = ms_map_find(&recorder->locks, ms_pair_key(function, kind));
-	if (known) {
-		*lock = (uint32_t)*known;
-		return NULL;
-	}
-	MS_TRY(ms_trace_add_lock(recorder->trace, MS_GO_PROCESS, ms_go_lock_name(symbols, stack.id),
-				 kind, lock));
-	return ms_map_put(&recorder->locks, ms_pair_key(function, kind), *lock);
+	return ms_trace_find_lock(recorder->trace, &recorder->locks, MS_GO_PROCESS,
+				  ms_go_lock_name(&recorder->trace->symbols, stack.id),
+				  ms_go_lock_kind(stack.primitive), lock);
 }
 
 static struct ms_error *record_wait(struct ms_go_recorder *recorder, uint32_t slot, int64_t end_ns,

@@ -92,13 +92,8 @@ static struct ms_error *find_lock(struct ms_jfr_waits *waits, struct ms_text cla
 		 ms_text_is_empty(user) ? "" : " in ", (int)ms_text_size(user), user.at);
 	uint32_t string;
 	MS_TRY(ms_symbols_add_string(&trace->symbols, name, &string));
-	const uint64_t *known = ms_map_find(&waits->locks, ms_pair_key(string, kind));
-	if (known) {
-		*lock = (uint32_t)*known;
-		return NULL;
-	}
-	MS_TRY(ms_trace_add_lock(trace, waits->names->process, name, kind, lock));
-	return ms_map_put(&waits->locks, ms_pair_key(string, kind), *lock);
+	return ms_trace_find_lock(trace, &waits->locks, waits->names->process,
+				  ms_trace_string(trace, string), kind, lock);
 }
 
 static struct ms_error *describe_place(struct ms_jfr_waits *waits, bool is_park,

@@ -112,20 +112,6 @@ static struct ms_error *read_comments(void *context, const Pprof__Profile *part)
 	return NULL;
 }
 
-static struct ms_error *find_lock(struct profile *profile, const char *name, enum ms_lock_kind kind,
-				  uint32_t *lock)
-{
-	/* Interned names never move, so an address stands for one however long it is. */
-	uint64_t key = (uint64_t)(uintptr_t)name * MS_LOCK_KIND_COUNT + kind;
-	const uint64_t *known = ms_map_find(&profile->locks, key);
-	if (known) {
-		*lock = (uint32_t)*known;
-		return NULL;
-	}
-	MS_TRY(ms_trace_add_lock(profile->trace, 0, name, kind, lock));
-	return ms_map_put(&profile->locks, key, *lock);
-}
-
 static const char *leaf_function(const struct ms_symbols *symbols, uint32_t stack)
 {
 	return ms_string(symbols, stack ? ms_stack_leaf(symbols, stack)->function : 0);
@@ -150,7 +136,7 @@ static struct ms_error *take_labels(struct profile *profile, const Pprof__Sample
 	const char *leaf = leaf_function(&profile->trace->symbols, total->stack);
 	if (strcmp(leaf, ms_unknown_frame(profile->by_holder)) == 0)
 		total->stack = 0;
-	return find_lock(profile, name, kind, &total->lock);
+	return ms_trace_find_lock(profile->trace, &profile->locks, 0, name, kind, &total->lock);
 }
 
 static bool is_unlock(const struct ms_symbols *symbols, uint32_t stack)
@@ -220,7 +206,8 @@ static struct ms_error *name_go_locks(struct profile *profile)
 		const char *name = primitive == MS_GO_RUNTIME_LOCK
 					   ? "Go runtime locks"
 					   : ms_go_lock_name(&trace->symbols, total->stack);
-		MS_TRY(find_lock(profile, name, kind, &total->lock));
+		MS_TRY(ms_trace_find_lock(profile->trace, &profile->locks, 0, name, kind,
+					  &total->lock));
 		trace->wait_totals.items[kept++] = *total;
 	}
 	trace->wait_totals.count = kept;
