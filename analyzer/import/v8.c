@@ -80,11 +80,21 @@ static bool is_label(char c)
 	return ms_is_letter(c) || c == '-' || c == ' ' || c == '(' || c == ')';
 }
 
+/* After a pause's length. Old versions print no second figure, and the oldest no fraction either;
+ * then only what follows tells "250 ms" from the program's own output. */
+static bool take_length_end(struct ms_text *text, struct ms_decimal length)
+{
+	int64_t external_ns;
+	if (ms_take(text, " / "))
+		return take_milliseconds(text, &external_ns) && ms_take(text, " ms");
+	return ms_take(text, " ms") &&
+	       (length.exponent < 0 || ms_text_starts(*text, " [") || ms_text_starts(*text, " (+"));
+}
+
 /* "Mark-Compact 35.2 (62.2) -> 33.5 (67.0) MB, [pooled: 1 MB, ]18.00 / 0.00 ms (+ 19.6 ms in ..."
  */
 static bool parse_plain(struct ms_text text, struct pause *pause)
 {
-	int64_t external_ns;
 	pause->label = ms_text_trim(ms_take_while(&text, is_label));
 	if (!ms_is_digit(ms_text_first(text)) || !ms_take_past(&text, " -> "))
 		return false;
@@ -92,13 +102,10 @@ static bool parse_plain(struct ms_text text, struct pause *pause)
 		if (!ms_take_past(&text, " MB, "))
 			return false;
 	} while (ms_is_letter(ms_text_first(text)));
-	/* Old versions print one figure, but with a fraction: "250 ms" is the program's. */
 	struct ms_decimal length;
 	if (!ms_take_decimal(&text, &length) ||
 	    !ms_decimal_ns(length, MS_UNIT_MS, &pause->duration_ns) ||
-	    !(ms_take(&text, " / ") ? take_milliseconds(&text, &external_ns)
-				    : length.exponent < 0) ||
-	    !ms_take(&text, " ms"))
+	    !take_length_end(&text, length))
 		return false;
 	ms_take_blanks(&text);
 	if (ms_take(&text, "(+ ") && !take_milliseconds(&text, &pause->marking_ns))

@@ -36,6 +36,9 @@ static struct text_case cases[] = {
 	      "0.5+2.5", .label = "y: Pause Of A New Kind"),
 	READS("a thread's stall", "[1.000s][gc] Allocation Stall (pool (io)-3) 45.000ms\n",
 	      "0+45 assist @pool (io)-3"),
+	READS("stalls of ZGC's own threads", "[1.000s][gc] Relocation Stall (Zipper) 2.000ms\n"
+	      "[1.001s][gc] GC(6) y: Relocation Stall (ZWorkerYoung#0) 0.255ms\n"
+	      "[1.002s][gc] GC(7) Relocation Stall (ZWorker#1) 0.255ms\n", "0+2 assist @Zipper"),
 	READS("a full collection inside a young one",
 	      "[1.000s][gc] GC(1) Pause Full 6M->2M(9M) 0.5ms\n" YOUNG("1.000s", 0, 0.6), "0+0.6"),
 	READS("and with their lines swapped",
@@ -179,6 +182,8 @@ static struct text_case cases[] = {
 	READS("a line in the program's", "[app] 50%... " SCAVENGE("7:0xa", 40, 1.5), "0+1.5", .label = "Scavenge"),
 	READS("isolates", SCAVENGE("7:0xa", 41, 1) SCAVENGE("7:0xb", 42, 1) SCAVENGE("7:0xa", 51, 1),
 	      "0+1, 1+1 #1, 10+1"),
+	READS("whole milliseconds", "[7] 40 ms: Scavenge 2.5 (38.0) -> 2.0 (38.0) MB, 1 ms [allocation failure].\n"
+	      "[7] 59 ms: Mark-sweep 9.0 (40.0) -> 4.0 (40.0) MB, 8 ms (+ 3 ms in 2 steps) [idle].\n", "0+1, 12+8"),
 	READS("pairs", "[7:0xa] 36 ms: pause=2.4 mutator=29.4 gc=mc incremental=3.0\n", "0+2.4",
 	      .label = "Mark-Compact"),
 	READS("a crash report repeats lines", SCAVENGE("7:0xa", 41, 1) "<--- Last few GCs --->\n"

@@ -164,6 +164,14 @@ static enum ms_unified_kind parse_safepoint(struct ms_text text, struct ms_unifi
 		       : MS_UNIFIED_DAMAGED;
 }
 
+/* ZGC's own threads stall too, which holds up none of the program's. Only their lines carry the
+ * number of a collection. */
+static bool is_collectors_stall(const struct ms_unified_line *line)
+{
+	return line->id != MS_UNKNOWN &&
+	       (ms_text_starts(line->thread, "Z") || ms_text_is(line->thread, "VM Thread"));
+}
+
 /* "Allocation Stall (pool (io)-3) 45.000ms" */
 static enum ms_unified_kind parse_stall(struct ms_text text, struct ms_unified_line *line)
 {
@@ -183,7 +191,7 @@ static enum ms_unified_kind parse_stall(struct ms_text text, struct ms_unified_l
 	if (!take_duration(&text, line) || !ms_take_last(&text, ")"))
 		return MS_UNIFIED_DAMAGED;
 	line->thread = text;
-	return MS_UNIFIED_STALL;
+	return is_collectors_stall(line) ? MS_UNIFIED_DETAIL : MS_UNIFIED_STALL;
 }
 
 /* What -Xlog:async prints when its buffer has overflowed. */
@@ -302,7 +310,7 @@ static enum ms_unified_kind parse_message(struct ms_text text, struct ms_unified
 	else if (!numbered && parse_loss(text, line))
 		kind = MS_UNIFIED_LOSS;
 	else
-		kind = parse_stall(ms_text_trim(text), line);
+		kind = parse_stall(ms_text_trim(without_generation(text)), line);
 	if (!kind &&
 	    (resembles_pause(text, numbered) || (!numbered && resembles_safepoint(text, line))))
 		return MS_UNIFIED_DAMAGED;
