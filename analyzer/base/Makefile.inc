@@ -31,3 +31,4 @@ $(libanalyzer_a_OBJECTS): | pprof.pb-c.h
 libanalyzer_a_SOURCES += %D%/span_index.c %D%/span_index.h
 libanalyzer_a_SOURCES += %D%/copy.c %D%/copy.h
 libanalyzer_a_SOURCES += %D%/heap.h
+libanalyzer_a_SOURCES += %D%/shell.c %D%/shell.h

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/duration.h"
+#include "base/shell.h"
 #include "cli/budget.h"
 #include "cli/command.h"
 #include "import/import.h"
@@ -83,6 +84,17 @@ static void linger(int64_t length_ns)
 	}
 }
 
+static struct ms_error *sum_up(const struct ms_record_result *result, const char *output)
+{
+	MS_AUTO_FREE char *path = NULL;
+	MS_TRY(ms_shell_path(output, &path));
+	ms_text_line(stderr,
+		     "mutscope: recorded %s (pauses: %" PRId64 ", lock waits: %" PRId64
+		     "). Next: mutscope report %s",
+		     ms_duration(result->duration_ns).text, result->pauses, result->waits, path);
+	return NULL;
+}
+
 static struct ms_error *record(struct ms_invocation *invocation, const struct ms_watch *watch)
 {
 	const struct options *options = invocation->options;
@@ -103,11 +115,7 @@ static struct ms_error *record(struct ms_invocation *invocation, const struct ms
 		MS_TRY(explain_timeout(options));
 	/* Anywhere but on a terminal, standard error is the program's alone. */
 	if (ms_is_terminal(stderr))
-		ms_text_line(stderr,
-			     "mutscope: recorded %s (pauses: %" PRId64 ", lock waits: %" PRId64
-			     "). Next: mutscope report %s",
-			     ms_duration(result.duration_ns).text, result.pauses, result.waits,
-			     options->output);
+		MS_TRY(sum_up(&result, options->output));
 	if (options->linger_ns)
 		linger(options->linger_ns);
 	return NULL;

@@ -2,9 +2,9 @@
 #include "output/report.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/duration.h"
+#include "base/shell.h"
 #include "cli/command.h"
 #include "output/file.h"
 #include "output/html/html.h"
@@ -23,27 +23,15 @@ static const struct ms_option options[] = {
 	{ 0 },
 };
 
-static void say_shell_word(struct ms_sentences *words, const char *word)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-	if (*word && !word[strspn(word, plain)]) {
-		ms_say_more(words, "%s", word);
-		return;
-	}
-	ms_say_more(words, "'");
-	for (size_t size; word[size = strcspn(word, "'")]; word += size + 1)
-		ms_say_more(words, "%.*s'\\''", (int)size, word);
-	ms_say_more(words, "%s'", word);
-}
-
 /* The words that give another command the same trace. */
-static void say_input(struct ms_sentences *words, const struct ms_invocation *invocation)
+static struct ms_error *say_input(struct ms_sentences *words,
+				  const struct ms_invocation *invocation)
 {
 	const struct ms_filter *filter = &invocation->filter;
-	const char *path = invocation->inputs.list.items[0];
-	ms_say(words, "%s", path[0] == '-' && path[1] ? "./" : "");
-	say_shell_word(words, path);
+	MS_AUTO_FREE char *path = NULL;
+	MS_AUTO_FREE char *pass = NULL;
+	MS_TRY(ms_shell_path(invocation->inputs.list.items[0], &path));
+	ms_say(words, "%s", path);
 	if (filter->from_ns != MS_NO_TIME)
 		ms_say_more(words, " --from %s", ms_duration_exact(filter->from_ns).text);
 	if (filter->to_ns != MS_NO_TIME)
@@ -51,9 +39,10 @@ static void say_input(struct ms_sentences *words, const struct ms_invocation *in
 	if (filter->pid != MS_UNKNOWN)
 		ms_say_more(words, " --pid %" PRId64, filter->pid);
 	if (filter->pass) {
-		ms_say_more(words, " --pass ");
-		say_shell_word(words, filter->pass);
+		MS_TRY(ms_shell_words((const char *[]){ filter->pass, NULL }, &pass));
+		ms_say_more(words, " --pass %s", pass);
 	}
+	return ms_sentences_error(words);
 }
 
 static struct ms_error *print(const struct ms_invocation *invocation,
@@ -62,8 +51,7 @@ static struct ms_error *print(const struct ms_invocation *invocation,
 	if (invocation->json)
 		return ms_json_print(ms_report_json(summary, findings), stdout);
 	MS_CLEANUP(ms_sentences_free) struct ms_sentences input = { 0 };
-	say_input(&input, invocation);
-	MS_TRY(ms_sentences_error(&input));
+	MS_TRY(say_input(&input, invocation));
 	return ms_report_print(summary, findings, input.list.items[0], stdout);
 }
 

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/duration.h"
+#include "base/shell.h"
 #include "record/child.h"
 #include "record/keeper.h"
 #include "record/session.h"
@@ -36,23 +37,6 @@ struct recording {
 	struct ms_error *write_error; /* the first */
 	bool signalled;		      /* since the last chunk */
 };
-
-static struct ms_error *join_command(char *const *words, char **text)
-{
-	size_t size;
-	FILE *out = open_memstream(text, &size);
-	if (!out)
-		return &ms_out_of_memory;
-	for (char *const *word = words; *word; word++) {
-		bool plain = **word && !strpbrk(*word, " \t\n'\"\\$`&|;<>()*?[]{}#~!");
-		fputs(word == words ? "" : " ", out);
-		fputs(plain ? "" : "'", out);
-		for (const char *c = *word; *c; c++)
-			*c == '\'' ? fputs("'\\''", out) : fputc(*c, out);
-		fputs(plain ? "" : "'", out);
-	}
-	return fclose(out) == 0 ? NULL : &ms_out_of_memory;
-}
 
 static void describe_machine(struct recording *recording)
 {
@@ -321,7 +305,7 @@ static struct ms_error *run(struct recording *recording, struct ms_record_result
 {
 	struct ms_session *session = &recording->session;
 	const struct ms_record_options *options = session->options;
-	MS_TRY(join_command(options->command, &recording->command));
+	MS_TRY(ms_shell_words((const char *const *)options->command, &recording->command));
 	MS_TRY(ms_arena_create(&session->arena, options->buffer_mib, options->full_locks));
 	session->symbolizer.arena = session->arena.shared;
 	describe_machine(recording);

@@ -186,8 +186,7 @@ struct ms_error *ms_server_publish(struct ms_server *server, const struct ms_met
 	if (!out)
 		return &ms_out_of_memory;
 	ms_prometheus_print(metrics, out);
-	if (fclose(out) != 0)
-		return &ms_out_of_memory;
+	MS_TRY(ms_memstream_close(out));
 	pthread_mutex_lock(&server->lock);
 	char *old = server->page;
 	server->page = page;
