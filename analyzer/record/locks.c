@@ -233,13 +233,12 @@ struct ms_error *ms_locks_write_counts(struct ms_session *session, struct ms_liv
 		struct ms_live_lock *lock = &process->locks.items[i];
 		if (!lock->acquisitions && !lock->instances)
 			continue;
-		struct ms_count_row row = { .acquisitions = lock->acquisitions,
-					    .instances = lock->instances };
+		lock->seen_instances += lock->instances;
 		/* A lock that the parent had used was counted there, and is at least one here. */
-		if (process->forked && !lock->has_instances && !row.instances &&
-		    (!other || i != *other))
-			row.instances = 1;
-		lock->has_instances = true;
+		int64_t least = process->forked && (!other || i != *other);
+		struct ms_count_row row = { .acquisitions = lock->acquisitions,
+					    .instances = (lock->seen_instances ?: least) -
+							 lock->written_instances };
 		lock->acquisitions = lock->instances = 0;
 		MS_TRY(ms_lock_write(session, process, i, &row.lock));
 		lock->written_instances += row.instances;

@@ -40,9 +40,9 @@ struct ms_live_lock {
 	char *name;
 	enum ms_lock_kind kind;
 	uint32_t flags;
-	bool counted, has_given_name, has_instances;
+	bool counted, has_given_name;
 	int64_t acquisitions, instances; /* not yet written */
-	int64_t written_instances;
+	int64_t seen_instances, written_instances;
 };
 
 struct ms_live_process {

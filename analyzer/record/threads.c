@@ -342,6 +342,7 @@ static void read_kernel_name(struct ms_live_thread *thread)
 
 struct ms_error *ms_threads_read_counts(struct ms_session *session)
 {
+	MS_TRY(adopt_new(session)); /* a new thread's counts too, before their numbers are reused */
 	ms_vec_each (thread, &session->threads)
 		if (thread->slot)
 			MS_TRY(read_slot(session, thread));

@@ -209,17 +209,19 @@ bool ms_family_rename_single(uint32_t family, const char *name)
 	return true;
 }
 
-void ms_family_announce(uint32_t family, enum ms_family_kind kind)
+bool ms_family_announce(uint32_t family, enum ms_family_kind kind)
 {
 	struct family *entry = &table->families[family];
 	if (family == MS_FAMILY_OTHER || entry->announced_in == ms_process.number)
-		return;
+		return true;
 	entry->kind = (uint8_t)kind;
-	if (ms_emit(&(struct ms_event){ .code = MS_EVENT_FAMILY,
-					.detail = (uint8_t)kind,
-					.number = family },
-		    &entry->origin, sizeof entry->origin))
-		entry->announced_in = ms_process.number;
+	if (!ms_emit(&(struct ms_event){ .code = MS_EVENT_FAMILY,
+					 .detail = (uint8_t)kind,
+					 .number = family },
+		     &entry->origin, sizeof entry->origin))
+		return !entry->origin.life;
+	entry->announced_in = ms_process.number;
+	return true;
 }
 
 static struct ms_counter *counter_at(const struct ms_slot *slot, uint32_t family)

@@ -19,8 +19,9 @@ void ms_family_leave(uint32_t family);
 /* Renames a family that has only ever had one lock, so that its counts so far keep with it. */
 bool ms_family_rename_single(uint32_t family, const char *name);
 
-/* Tells the recorder of a family, once in each process. */
-void ms_family_announce(uint32_t family, enum ms_family_kind kind);
+/* Tells the recorder of a family, once in each process. Returns false if there was no room for
+ * that, and the recorder would take its number for an earlier family's. */
+bool ms_family_announce(uint32_t family, enum ms_family_kind kind);
 
 /* This thread's counter; NULL if the arena has no room. */
 struct ms_counter *ms_family_counter(uint32_t family);

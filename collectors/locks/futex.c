@@ -22,7 +22,8 @@ static long wait_on(const long arguments[6], const struct ms_caller *caller)
 	int64_t start_ns = ms_now_ns();
 	struct ms_instance known = ms_registry_instance(ms_registry_find(ms_pointer(word)));
 	uint32_t family = known.flags & MS_INSTANCE_NAMED ? known.family : MS_FAMILY_OTHER;
-	ms_family_announce(family, MS_FAMILY_FUTEX);
+	if (!ms_family_announce(family, MS_FAMILY_FUTEX))
+		family = MS_FAMILY_OTHER;
 	const uint64_t words[] = { ms_stack_take(caller, 0), word | MS_FUTEX_INSTANCE,
 				   ms_place_of(word) };
 	ms_emit(&(struct ms_event){ .code = MS_EVENT_FUTEX, .number = family, .time_ns = start_ns },

@@ -155,9 +155,8 @@ struct ms_cached_lock *ms_registry_use(const volatile void *lock, enum ms_family
 		begin_life(entry, 0, lock, caller, false);
 	uint32_t family = ms_registry_instance(entry).family;
 	struct ms_counter *counter = ms_family_counter(family);
-	if (!counter)
+	if (!counter || !ms_family_announce(family, kind))
 		return NULL;
-	ms_family_announce(family, kind);
 	if (ms_registry_set_flag(entry, MS_INSTANCE_COUNTED))
 		counter->instances++;
 

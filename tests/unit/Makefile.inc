@@ -39,3 +39,4 @@ UNIT_TESTS += %D%/verdict_test
 UNIT_TESTS += %D%/lanes_test
 UNIT_TESTS += %D%/flame_test
 UNIT_TESTS += %D%/watch_test
+UNIT_TESTS += %D%/threads_test
