@@ -16,8 +16,9 @@
 #include "events.h"
 
 /* The last three are taken only so that they do not end the recording. */
-static const int taken_signals[] = { SIGHUP,  SIGINT, SIGQUIT,	SIGTERM, SIGUSR1, SIGUSR2,
-				     SIGALRM, SIGPWR, SIGWINCH, SIGCHLD, SIGPIPE, SIGXFSZ };
+static const int taken_signals[] = { SIGHUP,   SIGINT,	SIGQUIT,   SIGTERM, SIGUSR1, SIGUSR2,
+				     SIGABRT,  SIGALRM, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR,
+				     SIGWINCH, SIGCHLD, SIGPIPE,   SIGXFSZ };
 
 static sigset_t taken_set(void)
 {
@@ -144,27 +145,29 @@ struct ms_error *ms_child_start(struct ms_child *child, const struct ms_record_o
 	return err;
 }
 
+/* A blocked signal arrives even if it is ignored, as SIGHUP is under nohup. */
 static void note_interruption(struct ms_child *child, int number)
 {
-	if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+	struct sigaction action;
+	if ((number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) &&
+	    sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 		child->interrupted_by = number;
 }
 
 void ms_child_restore(struct ms_child *child)
 {
 	ms_witness_stop(&child->witness);
-	/* What came too late for the program is not meant for us. */
+	/* What came too late for the program must not kill us, but may still ask us to stop. */
 	sigset_t blocked = blocked_set();
-	while (sigtimedwait(&blocked, NULL, &(struct timespec){ 0 }) > 0)
-		;
+	for (int number; (number = sigtimedwait(&blocked, NULL, &(struct timespec){ 0 })) > 0;)
+		note_interruption(child, number);
 	restore_signals(child);
 }
 
 static void forward(const struct ms_child *child, const siginfo_t *signal, bool to_group)
 {
 	int number = signal->si_signo;
-	/* These are a terminal's, to its foreground group, even if there is no witness to say so.
-	 */
+	/* A terminal sends these to its whole foreground group, witness or none. */
 	to_group |= signal->si_code == SI_KERNEL &&
 		    (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
 	bool has_it = to_group && getpgid(child->pid) == getpgrp();
@@ -189,6 +192,21 @@ static void stop_with_program(const struct ms_child *child)
 	sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
+/* As a container's first process we inherit its orphans, whose zombies would use up its pids. */
+static void reap_orphans(struct ms_child *child)
+{
+	while (getpid() == 1) {
+		siginfo_t ended = { 0 };
+		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || !ended.si_pid ||
+		    ended.si_pid == child->pid)
+			return;
+		if (ended.si_pid == child->witness.pid)
+			ms_witness_stop(&child->witness);
+		else
+			waitpid(ended.si_pid, NULL, 0);
+	}
+}
+
 static int64_t timeval_ns(struct timeval time)
 {
 	return time.tv_sec * MS_SECOND + time.tv_usec * MS_US;
@@ -208,6 +226,7 @@ int ms_child_wait(struct ms_child *child, int64_t timeout_ns, const sigset_t *ke
 		forward(child, &signal, to_group);
 	}
 	stop_with_program(child);
+	reap_orphans(child);
 	int status;
 	struct rusage usage;
 	if (wait4(child->pid, &status, WNOHANG, &usage) == child->pid) {

@@ -92,6 +92,7 @@ bool ms_witness_saw(struct ms_witness *witness, int number)
 	if (witness->pid && pending_in(witness->pid))
 		replace(witness);
 	bool saw = witness->shared & bit_of(number);
+	witness->shared &= ~bit_of(number);
 	/* Starting a process waits for a signal to a group to reach all of it, so we have ours. */
 	sigset_t ours;
 	if (witness->shared && sigpending(&ours) == 0)

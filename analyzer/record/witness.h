@@ -6,6 +6,7 @@
  * .first:    the kernel signals the youngest member first, so the witness has it before we do.
  * .stranger: it is a `cat`, not a fork, since whoever signals every mutscope must miss it.
  * .brief:    it reads a pipe of ours, and so ends with us.
+ * .once:     each sighting holds back one signal only: a lost one is worse than a doubled one.
  * .optional: without it, every signal is taken to be for the recorder alone.
  */
 #ifndef MS_RECORD_WITNESS_H

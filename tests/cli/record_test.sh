@@ -138,6 +138,65 @@ has_state() {
 	grep -q "^State:.$2" "/proc/$1/status"
 }
 
+# What follows will have piled up when it goes on.
+hold_recorder() {
+	kill -STOP "$recorder"
+	wait_until has_state "$recorder" T
+}
+
+test_a_signal_to_the_group_does_not_hide_the_next() {
+	start setsid "$MUTSCOPE" record -- "$TARGETS/signals"
+	hold_recorder
+	kill -RTMIN -- "-$recorder"
+	kill -RTMIN "$recorder"
+	kill -CONT "$recorder"
+	wait_until heard first first
+	exec 9>&-
+	finish 0
+}
+
+test_a_watchdogs_signal_ends_the_program_not_the_recorder() {
+	ulimit -c 0
+	start "$MUTSCOPE" record -- "$TARGETS/endings" hang
+	kill -ABRT "$recorder"
+	finish 134
+	expect_json report.json '.complete'
+}
+
+# The lower number is taken first, and with it the news that the program has ended.
+test_a_signal_after_the_program_has_ended_still_stops_a_series() {
+	start sh -c 'exec "$@" 2>&1' - "$MUTSCOPE" check --runs 2 --rule 'pause.max <= 1s' -- "$TARGETS/signals"
+	local program
+	read -r _ program _ < <(grep ready stdout)
+	hold_recorder
+	exec 9>&-
+	wait_until is_gone "$program"
+	kill -USR1 "$recorder"
+	kill -TERM "$recorder"
+	kill -CONT "$recorder"
+	wait_until is_gone "$recorder"
+	expect_text stdout 'run 1: interrupted'
+}
+
+test_an_ignored_signal_does_not_stop_a_series() {
+	expect_status 0 nohup "$MUTSCOPE" check --runs 2 --rule 'pause.max <= 1s' -- sh -c 'kill -HUP $PPID'
+}
+
+test_as_a_containers_first_process_it_reaps_orphans() {
+	local contain=(unshare --map-root-user --pid --fork --kill-child --mount-proc)
+	"${contain[@]}" true || skip "needs namespaces"
+	expect_status 0 "${contain[@]}" "$MUTSCOPE" record --timeout 20s -- sh -c '
+		orphan=$(sleep 0.1 & echo $!)
+		while [ -e "/proc/$orphan" ]; do sleep 0.05; done'
+}
+
+test_the_next_command_can_be_pasted() {
+	need script
+	SHELL=/bin/sh script -qec "'$MUTSCOPE' record --output=\"-it's mine\" -- true" /dev/null >said
+	eval "$(tr -d '\r' <said | sed -n 's/.*Next: //p') --json" >report.json
+	expect_json report.json '.complete'
+}
+
 test_ctrl_z_stops_the_job_when_the_program_stops_and_fg_resumes_it() {
 	need script
 	cat >job <<-'EOF'
@@ -225,24 +284,46 @@ has_grown() {
 	(($(stat -c %s mutscope.trace) > $1))
 }
 
-test_the_names_of_locks_that_are_gone_make_room() {
+# request ROUND: 9,000 named locks come and go.
+request() {
+	printf . >&9
+	wait_until grep -qs "ready $(($1 * 9000))" stdout
+}
+
+# use_up_names [OPTION]...
+use_up_names() {
 	local round
 	mkfifo input
-	"$MUTSCOPE" record -- "$TARGETS/kinds" requests <input >stdout &
+	"$MUTSCOPE" record "$@" -- "$TARGETS/kinds" requests <input >stdout &
 	recorder=$!
 	exec 9>input
-	for round in 1 2 3; do
-		printf . >&9
-		wait_until grep -qs "ready $((round * 9000))" stdout
+	for round in 1 2; do
+		request "$round"
 		for _ in 1 2 3; do # chunks
 			wait_until has_grown "$(stat -c %s mutscope.trace)"
 		done
 	done
+}
+
+test_the_names_of_locks_that_are_gone_make_room() {
+	use_up_names
+	request 3
 	exec 9>&-
 	finish 0
 	expect_lock lasting '.acquisitions == 3'
 	expect_json locks.json '[.locks[] | select(.name != "lasting") | .instances == 1 and
 		.acquisitions == (.name | ltrimstr("request ") | tonumber) % 3 + 1] | length == 27000 and all'
+}
+
+test_a_name_that_was_dropped_leaves_no_count_under_an_old_one() {
+	use_up_names --buffer 2
+	hold_recorder
+	request 3
+	kill -CONT "$recorder"
+	exec 9>&-
+	finish 0
+	expect_json report.json '.dropped_events > 0'
+	expect_json locks.json '[.locks[] | select(.name | startswith("request")).instances] | unique == [1]'
 }
 
 test_a_full_disk_harms_nothing_and_is_counted() {
