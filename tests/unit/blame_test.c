@@ -167,13 +167,9 @@ static void splits_a_convoy_and_its_end(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(matches_the_rules_at_every_instant),
 		cmocka_unit_test(splits_a_convoy_and_its_end),
 	};
-	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
-		tests[2 + i] = (struct CMUnitTest){ .name = cases[i].name,
-						    .test_func = check_case,
-						    .initial_state = &cases[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_case, cases, name);
 }

@@ -144,10 +144,9 @@ static void plain_rows_read_as_quoted_ones(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_mentioned_causes_are_observed),
 		cmocka_unit_test(plain_rows_read_as_quoted_ones),
 	};
-	list_text_cases(cases, MS_COUNT_OF(cases), tests + 2);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_text_case, cases, name);
 }

@@ -122,14 +122,11 @@ static void check_refusal(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[3 + MS_COUNT_OF(refusals)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keeps_the_stalled_instants_and_their_count),
 		cmocka_unit_test(only_a_cut_in_time_loses_what_has_none),
 		cmocka_unit_test(too_many_cuts_are_refused_before_they_are_made),
 	};
-	for (size_t i = 0; i < MS_COUNT_OF(refusals); i++)
-		tests[3 + i] = (struct CMUnitTest){ .name = refusals[i].message,
-						    .test_func = check_refusal,
-						    .initial_state = &refusals[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) |
+	       run_cases(check_refusal, refusals, message);
 }

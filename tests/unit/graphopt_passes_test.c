@@ -201,13 +201,9 @@ static void the_evaluator_matches_worked_examples(void **state)
 int main(void)
 {
 	heap_start();
-	struct CMUnitTest tests[2 + MS_COUNT_OF(cases)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_evaluator_matches_worked_examples),
 		cmocka_unit_test(the_evaluator_notices_a_missing_pass),
 	};
-	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
-		tests[2 + i] = (struct CMUnitTest){ .name = cases[i].name,
-						    .test_func = check_case,
-						    .initial_state = &cases[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_case, cases, name);
 }

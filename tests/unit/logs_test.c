@@ -276,11 +276,10 @@ static void utf16_may_be_appended(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[3 + MS_COUNT_OF(cases)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(order_does_not_matter),
 		cmocka_unit_test(a_cut_never_shortens_a_pause),
 		cmocka_unit_test(utf16_may_be_appended),
 	};
-	list_text_cases(cases, MS_COUNT_OF(cases), tests + 3);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_text_case, cases, name);
 }

@@ -385,10 +385,7 @@ static void pruning_loses_nothing(void **state)
 
 int main(void)
 {
-	enum {
-		SINGLE = 6
-	};
-	struct CMUnitTest tests[SINGLE + MS_COUNT_OF(rhythms)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(nanoseconds_count_after_years),
 		cmocka_unit_test(a_quantile_at_the_top_of_a_point_mass_is_that_point),
 		cmocka_unit_test(any_count_of_threads_may_be_active),
@@ -396,9 +393,6 @@ int main(void)
 		cmocka_unit_test(quiet_threads_do_not_copy_the_pauses),
 		cmocka_unit_test(sharing_the_pauses_changes_no_figure),
 	};
-	for (size_t i = 0; i < MS_COUNT_OF(rhythms); i++)
-		tests[SINGLE + i] = (struct CMUnitTest){ .name = rhythms[i].name,
-							 .test_func = pruning_loses_nothing,
-							 .initial_state = &rhythms[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) |
+	       run_cases(pruning_loses_nothing, rhythms, name);
 }

@@ -302,14 +302,10 @@ static void ranks_fail_on_the_first_acquisition_against_them(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[3 + MS_COUNT_OF(cases)] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(matches_a_search_of_every_cycle),
 		cmocka_unit_test(large_graphs_are_searched_or_said_not_to_be),
 		cmocka_unit_test(ranks_fail_on_the_first_acquisition_against_them),
 	};
-	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
-		tests[3 + i] = (struct CMUnitTest){ .name = cases[i].name,
-						    .test_func = check_case,
-						    .initial_state = &cases[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_case, cases, name);
 }

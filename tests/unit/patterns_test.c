@@ -33,10 +33,5 @@ static void check_case(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[MS_COUNT_OF(cases)];
-	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
-		tests[i] = (struct CMUnitTest){ .name = cases[i].function,
-						.test_func = check_case,
-						.initial_state = &cases[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_cases(check_case, cases, function);
 }

@@ -36,6 +36,18 @@ static inline void check_fails_with(struct ms_error *err, const char *part, cons
 	ms_error_free(err);
 }
 
+/* Runs `check` on each row of `table`, under the name in its field `title`. Yields whether any
+ * failed. */
+#define run_cases(check, table, title)                                                             \
+	({                                                                                         \
+		struct CMUnitTest rows[MS_COUNT_OF(table)];                                        \
+		for (size_t row = 0; row < MS_COUNT_OF(table); row++)                              \
+			rows[row] = (struct CMUnitTest){ .name = (table)[row].title,               \
+							 .test_func = (check),                     \
+							 .initial_state = (void *)&(table)[row] }; \
+		cmocka_run_group_tests_name(#table, rows, NULL, NULL) != 0;                        \
+	})
+
 /* Prints the seed; MS_SEED=N replays it, or tries another. */
 static inline uint64_t test_seed(void)
 {

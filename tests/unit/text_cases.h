@@ -60,14 +60,6 @@ static inline void check_text_case(void **state)
 		assert_string_equal(ms_trace_string(&trace, trace.stalls.items[0].label), c->label);
 }
 
-static inline void list_text_cases(struct text_case *cases, size_t count, struct CMUnitTest *tests)
-{
-	for (size_t i = 0; i < count; i++)
-		tests[i] = (struct CMUnitTest){ .name = cases[i].name,
-						.test_func = check_text_case,
-						.initial_state = &cases[i] };
-}
-
 /* Rows of the table. */
 #define READS(title, text, ...)                                                                    \
 	{                                                                                          \

@@ -108,10 +108,5 @@ static void check_log(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[MS_COUNT_OF(logs)];
-	for (size_t i = 0; i < MS_COUNT_OF(logs); i++)
-		tests[i] = (struct CMUnitTest){ .name = logs[i].name,
-						.test_func = check_log,
-						.initial_state = &logs[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_cases(check_log, logs, name);
 }

@@ -221,16 +221,10 @@ static void a_busy_machine_shows(void **state)
 
 int main(void)
 {
-	struct CMUnitTest table[MS_COUNT_OF(cases)];
-	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
-		table[i] = (struct CMUnitTest){ .name = cases[i].name,
-						.test_func = check_case,
-						.initial_state = &cases[i] };
-	const struct CMUnitTest others[] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_total_names_the_lock_that_grew),
 		cmocka_unit_test(noise_asks_for_more_runs),
 		cmocka_unit_test(a_busy_machine_shows),
 	};
-	return cmocka_run_group_tests(table, NULL, NULL) |
-	       cmocka_run_group_tests(others, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_case, cases, name);
 }

@@ -499,10 +499,5 @@ static void matches_brute_force(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[MS_COUNT_OF(shapes)];
-	for (size_t i = 0; i < MS_COUNT_OF(shapes); i++)
-		tests[i] = (struct CMUnitTest){ .name = shapes[i].name,
-						.test_func = matches_brute_force,
-						.initial_state = &shapes[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_cases(matches_brute_force, shapes, name);
 }
