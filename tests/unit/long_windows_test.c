@@ -215,7 +215,6 @@ static void make_crowd(struct fixture *fixture, bool apart, uint64_t seed)
 		for (; first < trace->stalls.count; first++)
 			trace->stalls.items[first].process = process;
 	}
-	build(fixture, true);
 }
 
 static void measure_crowd(bool apart, uint64_t seed, struct crowd_figures *out)
@@ -224,6 +223,7 @@ static void measure_crowd(bool apart, uint64_t seed, struct crowd_figures *out)
 							   210000000, 333333333, 900000001 };
 	struct fixture fixture;
 	make_crowd(&fixture, apart, seed);
+	build(&fixture, true);
 	struct ms_window_figures figures = { out->mmu, out->bmu, CROWD_PICKS, out->worst[0],
 					     out->counts };
 	assert_ok(ms_window_search(fixture.utilization, windows_ns, CROWD_LENGTHS, &figures));
@@ -270,6 +270,35 @@ static void sharing_the_pauses_changes_no_figure(void **state)
 					    apart.worst[i][rank].utilization);
 			}
 		}
+	}
+}
+
+static void find_stretched_quantiles(uint64_t seed, int64_t factor, double *out)
+{
+	struct fixture fixture;
+	make_crowd(&fixture, false, seed);
+	ms_trace_cover(&fixture.trace, factor * MS_SECOND);
+	ms_vec_each (record, &fixture.trace.stalls) {
+		record->start_ns *= factor;
+		record->end_ns *= factor;
+	}
+	build(&fixture, true);
+	assert_ok(ms_window_quantiles(fixture.utilization, factor * 333333333, crowd_q,
+				      MS_COUNT_OF(crowd_q), out));
+	end(&fixture);
+}
+
+/* The positions then number more than a long double can count. */
+static void stretching_a_second_to_years_changes_no_quantile(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 8; round++) {
+		double second[MS_COUNT_OF(crowd_q)], years[MS_COUNT_OF(crowd_q)];
+		uint64_t crowd_seed = random_next(&seed);
+		find_stretched_quantiles(crowd_seed, 1, second);
+		find_stretched_quantiles(crowd_seed, 300000007, years);
+		assert_all_near(second, years, MS_COUNT_OF(crowd_q));
 	}
 }
 
@@ -392,6 +421,7 @@ int main(void)
 		cmocka_unit_test(long_waits_over_pauses_are_exact),
 		cmocka_unit_test(quiet_threads_do_not_copy_the_pauses),
 		cmocka_unit_test(sharing_the_pauses_changes_no_figure),
+		cmocka_unit_test(stretching_a_second_to_years_changes_no_quantile),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL) |
 	       run_cases(pruning_loses_nothing, rhythms, name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/mmu/slide.h"
+#include "base/search.h"
 #include "base/sort.h"
 
 /* A window of a part keeps the shared level at its start, less the part's `rise_ns`. */
@@ -167,10 +168,14 @@ static struct ms_census_sum sum_slots(const struct ms_census *census, size_t fir
 	return sum;
 }
 
-struct ms_headcount ms_census_below(struct ms_census *census, int64_t limit_ns)
+struct exact_count {
+	ms_area mass, density;
+};
+
+static struct exact_count count_below(struct ms_census *census, int64_t limit_ns)
 {
 	memset(census->sums.items, 0, census->sums.count * sizeof *census->sums.items);
-	unsigned __int128 mass = 0, density = 0;
+	struct exact_count count = { 0, 0 };
 	size_t taken = 0;
 	ms_vec_each (part, &census->parts) {
 		int64_t level_ns = limit_ns + part->rise_ns;
@@ -178,9 +183,25 @@ struct ms_headcount ms_census_below(struct ms_census *census, int64_t limit_ns)
 		       census->changes.items[taken].level_ns < level_ns)
 			take_change(census, &census->changes.items[taken++]);
 		struct ms_census_sum sum = sum_slots(census, part->slots[0], part->slots[1]);
-		unsigned __int128 weight = (uint64_t)part->weight;
-		mass += weight * (sum.base + sum.density * (uint64_t)level_ns);
-		density += weight * sum.density;
+		count.mass += (ms_area)part->weight * (sum.base + sum.density * (uint64_t)level_ns);
+		count.density += (ms_area)part->weight * sum.density;
 	}
-	return (struct ms_headcount){ (long double)mass, (long double)density };
+	return count;
+}
+
+struct ms_headcount ms_census_below(struct ms_census *census, int64_t limit_ns)
+{
+	struct exact_count count = count_below(census, limit_ns);
+	return (struct ms_headcount){ (long double)count.mass, (long double)count.density };
+}
+
+int64_t ms_census_most_kept_ns(struct ms_census *census)
+{
+	if (!census->total)
+		return 0;
+	int64_t limit_ns =
+		(int64_t)ms_first_where(ns, 1, census->window_ns + 1,
+					count_below(census, (int64_t)ns).mass == census->total);
+	/* The last positions spread right up to that limit, or are a point mass just below. */
+	return count_below(census, limit_ns).density ? limit_ns : limit_ns - 1;
 }

@@ -1,6 +1,10 @@
 /* census.h: counts the windows of many parts that keep less than a limit, without sliding each.
+ * .mass:    a window "keeps" its length less its loss. A set of positions is measured by its
+ *           "mass", the nanoseconds that its starts span.
  * .shared:  parts of one process whose edges are stalled alike differ only by a constant, so their
- *           windows are slid over once. That leaves changes: of density, and point masses.
+ *           windows are slid over once. What they keep, but for that constant, is the "level".
+ * .changes: a slide leaves a point mass where the level stands still, and a change of density
+ *           where it begins or ceases to move.
  * .slots:   starts are cut into slots wherever a part begins or ends. A count takes the changes
  *           from the lowest up, each into its slot, and sums a part's slots on reaching its limit.
  * .exact:   every figure of a part is a whole number.
@@ -32,5 +36,7 @@ void ms_census_free(struct ms_census *census);
 
 /* The positions that keep less than `limit_ns`, and the density in the nanosecond before that. */
 struct ms_headcount ms_census_below(struct ms_census *census, int64_t limit_ns);
+/* The most that any position keeps; 0 if there is none. */
+int64_t ms_census_most_kept_ns(struct ms_census *census);
 
 #endif

@@ -174,7 +174,7 @@ static struct ms_error *fill_bins(struct tally *tally, const struct ms_utilizati
 
 static bool reaches(const struct tally *tally, long double mass, double q)
 {
-	return mass >= q * tally->total * (q < 1 ? NEARLY : 1);
+	return mass >= q * tally->total * NEARLY;
 }
 
 static long double mass_below_bin(struct tally *tally, size_t bin)
@@ -253,9 +253,13 @@ static double kept_by_walking(const struct tally *tally, size_t index, double q)
 
 static double kept_at_share(struct tally *tally, size_t bin, double q)
 {
-	if (tally->positions.census.total)
+	struct ms_census *census = &tally->positions.census;
+	/* Masses are rounded, so their sum cannot tell where the very last position lies. */
+	if (q >= 1)
+		return ms_larger(tally->most_kept_ns, (double)ms_census_most_kept_ns(census));
+	if (census->total)
 		return kept_by_halving(tally, bin, q);
-	double kept_ns = q < 1 ? kept_by_walking(tally, bin, q) : tally->most_kept_ns;
+	double kept_ns = kept_by_walking(tally, bin, q);
 	return ms_larger(tally->least_kept_ns, ms_smaller(kept_ns, tally->most_kept_ns));
 }
 
