@@ -31,8 +31,8 @@ struct builder {
 	MS_VEC(struct node) nodes;
 	struct ms_map node_of_path; /* (parent, name) */
 	struct ms_map flat_of_name;
-	MS_VEC(uint32_t)
-	enclosing; /* by flat row: how many enclose the pass that is being placed */
+	/* By flat row: how many of its name enclose the pass that is being placed. */
+	MS_VEC(uint32_t) enclosing;
 	struct node_indexes kept, whole; /* for the trace's passes, and those of ms_pass_at */
 	struct ms_suffering suffering;
 };

@@ -1,7 +1,8 @@
 /* parts.h: an overlay's windows, cut wherever an edge enters or leaves one of its own stalls.
- * .shared: within a part, the area under each edge is a constant plus either the time or the area
- *          of the pauses. So what is known of the pauses serves every thread, and a thread costs
- *          in step with its own stalls, however many pauses it lives through.
+ * .edges:  a window's left edge is its start, and its right edge is its end.
+ * .shared: within a part, the area before each edge is a constant (see ms_lift) plus either the
+ *          time or the area of the pauses. So what is known of the pauses serves every thread, and
+ *          a thread costs in step with its own stalls, however many pauses it lives through.
  */
 #ifndef MS_ANALYSIS_MMU_PARTS_H
 #define MS_ANALYSIS_MMU_PARTS_H

@@ -1,6 +1,6 @@
 /* positions.h: every position of a window within a series, once, arranged to be counted cheaply.
- * .divided: a position is in one stretch, to be slid over, or in the census. That takes the parts
- *           of overlays that pass many pauses, when many threads pass the same ones.
+ * .divided: a position is in one stretch, to be slid over, or else in the census. The census takes
+ *           the parts of overlays that pass many pauses, if many threads pass the same ones.
  */
 #ifndef MS_ANALYSIS_MMU_POSITIONS_H
 #define MS_ANALYSIS_MMU_POSITIONS_H

@@ -1,7 +1,9 @@
-/* rivals.h: the part of a search that deals with overlays. A rival is a stretch of one.
- * .rounds:   a round finds each rival's worst window, and the one that gains most on the densest so
- *            far. Only a rival that gained much can beat the new densest, and soon none is left.
- * .envelope: most rivals are ruled out by one look at the pauses, whatever their own stalls.
+/* rivals.h: the part of a search that deals with overlays. A "rival" is a stretch (see
+ * stretches.h) of an overlay that may yet hold the worst window.
+ * .rounds:   for BMU, a round finds in each rival the window that gains most (see extremes.h) on
+ *            the densest so far. The densest of these is the one to beat in the next round. A gain
+ *            bounds how dense a rival can be, so soon none is left. MMU needs only one round.
+ * .envelope: most rivals are ruled out by their ms_envelope, without a look at each own stall.
  */
 #ifndef MS_ANALYSIS_MMU_RIVALS_H
 #define MS_ANALYSIS_MMU_RIVALS_H

@@ -9,8 +9,8 @@
 
 #include "analysis/mmu/backdrop.h"
 
-/* What gives an overlay's area at a time: added to that of the pauses in the gap before one of its
- * own pieces, and added to the time itself within the piece. */
+/* For one of an overlay's own pieces. In the gap before it, the overlay's area before a time is
+ * that of the pauses plus `clear_ns`. Within it, that area is the time plus `stalled_ns`. */
 struct ms_lift {
 	int64_t clear_ns, stalled_ns;
 };

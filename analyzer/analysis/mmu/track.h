@@ -15,8 +15,8 @@ struct ms_track {
 	int64_t window_ns;
 	double density;
 	MS_VEC(size_t) started; /* for each block, how many of the events before it are starts */
-	MS_VEC(struct ms_extremes)
-	nodes; /* i joins 2i and 2i + 1; the second half are the blocks */
+	/* Node i joins 2i and 2i + 1; the second half are the blocks. */
+	MS_VEC(struct ms_extremes) nodes;
 };
 
 /* Costs a pass over the pauses, unless it was last laid for the same. */
@@ -24,7 +24,7 @@ struct ms_error *ms_track_lay(struct ms_track *track, const struct ms_backdrop *
 			      int64_t window_ns, double density);
 void ms_track_free(struct ms_track *track);
 
-/* Of this part and those that follow it. */
+/* Of this part and those that follow it. The track must be laid for their pauses and length. */
 struct ms_extremes ms_track_extremes(const struct ms_track *track, struct ms_part part);
 
 #endif
