@@ -40,22 +40,26 @@ static struct ms_error *take_pauses(struct builder *builder, struct ms_explainer
 {
 	const struct ms_trace *trace = builder->trace;
 	struct ms_explanation *out = builder->out;
+	const struct ms_stalls *stalls = ms_joined_stalls(trace);
 	if (!explainer->stalls.count)
-		MS_TRY(ms_span_index_build(&explainer->stalls, &trace->stalls));
+		MS_TRY(ms_span_index_build(&explainer->stalls, stalls));
 	/* A safepoint may enclose a pause, so only the cause that took more is counted. */
 	const double *lost = builder->window->lost;
 	enum ms_cause cause =
 		lost[MS_CAUSE_STW] >= lost[MS_CAUSE_SAFEPOINT] ? MS_CAUSE_STW : MS_CAUSE_SAFEPOINT;
 	int64_t longest_ns = 0;
 	ms_span_index_each (at, &explainer->stalls, builder->span) {
-		const struct ms_stall *stall = &trace->stalls.items[at];
-		int64_t pause_ns = ms_overlap_ns(builder->span, MS_SPAN_OF(stall));
+		const struct ms_stall *stall = &stalls->items[at];
+		struct ms_span inside = ms_span_clip(builder->span, stall->start_ns, stall->end_ns);
+		int64_t pause_ns = ms_trace_kept_ns(trace, stall->process, inside);
 		if (!pause_ns || stall->process != builder->window->process ||
 		    stall->cause != cause)
 			continue;
 		out->pause_count++;
 		if (pause_ns > longest_ns) {
 			out->longest_pause = stall;
+			out->longest_pause_ns =
+				ms_trace_kept_ns(trace, stall->process, MS_SPAN_OF(stall));
 			longest_ns = pause_ns;
 		}
 		if (stall->thread != MS_NONE)

@@ -31,7 +31,8 @@ struct ms_window_pass {
 
 struct ms_explanation {
 	int64_t pause_count;		      /* GC pauses or safepoints, whichever took more */
-	const struct ms_stall *longest_pause; /* or NULL */
+	const struct ms_stall *longest_pause; /* within the window, or NULL */
+	int64_t longest_pause_ns;	      /* its length, with what lies outside the window */
 	MS_VEC(struct ms_window_lock) locks;
 	MS_VEC(struct ms_window_holder) holders;
 	MS_VEC(struct ms_window_pass) passes; /* by what they caused, then by time */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/duration.h"
+#include "base/sort.h"
 #include "base/suggest.h"
 
 enum {
@@ -280,13 +281,26 @@ static struct ms_error *check_cuts(const struct ms_trace *trace, const char *pas
 		(b) = was;                                                                         \
 	} while (0)
 
+/* Makes a stall reach from its first part to its last, and says whether it has any. */
+static bool join_parts(const struct ms_trace *trace, struct ms_stall *stall)
+{
+	struct ms_span whole = on_new_clock(trace, MS_SPAN_OF(stall));
+	struct ms_span hull = ms_trace_kept_hull(trace, stall->process, whole);
+	stall->start_ns = hull.start_ns;
+	stall->end_ns = hull.end_ns;
+	return ms_cover_find(&trace->narrowing.kept, stall->process, whole).count;
+}
+
 static struct ms_error *clip_stalls(struct ms_trace *trace)
 {
-	MS_AUTO_FREE __typeof__(trace->stalls) parts = { 0 };
+	MS_AUTO_FREE struct ms_stalls parts = { 0 };
 	ms_vec_each (stall, &trace->stalls)
 		PUSH_PARTS(&parts, trace, stall->process, stall, MS_STALL_CONTINUED);
+	ms_vec_keep(stall, &trace->stalls, join_parts(trace, stall));
+	if (trace->stalls.count < parts.count)
+		SWAP(trace->stalls, trace->narrowing.joined_stalls);
 	SWAP(trace->stalls, parts);
-	return NULL;
+	return ms_vec_sort_by(&trace->narrowing.joined_stalls, start_ns);
 }
 
 static struct ms_error *clip_waits(struct ms_trace *trace)

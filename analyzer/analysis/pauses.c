@@ -19,32 +19,15 @@ static void samples_free(struct samples *samples)
 	ms_vec_free(&samples->list);
 }
 
-/* Stalls with equal keys are those that a later part could belong to. */
-static uint64_t part_key(const struct ms_stall *stall)
-{
-	uint32_t fields[] = { stall->process, stall->thread, stall->label, stall->cause };
-	return ms_hash_bytes(fields, sizeof fields);
-}
-
 /* Leaves the stalls of these causes in order of length, and equal ones in order of time. */
 static struct ms_error *take_samples(const struct ms_trace *trace, unsigned causes,
 				     struct samples *samples)
 {
-	MS_CLEANUP(ms_map_free) struct ms_map latest = { 0 };
-	ms_vec_each (stall, &trace->stalls) {
+	ms_vec_each (stall, ms_joined_stalls(trace)) {
 		if (!(causes & MS_CAUSE_BIT(stall->cause)))
 			continue;
-		struct sample sample = { stall->end_ns - stall->start_ns, stall->start_ns,
-					 stall->cause, stall->label };
-		const uint64_t *begun = stall->flags & MS_STALL_CONTINUED
-						? ms_map_find(&latest, part_key(stall))
-						: NULL;
-		if (begun && *begun < samples->list.count) {
-			samples->list.items[*begun].length_ns += sample.length_ns;
-			continue;
-		}
-		if (trace->narrowing.applied)
-			MS_TRY(ms_map_put(&latest, part_key(stall), samples->list.count));
+		struct sample sample = { ms_trace_kept_ns(trace, stall->process, MS_SPAN_OF(stall)),
+					 stall->start_ns, stall->cause, stall->label };
 		MS_TRY(ms_vec_push(&samples->list, sample));
 	}
 	return ms_vec_sort_by(&samples->list, length_ns);

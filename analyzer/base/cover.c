@@ -91,6 +91,14 @@ struct ms_cover_view ms_cover_find(const struct ms_cover *cover, uint32_t key,
 	return (struct ms_cover_view){ spans + first, end - first };
 }
 
+struct ms_span ms_cover_hull(const struct ms_cover *cover, uint32_t key, struct ms_span within)
+{
+	struct ms_cover_view view = ms_cover_find(cover, key, within);
+	return view.count ? ms_span_clip(within, view.items->start_ns,
+					 view.items[view.count - 1].end_ns)
+			  : (struct ms_span){ 0, 0 };
+}
+
 int64_t ms_cover_ns(const struct ms_cover *cover, uint32_t key, struct ms_span within)
 {
 	struct ms_cover_view view = ms_cover_find(cover, key, within);

@@ -41,6 +41,8 @@ struct ms_cover_view {
 /* The spans that overlap `within`, or contain it if it is empty. They are not clipped. */
 struct ms_cover_view ms_cover_find(const struct ms_cover *cover, uint32_t key,
 				   struct ms_span within);
+/* From the first instant of `within` that is covered to the last; empty if there is none. */
+struct ms_span ms_cover_hull(const struct ms_cover *cover, uint32_t key, struct ms_span within);
 /* How much of `within` is covered. */
 int64_t ms_cover_ns(const struct ms_cover *cover, uint32_t key, struct ms_span within);
 

@@ -46,6 +46,7 @@ void ms_trace_free(struct ms_trace *trace)
 	ms_cover_free(&trace->narrowing.kept);
 	ms_vec_free(&trace->narrowing.whole_waits);
 	ms_vec_free(&trace->narrowing.whole_passes);
+	ms_vec_free(&trace->narrowing.joined_stalls);
 }
 
 static struct ms_error *next_index(size_t count, int limit, const char *what, uint32_t *index)

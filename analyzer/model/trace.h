@@ -79,6 +79,11 @@ struct ms_stall {
 	uint32_t guest : 24;
 };
 
+struct ms_stalls {
+	struct ms_stall *items;
+	size_t count, capacity;
+};
+
 /* The thread whose passes pay for a one-thread stall. */
 static inline uint32_t ms_stall_payer(const struct ms_stall *stall)
 {
@@ -210,6 +215,7 @@ struct ms_narrowing {
 	struct ms_cover kept; /* by process */
 	MS_VEC(struct ms_span) whole_waits;
 	struct ms_passes whole_passes;
+	struct ms_stalls joined_stalls; /* empty unless a stall is in parts; see ms_joined_stalls */
 };
 
 struct ms_trace {
@@ -233,7 +239,7 @@ struct ms_trace {
 	MS_VEC(struct ms_process) processes;
 	MS_VEC(struct ms_thread) threads;
 	MS_VEC(struct ms_lock) locks;
-	MS_VEC(struct ms_stall) stalls;
+	struct ms_stalls stalls;
 	MS_VEC(struct ms_idle) idles;
 	MS_VEC(struct ms_wait) waits;
 	MS_VEC(struct ms_release) releases;
@@ -309,6 +315,22 @@ static inline int64_t ms_trace_kept_ns(const struct ms_trace *trace, uint32_t pr
 {
 	return trace->narrowing.applied ? ms_cover_ns(&trace->narrowing.kept, process, span)
 					: ms_span_ns(span);
+}
+
+/* From the first instant of such a span that was kept, to the last; empty if there is none. */
+static inline struct ms_span ms_trace_kept_hull(const struct ms_trace *trace, uint32_t process,
+						struct ms_span span)
+{
+	return trace->narrowing.applied ? ms_cover_hull(&trace->narrowing.kept, process, span)
+					: span;
+}
+
+/* Each stall once, in order, from the start of its first part to the end of its last. Its length is
+ * what ms_trace_kept_ns gives. */
+static inline const struct ms_stalls *ms_joined_stalls(const struct ms_trace *trace)
+{
+	return trace->narrowing.joined_stalls.count ? &trace->narrowing.joined_stalls
+						    : &trace->stalls;
 }
 
 /* The wait that this is a part of, as it was before any filter. */

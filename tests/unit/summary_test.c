@@ -42,22 +42,83 @@ static void percentiles_are_nearest_ranks(void **state)
 	assert_memory_equal(found_ns, expected_ns, sizeof found_ns);
 }
 
+/* Two pauses of one thread and label, of which the filter keeps 4 + 8 ns and 3 ns. */
+static void make_cut_pauses(struct ms_trace *trace)
+{
+	begin_trace(trace);
+	add_pause(trace, 11, 30, "");
+	add_pause(trace, 12, 18, "");
+	add_pass(trace, 0, "cse", (struct ms_span){ 5, 15 }, 0);
+	add_pass(trace, 0, "cse", (struct ms_span){ 22, 40 }, 0);
+	end_trace(trace);
+	struct ms_filter filter = MS_NO_FILTER;
+	filter.pass = "cse";
+	assert_ok(ms_trace_narrow(trace, &filter));
+}
+
 static void a_pause_that_a_filter_cuts_counts_once(void **state)
 {
 	(void)state;
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
-	begin_trace(&trace);
-	add_pause(&trace, 10, 30, "");
-	add_pass(&trace, 0, "cse", (struct ms_span){ 5, 15 }, 0);
-	add_pass(&trace, 0, "cse", (struct ms_span){ 22, 40 }, 0);
-	end_trace(&trace);
-	struct ms_filter filter = MS_NO_FILTER;
-	filter.pass = "cse";
-	assert_ok(ms_trace_narrow(&trace, &filter));
+	make_cut_pauses(&trace);
 	MS_CLEANUP(ms_pauses_free) struct ms_pauses pauses;
 	assert_ok(ms_pauses_build(&trace, &pauses));
-	assert_int_equal(pauses.by_cause[MS_CAUSE_STW].count, 1);
-	assert_int_equal(pauses.by_cause[MS_CAUSE_STW].max_ns, 13);
+	const struct ms_pause_stats wanted = { 2, 15, 12, 3, 12, 12, 11 };
+	assert_memory_equal(&pauses.by_cause[MS_CAUSE_STW], &wanted, sizeof wanted);
+}
+
+static void a_window_counts_a_cut_pause_once(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	make_cut_pauses(&trace);
+	struct ms_window window = { 10, 15, .lost[MS_CAUSE_STW] = 7.0 / 15, .thread = MS_NONE };
+	MS_CLEANUP(ms_explainer_free) struct ms_explainer explainer = { .trace = &trace };
+	MS_CLEANUP(ms_explanation_free) struct ms_explanation explanation;
+	assert_ok(ms_explain(&explainer, &window, &explanation));
+	assert_int_equal(explanation.pause_count, 2);
+	assert_int_equal(explanation.passes.items->pause_ns, 10);
+	assert_int_equal(explanation.longest_pause_ns, 12);
+}
+
+static int64_t kept_ns(const struct trial *trial, const struct ms_stall *stall)
+{
+	int64_t length_ns = 0;
+	for (int64_t t = stall->start_ns; t < stall->end_ns; t++)
+		length_ns += trial->kept[stall->process][t];
+	return length_ns;
+}
+
+static void narrowed_pauses_match_a_count_of_every_instant(void **state)
+{
+	(void)state;
+	uint64_t seed = test_seed();
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		MS_CLEANUP(end_trial) struct trial trial;
+		begin_trial(&trial, &seed, true);
+		struct ms_pause_stats wanted = { 0 };
+		ms_vec_each (stall, &trial.whole.stalls) {
+			int64_t start_ns = first_kept(&trial, stall->process, MS_SPAN_OF(stall));
+			if (stall->cause != MS_CAUSE_STW || start_ns == MS_UNKNOWN)
+				continue;
+			int64_t length_ns = kept_ns(&trial, stall);
+			wanted.total_ns += length_ns;
+			if (!wanted.count++ || length_ns > wanted.max_ns ||
+			    (length_ns == wanted.max_ns && start_ns < wanted.max_start_ns)) {
+				wanted.max_ns = length_ns;
+				wanted.max_start_ns = start_ns;
+			}
+		}
+		MS_CLEANUP(ms_pauses_free) struct ms_pauses pauses;
+		assert_ok(ms_pauses_build(&trial.narrowed, &pauses));
+		const struct ms_pause_stats *got = &pauses.by_cause[MS_CAUSE_STW];
+		assert_int_equal(got->count, wanted.count);
+		assert_int_equal(got->total_ns, wanted.total_ns);
+		assert_int_equal(got->max_ns, wanted.max_ns);
+		if (wanted.count)
+			assert_int_equal(ms_trace_shown_ns(&trial.narrowed, got->max_start_ns),
+					 wanted.max_start_ns);
+	}
 }
 
 static bool is_in_series(const struct ms_window *window, uint32_t thread)
@@ -239,6 +300,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(percentiles_are_nearest_ranks),
 		cmocka_unit_test(a_pause_that_a_filter_cuts_counts_once),
+		cmocka_unit_test(a_window_counts_a_cut_pause_once),
+		cmocka_unit_test(narrowed_pauses_match_a_count_of_every_instant),
 		cmocka_unit_test(explanations_match_the_records),
 		cmocka_unit_test(the_report_names_who_is_to_blame),
 		cmocka_unit_test(the_report_opens_with_a_deadlock),

@@ -1,8 +1,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/filter.h"
 #include "analysis/gate/busy.h"
-#include "analysis/gate/verdict.h"
+#include "analysis/gate/evidence.h"
 #include "unit/support.h"
 
 #define PASS MS_VERDICT_PASS
@@ -219,12 +220,51 @@ static void a_busy_machine_shows(void **state)
 	}
 }
 
+static void add_pass(struct ms_trace *trace, const char *name, int64_t start_ns, int64_t end_ns)
+{
+	struct ms_pass pass = { .start_ns = start_ns, .end_ns = end_ns };
+	assert_ok(ms_symbols_add_string(&trace->symbols, name, &pass.name));
+	assert_ok(ms_vec_push(&trace->passes, pass));
+}
+
+static void evidence_joins_what_a_filter_cut(void **state)
+{
+	(void)state;
+	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+	make_run(&trace, 20, "");
+	add_pass(&trace, "module", 0, 100);
+	add_pass(&trace, "cse", 10, 15);
+	add_pass(&trace, "cse", 30, 37);
+	assert_ok(ms_trace_settle(&trace));
+	struct ms_filter filter = MS_NO_FILTER;
+	filter.pass = "cse";
+	assert_ok(ms_trace_narrow(&trace, &filter));
+
+	MS_CLEANUP(free_gate) struct gate gate = { 0 };
+	assert_ok(ms_budget_add(&gate.budget, "pause.max <= 10ns"));
+	assert_ok(ms_budget_add(&gate.budget, "pass(module).total <= 10ns"));
+	assert_ok(ms_budget_survey(&gate.budget, &gate.survey));
+	assert_ok(ms_survey_add_run(&gate.survey, MS_CANDIDATE, "run", &trace));
+	assert_ok(ms_budget_judge(&gate.budget, &gate.survey, 0, &gate.ruling));
+	MS_CLEANUP(ms_examiner_free)
+	struct ms_examiner examiner = { .survey = &gate.survey, .trace = &trace };
+	assert_int_equal(gate.ruling.judgements.count, 2);
+	ms_vec_each (judgement, &gate.ruling.judgements) {
+		MS_CLEANUP(ms_evidence_free) struct ms_evidence evidence;
+		assert_ok(ms_evidence_find(&examiner, judgement, &evidence));
+		assert_true(judgement->findings.items->value == 12);
+		assert_int_equal(evidence.start_ns, 10);
+		assert_int_equal(evidence.ns, 12);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_total_names_the_lock_that_grew),
 		cmocka_unit_test(noise_asks_for_more_runs),
 		cmocka_unit_test(a_busy_machine_shows),
+		cmocka_unit_test(evidence_joins_what_a_filter_cut),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_case, cases, name);
 }

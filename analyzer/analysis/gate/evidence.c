@@ -25,21 +25,25 @@ static struct ms_error *find_window(const struct ms_quantity *quantity, struct m
 	return NULL;
 }
 
-static void keep_longest(struct ms_evidence *out, enum ms_evidence_kind kind, struct ms_span span,
-			 uint32_t name)
+/* The parts into which a filter cut a span count together. */
+static void keep_longest(struct ms_evidence *out, enum ms_evidence_kind kind, uint32_t process,
+			 struct ms_span span, uint32_t name)
 {
-	if (ms_span_ns(span) <= ms_span_ns(out->span))
+	int64_t length_ns = ms_trace_kept_ns(out->trace, process, span);
+	if (length_ns <= out->ns)
 		return;
 	out->kind = kind;
-	out->span = span;
+	out->start_ns = ms_trace_kept_hull(out->trace, process, span).start_ns;
+	out->ns = length_ns;
 	out->name = name;
 }
 
 static void find_pause(struct ms_evidence *out)
 {
-	ms_vec_each (stall, &out->trace->stalls)
+	ms_vec_each (stall, ms_joined_stalls(out->trace))
 		if (stall->cause == MS_CAUSE_STW)
-			keep_longest(out, MS_EVIDENCE_PAUSE, MS_SPAN_OF(stall), stall->label);
+			keep_longest(out, MS_EVIDENCE_PAUSE, stall->process, MS_SPAN_OF(stall),
+				     stall->label);
 }
 
 static void show_holds(const struct ms_lock_row *row, struct ms_evidence *out)
@@ -161,9 +165,11 @@ static struct ms_error *find_pass(const struct ms_quantity_field *field, uint32_
 	bool caused = field->offset == offsetof(struct ms_pass_row, total.lock_blame_ns);
 	if (field->needs & MS_SEES_WAITS)
 		return find_pass_blame(name, caused, out);
-	ms_vec_each (pass, &out->trace->passes)
+	ms_vec_each (pass, ms_whole_passes(out->trace))
 		if (pass->name == name)
-			keep_longest(out, MS_EVIDENCE_PASS, MS_SPAN_OF(pass), pass->name);
+			keep_longest(out, MS_EVIDENCE_PASS,
+				     out->trace->threads.items[pass->thread].process,
+				     MS_SPAN_OF(pass), pass->name);
 	return NULL;
 }
 

@@ -11,8 +11,8 @@
 enum ms_evidence_kind {
 	MS_EVIDENCE_NONE,
 	MS_EVIDENCE_WINDOW, /* the worst `window`, and what was `involved` */
-	MS_EVIDENCE_PAUSE,  /* the longest: its `span`, with its label as `name` */
-	MS_EVIDENCE_PASS,   /* the longest run of the pass `name`: its `span` */
+	MS_EVIDENCE_PAUSE,  /* the longest: `ns` from `start_ns`, with its label as `name` */
+	MS_EVIDENCE_PASS,   /* the longest run of the pass `name`: `ns` from `start_ns` */
 	MS_EVIDENCE_HOLDER, /* `stack` is to blame for `ns` of the `total_ns` waited for `name` */
 	MS_EVIDENCE_WAITER, /* `stack` waited that much, and the holders are not known */
 	MS_EVIDENCE_HOLD,   /* the longest hold of `name`, `ns`, began at `stack` */
@@ -25,8 +25,7 @@ struct ms_evidence {
 	enum ms_evidence_kind kind;
 	const struct ms_trace *trace;
 	uint32_t name, stack;
-	int64_t ns, total_ns;
-	struct ms_span span;
+	int64_t start_ns, ns, total_ns;
 	struct ms_window window;
 	struct ms_explanation involved;
 	struct ms_hang hang;

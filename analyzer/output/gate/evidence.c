@@ -64,9 +64,8 @@ struct ms_error *ms_evidence_print(const struct ms_evidence *evidence, FILE *out
 		fprintf(out, "The longest %s%s%s%s starts at %s and takes %s.\n",
 			evidence->kind == MS_EVIDENCE_PAUSE ? "pause" : "run",
 			*name.text ? " (" : "", name.text, *name.text ? ")" : "",
-			ms_moment_text(trace, evidence->span.start_ns, ms_span_ns(evidence->span))
-				.text,
-			ms_duration(ms_span_ns(evidence->span)).text);
+			ms_moment_text(trace, evidence->start_ns, evidence->ns).text,
+			ms_duration(evidence->ns).text);
 		break;
 	case MS_EVIDENCE_HANG:
 		return ms_print_found_hang(trace, &evidence->hang, out);

@@ -177,7 +177,7 @@ static json_t *window_pauses_json(struct ms_page *page, const struct ms_explanat
 	if (!longest)
 		return json_null();
 	return json_pack("{s:I, s:I, s:o}", "count", (json_int_t)explanation->pause_count,
-			 "longest_ns", (json_int_t)(longest->end_ns - longest->start_ns), "label",
+			 "longest_ns", (json_int_t)explanation->longest_pause_ns, "label",
 			 ms_page_name(page, longest->label));
 }
 
