@@ -288,21 +288,24 @@ struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, i
 	return NULL;
 }
 
-static void add_census_shares(struct tally *tally, size_t first_bin, double *shares)
+/* The census's mass up to the end of a bin, which may lie within a nanosecond. */
+static long double census_mass_through(struct tally *tally, size_t bin, size_t bins)
 {
 	struct ms_census *census = &tally->positions.census;
-	ms_area bins = tally->bins.count;
+	if (bin + 1 >= bins)
+		return (long double)census->total;
+	ms_area end = (ms_area)tally->positions.window_ns * (bin + 1); /* times `bins` */
+	int64_t limit_ns = (int64_t)((end + bins - 1) / bins);
+	long double beyond_ns = (long double)((ms_area)limit_ns * bins - end) / bins;
+	struct ms_headcount count = ms_census_below(census, limit_ns);
+	return count.mass - count.density * beyond_ns;
+}
+
+static void add_census_shares(struct tally *tally, size_t first_bin, size_t bins, double *shares)
+{
 	long double below = 0;
-	for (size_t i = first_bin; below < (long double)census->total; i++) {
-		long double above = (long double)census->total;
-		if (i + 1 < bins) {
-			/* The bin's end, times the number of bins. */
-			ms_area edge = (ms_area)tally->positions.window_ns * (i + 1);
-			int64_t limit_ns = (int64_t)((edge + bins - 1) / bins);
-			struct ms_headcount count = ms_census_below(census, limit_ns);
-			above = count.mass - count.density * (long double)(limit_ns * bins - edge) /
-						     (long double)bins;
-		}
+	for (size_t i = first_bin; below < (long double)tally->positions.census.total; i++) {
+		long double above = census_mass_through(tally, i, bins);
 		shares[i] += (double)((above - below) / tally->total);
 		below = above;
 	}
@@ -332,6 +335,6 @@ struct ms_error *ms_window_distribution(const struct ms_utilization *utilization
 		shares[i] =
 			ms_larger((double)((above - tally.bins.items[i].mass) / tally.total), 0);
 	}
-	add_census_shares(&tally, bin_of(&tally, mmu * (double)window_ns), shares);
+	add_census_shares(&tally, bin_of(&tally, mmu * (double)window_ns), bins, shares);
 	return NULL;
 }
