@@ -1,7 +1,7 @@
 /* log.h: one input, or all the files of a folder, as a stream of the lines that programs wrote.
  * .accounted: a line that looks like a record but cannot be read, a file with no record, and the
  *             records of another format all end up in a warning. With records left out, what
- * remains is an undercount.
+ *             remains is an undercount.
  */
 #ifndef MS_IMPORT_LOG_LOG_H
 #define MS_IMPORT_LOG_LOG_H
