@@ -578,7 +578,7 @@ static void a_second_thread_changes_no_result_or_message(void **state)
 
 int main(void)
 {
-	static const struct CMUnitTest others[] = {
+	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_is_not_needed_is_neither_kept_nor_claimed),
 		cmocka_unit_test(every_cut_gives_the_whole_generations),
 		cmocka_unit_test(bad_framing_is_refused),
@@ -590,11 +590,5 @@ int main(void)
 		cmocka_unit_test(short_cuts_move_no_event),
 		cmocka_unit_test(a_second_thread_changes_no_result_or_message),
 	};
-	struct CMUnitTest tests[MS_COUNT_OF(cases) + MS_COUNT_OF(others)];
-	for (size_t i = 0; i < MS_COUNT_OF(cases); i++)
-		tests[i] = (struct CMUnitTest){ .name = cases[i].name,
-						.test_func = check_script,
-						.initial_state = (void *)&cases[i] };
-	memcpy(tests + MS_COUNT_OF(cases), others, sizeof others);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) | run_cases(check_script, cases, name);
 }
