@@ -128,11 +128,14 @@ static struct ms_error *split_plain(struct picker *picker, struct range range)
 	return NULL;
 }
 
-static size_t pieces_under(const struct ms_series *overlay, struct ms_span edges)
+/* Whether few pieces pass under the edges, in this part and those after it. */
+static bool has_few_pieces(struct ms_part part)
 {
-	return ms_steps_after(&overlay->own, edges.end_ns) -
-	       ms_steps_after(&overlay->own, edges.start_ns) +
-	       ms_backdrop_ending_in(overlay->pauses, edges);
+	size_t pieces = 0;
+	do
+		pieces += 1 + ms_part_pauses(&part);
+	while (pieces <= FEW_PIECES && ms_part_next(&part));
+	return pieces <= FEW_PIECES;
 }
 
 static struct ms_error *push_overlay(struct picker *picker, uint32_t series, int64_t first_ns,
@@ -146,27 +149,36 @@ static struct ms_error *push_overlay(struct picker *picker, uint32_t series, int
 	return push(picker, range);
 }
 
+/* Where the second half of a range of several windows begins. `part` is its first. */
+static int64_t middle_of(const struct picker *picker, const struct ms_part *part)
+{
+	int64_t first_ns = part->starts.start_ns, last_ns = part->last_ns;
+	/* Inside long stalls no edge is on a step, yet any number of threads may tie there. */
+	if (part->left.is_stalled && part->right.is_stalled &&
+	    ms_span_ns(part->starts) > part->window_ns)
+		return part->starts.end_ns;
+	/* The neighbours of a pick are not free, but would keep the bound high. */
+	size_t next_pick = pick_after(picker, first_ns);
+	if (next_pick < picker->picked_ns.count && part->window_ns > (last_ns - first_ns) / 8) {
+		int64_t taken_ns = picker->picked_ns.items[next_pick] - part->window_ns + 1;
+		if (taken_ns <= last_ns)
+			return taken_ns;
+	}
+	return last_ns - (last_ns - first_ns) / 2;
+}
+
 static struct ms_error *split_overlay(struct picker *picker, struct range range)
 {
 	const struct ms_series *series = ms_search_series(picker->search, range.series);
-	int64_t first_ns = range.starts.start_ns, last_ns = range.starts.end_ns;
 	int64_t window_ns = picker->search->window_ns;
-	if (ms_span_ns(series->life) < window_ns ||
-	    pieces_under(series, range.starts) +
-			    pieces_under(series, ms_span_shift(range.starts, window_ns)) <=
-		    FEW_PIECES)
+	if (ms_span_ns(series->life) < window_ns)
 		return settle(picker, range);
-
-	int64_t middle_ns = last_ns - (last_ns - first_ns) / 2;
-	/* The neighbours of a pick are not free, but would keep the bound high. */
-	size_t next_pick = pick_after(picker, first_ns);
-	int64_t taken_ns = next_pick < picker->picked_ns.count
-				   ? picker->picked_ns.items[next_pick] - window_ns + 1
-				   : MS_NEVER;
-	if (taken_ns <= last_ns && window_ns > (last_ns - first_ns) / 8)
-		middle_ns = taken_ns;
-	MS_TRY(push_overlay(picker, range.series, first_ns, middle_ns - 1));
-	return push_overlay(picker, range.series, middle_ns, last_ns);
+	struct ms_part part = ms_part_first(series, range.starts, window_ns);
+	if (has_few_pieces(part))
+		return settle(picker, range);
+	int64_t middle_ns = middle_of(picker, &part);
+	MS_TRY(push_overlay(picker, range.series, range.starts.start_ns, middle_ns - 1));
+	return push_overlay(picker, range.series, middle_ns, range.starts.end_ns);
 }
 
 static struct ms_error *refine(struct picker *picker, struct range range)
