@@ -52,8 +52,7 @@ size_t ms_window_grid(const struct ms_trace *trace, size_t limit, int64_t *windo
 	if (!trace->duration_ns)
 		return 0;
 	int64_t longest_ns = longest_pause_ns(trace);
-	/* A round number, a decade or two below the longest pause and at least four below the end.
-	 */
+	/* A round number: a decade or two below the longest pause, four or more below the end. */
 	double last = (double)trace->duration_ns;
 	double first = longest_ns ? ms_smaller((double)longest_ns / 10, last / 1e4) : last / 1e5;
 	first = pow(10, floor(log10(ms_larger(first, 1))));

@@ -341,11 +341,9 @@ static void check_worst(const struct world *world, const int64_t *windows, size_
 /* A kind of random trace. Counts and lengths are upper limits. */
 static struct shape {
 	const char *name;
-	int rounds;
-	int64_t duration, processes, threads, pauses, stalls, longest;
+	int64_t rounds, duration, processes, threads, pauses, stalls, longest;
 	int64_t period; /* if not 0, pauses come this regularly */
-	bool is_crowd; /* counts are exact, nearly all threads live throughout, and each is a series
-			*/
+	bool is_crowd;	/* counts are exact, most threads live throughout, and each is a series */
 } shapes[] = {
 	{ "no stalls, or one", 60, 20, 2, 2, 1, 1, 20, 0, false },
 	{ "pauses that overlap and touch", 300, 40, 1, 0, 10, 0, 8, 0, false },

@@ -266,11 +266,15 @@ static double kept_at_share(struct tally *tally, size_t bin, double q)
 struct ms_error *ms_window_quantiles(const struct ms_utilization *utilization, int64_t window_ns,
 				     const double *q, size_t count, double *out)
 {
+	for (size_t i = 0; i < count; i++)
+		out[i] = NAN;
+	if (!ms_utilization_fits(utilization, window_ns))
+		return NULL;
+
 	/* A power of two, so that the bins' edges are whole nanoseconds. */
 	double span_ns = ldexp(2, ilogb((double)ms_later(window_ns, QUANTILE_BINS / 2)));
 	MS_CLEANUP(tally_free) struct tally tally = { 0 };
-	if (ms_utilization_fits(utilization, window_ns))
-		MS_TRY(fill_bins(&tally, utilization, window_ns, QUANTILE_BINS, span_ns));
+	MS_TRY(fill_bins(&tally, utilization, window_ns, QUANTILE_BINS, span_ns));
 	MS_AUTO_VEC(size_t) bins = { 0 };
 	for (size_t i = 0; i < count && tally.total > 0; i++) {
 		MS_TRY(ms_vec_push(&bins, bin_reaching(&tally, q[i])));
