@@ -104,6 +104,7 @@ COLLECTOR_BASE += %D%/sync/sleepers.c %D%/sync/sleepers.h
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/locks.c %D%/runtimes/cpython/locks.h
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/objects.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/phases.c
+%C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/shutdown.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/spans.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/stack_reader.h
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/waits.c

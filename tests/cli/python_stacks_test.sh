@@ -40,7 +40,7 @@ test_only_a_collection_with_no_python_frame_belongs_to_the_shutdown() {
 	EOF
 	expect_json report.json "$OWN"'[.pause_sites[] | own[0] // empty] | contains(["leave:7", "__del__:6"])'
 	expect_json report.json '[.pause_sites[] | select(.stack[0].function == "<interpreter shutdown>").count] | add == $own' \
-		--argjson own "$(grep -c 1 stdout)"
+		--argjson own "$(($(grep -c 1 stdout) + $(python_is 'minor > 9' && echo 3 || echo 2)))" # the last call no callback
 }
 
 # Each function is freed before the next is made, most often at the same address.

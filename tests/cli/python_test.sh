@@ -24,6 +24,50 @@ test_every_collection_is_a_pause_of_its_generation() {
 	expect_equal "$(grep -c 'generation 2' stalls.csv)" "$(tail -n 1 stdout)"
 }
 
+# The last collections call no callback, but DEBUG_STATS still prints each one's time. The sleeps lie
+# just before the first of them and between the first two.
+test_the_collections_at_exit_are_timed() {
+	local setup
+	for setup in pass 'gc.disable()' 'gc.freeze()' 'import tracemalloc; tracemalloc.start()'; do
+		record_python <<-EOF
+			import builtins, gc, sys, time
+			class Slow:
+			    def __del__(self, sleep=time.sleep): sleep(0.05)
+			builtins.slow, sys.slow = Slow(), Slow()
+			$setup
+			cycles = [[] for _ in range(20000)]
+			for cycle in cycles: cycle.append(cycle)
+			gc.set_threshold(0)
+			print((2 if sys.version_info < (3, 10) else 3) + gc.isenabled())
+			gc.set_debug(gc.DEBUG_STATS)
+		EOF
+		expect_json report.json '.warnings == [] and
+			([.pause_sites[] | select(.stack[0].function == "<interpreter shutdown>")] |
+			 (map(.count) | add) == $count and all(.stack[1].function == "Py_FinalizeEx") and
+			 (map(.total_ns) | add) >= $printed)' --argjson count "$(cat stdout)" --argjson printed \
+			"$(awk '/^gc: done/ { sum += $(NF - 1) - 0.00005 } END { print sum * 1e9 }' stderr)"
+		python_is 'not has_gil' || expect_equal "$(grep -c '^gc: done' stderr)" "$(cat stdout)"
+		mutscope export --format csv mutscope.trace | grep ,stw, | tail -n $(($(cat stdout) + 1)) |
+			awk -F, '{ sleeps += $1 - end >= 5e7; end = $1 + $2 } END { exit sleeps < 2 }'
+	done
+}
+
+# A young collection is due when the finalizers start, which makes 3.12 forget that it is collecting.
+test_a_finalizer_in_a_collection_at_exit_is_part_of_its_pause() {
+	expect_undisturbed <<-'EOF'
+		import gc, os, sys, time
+		sys.modules.update((str(i), type(sys)(str(i))) for i in range(3000))
+		sys.kept = list(sys.modules.values())[-3000:]
+		class Slow:
+		    def __del__(self, sleep=time.sleep, write=os.write):
+		        write(1, b"%d\n" % self.number), sleep(0.05)
+		slow = [Slow(), Slow()]
+		slow[0].number, slow[1].number = 1, 2
+	EOF
+	expect_json report.json '.warnings == [] and .pauses.max_ns >= 1e8 and
+		any(.pause_sites[]; .stack[0].function == "<interpreter shutdown>" and .total_ns >= 1e8)'
+}
+
 test_a_forked_child_is_followed() {
 	record_python <<-'EOF'
 		import gc, os

@@ -176,4 +176,5 @@ const struct ms_runtime_hooks ms_cpython_hooks = { .matches = matches,
 						   .attach = attach,
 						   .waits_for_probe = true,
 						   .forked = ms_python_frames_forked,
-						   .unloaded = unloaded };
+						   .unloaded = unloaded,
+						   .exiting = ms_python_shutdown_check };

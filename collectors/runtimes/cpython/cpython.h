@@ -30,12 +30,16 @@ enum ms_py_method_flag {
 typedef ms_py *ms_py_vectorcall(ms_py *callable, ms_py *const *arguments, size_t count,
 				ms_py *names);
 
+typedef int ms_py_traverse(ms_py *object, void *visit, void *argument);
+
 /* The start of PyTypeObject, which has not moved since 3.8. */
 struct ms_py_type {
 	void *before[4];
 	void (*deallocate)(ms_py *object);
 	ssize_t vectorcall_offset;
-	void *slots[21];
+	void *slots[15];
+	ms_py_traverse *traverse;
+	void *next_slots[5];
 	struct ms_py_method *methods;
 	void *more_slots[9];
 	ms_py *(*create)(ms_py *type, ms_py *arguments, ms_py *keywords);
@@ -49,12 +53,19 @@ struct ms_py_builtin {
 	ms_py *(*create)(void);
 };
 
+/* PyMemAllocatorEx */
+struct ms_py_allocator {
+	void *context, *malloc, *calloc, *realloc;
+	void (*free)(void *context, void *memory);
+};
+
 /* clang-format off */
 #define MS_PYTHON_EXPORTS(X) \
 	X(int, Py_AddPendingCall, (int (*call)(void *), void *argument)) \
 	X(int, Py_AtExit, (void (*call)(void))) \
 	X(ms_py *, Py_BuildValue, (const char *format, ...)) \
 	X(void, Py_DecRef, (ms_py *object)) \
+	X(int, Py_FinalizeEx, (void)) \
 	X(void, Py_IncRef, (ms_py *object)) \
 	X(int, Py_IsInitialized, (void)) \
 	X(ms_py *, PyBool_FromLong, (long value)) \
@@ -83,6 +94,8 @@ struct ms_py_builtin {
 	X(ssize_t, PyList_Size, (ms_py *list)) \
 	X(long, PyLong_AsLong, (ms_py *number)) \
 	X(ms_py *, PyMapping_GetItemString, (ms_py *mapping, const char *key)) \
+	X(void, PyMem_GetAllocator, (int domain, struct ms_py_allocator *allocator)) \
+	X(void, PyMem_SetAllocator, (int domain, struct ms_py_allocator *allocator)) \
 	X(int, PyModule_ExecDef, (ms_py *module, ms_py *definition)) \
 	X(ms_py *, PyModule_GetDef, (ms_py *module)) \
 	X(ms_py *, PyModule_GetDict, (ms_py *module)) \
@@ -110,6 +123,7 @@ struct ms_python {
 	size_t head_size;
 	bool is_free_threaded;
 	_Atomic bool has_subinterpreters;
+	_Atomic bool has_packages; /* some import has been a pass */
 	MS_PYTHON_EXPORTS(MS_PYTHON_POINTER)
 	/* These two were renamed in 3.13. */
 	int (*is_finalizing)(void);
@@ -174,6 +188,23 @@ bool ms_python_gc_hook(void);
 void ms_python_world_started(void);
 bool ms_python_is_in_pause(void);
 
+/* shutdown.c */
+
+enum {
+	MS_PYTHON_SHUTDOWN_FRAMES = 2
+};
+
+/* Call it after each initialisation, with the collector's own two lists. */
+void ms_python_shutdown_expect(const ms_py *garbage, const ms_py *callbacks);
+/* Call it as a collection announces its start. */
+void ms_python_shutdown_note_callback(bool is_full);
+/* Call it with each call of libc's free. It needs no GIL. */
+void ms_python_shutdown_note_free(void);
+/* Call it at exit, to report a finalization that was cut short or went unnoticed. */
+void ms_python_shutdown_check(void);
+/* The stack of what no function of the program asked for. Call it within ms_enter. */
+size_t ms_python_shutdown_frames(uint64_t frames[static MS_PYTHON_SHUTDOWN_FRAMES]);
+
 /* gil.c */
 
 struct ms_gil_listener {
@@ -230,8 +261,6 @@ bool ms_python_waits_follow(const struct link_map *module);
 /* Call these from importlib's own code, as the interpreter starts. */
 void ms_python_imports_follow(void);
 void ms_python_spans_follow(void);
-/* Call it before each collection. */
-void ms_python_check_for_shutdown(void);
 /* Call it with each module, once that is imported. */
 void ms_python_phases_follow(const char *name, ms_py *module);
 /* Call it with torch._dynamo.utils. */

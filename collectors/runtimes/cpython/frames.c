@@ -113,10 +113,13 @@ void ms_python_note_thread(void)
 	slot->python_thread = is_read ? (uintptr_t)ms_python.PyGILState_GetThisThreadState() : 0;
 }
 
-/* No function of the program asks for the last collections, which are often its longest. */
-__attribute__((noinline)) static uint64_t shutdown_frame(void)
+__attribute__((noinline)) static size_t list_shutdown(struct ms_source_call *calls)
 {
-	return ms_source_frame("<interpreter shutdown>", NULL, 0, false);
+	uint64_t frames[MS_PYTHON_SHUTDOWN_FRAMES];
+	size_t count = ms_python_shutdown_frames(frames);
+	for (size_t i = 0; i < count; i++)
+		calls[i] = (struct ms_source_call){ frames[i], UINT64_MAX };
+	return count;
 }
 
 /* Gives the thread's state, or 0 if it has none or that may be gone. If it sets `*is_detached`,
@@ -145,8 +148,9 @@ __attribute__((flatten)) static size_t list_calls(struct ms_source_call *calls, 
 			      : 0;
 	if (is_detached)
 		detached_readers--;
-	else if (thread && !count && limit && ms_python.is_finalizing())
-		calls[count++] = (struct ms_source_call){ shutdown_frame(), UINT64_MAX };
+	else if (thread && !count && limit >= MS_PYTHON_SHUTDOWN_FRAMES &&
+		 ms_python.is_finalizing())
+		count = list_shutdown(calls);
 	return count;
 }
 
@@ -227,6 +231,7 @@ static void free_later(void *memory)
 {
 	if (MS_UNLIKELY(detached_readers))
 		await_readers();
+	ms_python_shutdown_note_free();
 	usual_free(memory);
 }
 

@@ -13,12 +13,12 @@
  * `ours`, and that owns `shown`. So the program's callbacks die when they would have. */
 static ms_py *called, *ours, *shown;
 static bool starting;
+static const char *const labels[] = { "generation 0", "generation 1", "generation 2" };
 static const char *label;
 static _Atomic int32_t pausing_thread; /* a tid, or 0 */
 
 static const char *label_of(ms_py *details)
 {
-	static const char *const labels[] = { "generation 0", "generation 1", "generation 2" };
 	ms_py *number = ms_python.PyDict_GetItemString(details, "generation");
 	size_t generation = number ? (size_t)ms_python.PyLong_AsLong(number) : SIZE_MAX;
 	return generation < MS_COUNT_OF(labels) ? labels[generation] : "collection";
@@ -40,7 +40,6 @@ void ms_python_world_started(void)
 
 static void begin_pause(const struct ms_caller *caller)
 {
-	ms_python_check_for_shutdown();
 	ms_stall_begin_at(caller, MS_RUNTIME_CPYTHON, MUTSCOPE_STW, !ms_python.is_free_threaded,
 			  label);
 	pausing_thread = ms_self.tid;
@@ -60,10 +59,12 @@ static ms_py *on_phase(ms_py *self, ms_py *const *arguments, ssize_t count)
 	ssize_t size = ms_python.PyList_Size(called), done = size / 2;
 	if (!done) {
 		starting = ms_python.PyUnicode_CompareWithASCIIString(arguments[0], "start") == 0;
-		if (starting)
+		if (starting) {
 			label = label_of(arguments[1]);
-		else
+			ms_python_shutdown_note_callback(label == labels[2]);
+		} else {
 			end_pause();
+		}
 	}
 	if (done >= ms_python.PyList_Size(self) ||
 	    ms_python.PyList_Append(called, ms_python.PyList_GetItem(self, done)) != 0 ||
@@ -116,6 +117,8 @@ bool ms_python_gc_hook(void)
 	ms_py *module = NULL; /* which the program never sees */
 	if (ms_python_hook_builtin(&hook, &module)) {
 		join(ms_python_member(module, "callbacks"));
+		if (called)
+			ms_python_shutdown_expect(ms_python_member(module, "garbage"), called);
 		discard(module);
 	}
 	ms_python.PyErr_Clear();

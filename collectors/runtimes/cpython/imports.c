@@ -3,7 +3,6 @@
  *            object is replaced, so the program sees no new frame or object.
  * .packages: a pass is named after the top of a package, and covers its submodules. The standard
  *            library is left to whoever imports it.
- * .shutdown: freeing those packages again is a pass too. It opens with a collection.
  */
 #include <stdio.h>
 #include <string.h>
@@ -20,8 +19,6 @@ enum {
 
 /* Of the innermost import: one of those, or a hash of the name of its pass. */
 static __thread uint64_t current __attribute__((tls_model("initial-exec")));
-
-static _Atomic bool has_packages;
 
 static bool is_standard(const char *package)
 {
@@ -52,7 +49,7 @@ static ms_py *find_and_load(ms_py *function, ms_py *const *arguments, size_t cou
 	current = begins ? package : is_within ? outer : STANDARD_LIBRARY;
 	if (begins) {
 		ms_pass_begin(MS_RUNTIME_PYTHON_PASSES, MS_PASS_NAME, pass);
-		has_packages = true;
+		ms_python.has_packages = true;
 	}
 	ms_py *result = ms_python.call_function(function, arguments, count, names);
 	if (result)
@@ -61,13 +58,6 @@ static ms_py *find_and_load(ms_py *function, ms_py *const *arguments, size_t cou
 		ms_pass_end();
 	current = outer;
 	return result;
-}
-
-void ms_python_check_for_shutdown(void)
-{
-	if (ms_python.is_finalizing() && atomic_exchange(&has_packages, false) &&
-	    ms_python.Py_AtExit(ms_pass_end) == 0)
-		ms_pass_begin(MS_RUNTIME_PYTHON_PASSES, MS_PASS_NAME, "interpreter shutdown");
 }
 
 void ms_python_imports_follow(void)
