@@ -6,6 +6,8 @@
  *           the first. If it never parks, its mutex is not known, and the wait raises a doubt.
  * .others:  the rest are judged as any program's semaphores are.
  */
+#include <sys/single_threaded.h>
+
 #include "core/memory.h"
 #include "runtimes/cpython/locks.h"
 
@@ -248,6 +250,9 @@ static int yield(void)
 	}
 	if (!ms_python.is_free_threaded)
 		return usual.sched_yield();
+	/* 3.13 spins for a critical section that the thread itself is in. */
+	if (__libc_single_threaded)
+		return ms_real.sched_yield();
 	spin_start(ms_now_ns());
 	int result = (++spin.yields > MOST_YIELDS ? usual.sched_yield : ms_real.sched_yield)();
 	spin.returned_ns = ms_now_ns();
