@@ -46,7 +46,7 @@ struct ms_wait_bucket {
 };
 
 enum {
-	MS_LOCK_STATES = 1 << 15,
+	MS_LOCK_STATE_SETS = 1 << 12,
 	MS_LOCK_STATE_WAYS = 8,
 	MS_MAX_FILE_WAITS = 1024,
 	MS_LISTED_FILES = 8
@@ -74,7 +74,7 @@ struct ms_lock_state {
 
 static inline size_t ms_lock_state_set(uint64_t key)
 {
-	return (key * 0x9e3779b97f4a7c15 >> 40) * MS_LOCK_STATE_WAYS % MS_LOCK_STATES;
+	return (key * 0x9e3779b97f4a7c15 >> 40) % MS_LOCK_STATE_SETS;
 }
 
 /* Part of a file, as it is locked. The locks of flock and of fcntl never meet. */
@@ -202,7 +202,10 @@ struct ms_arena {
 	_Atomic uint32_t next_free_slot[MS_MAX_SLOTS + 1], next_free_block[MS_MAX_BLOCKS + 1];
 	_Atomic uint64_t module_keys[MS_MAX_MODULES];
 	struct ms_module_file modules[MS_MAX_MODULES];
-	struct ms_lock_state lock_states[MS_LOCK_STATES];
+	/* By way, so that a few thousand semaphores touch few pages. A set's later ways, which it
+	 * has never used, are not read. */
+	_Atomic uint8_t lock_state_ways[MS_LOCK_STATE_SETS];
+	struct ms_lock_state lock_states[MS_LOCK_STATE_WAYS][MS_LOCK_STATE_SETS];
 	_Atomic uint64_t file_waits_begun;
 	_Atomic uint32_t file_waiters;
 	struct ms_file_wait file_waits[MS_MAX_FILE_WAITS];
@@ -211,6 +214,16 @@ struct ms_arena {
 	struct ms_slot slots[MS_MAX_SLOTS];
 	_Alignas(4096) struct ms_stream_block blocks[];
 };
+
+/* NULL if it is not there. */
+static inline struct ms_lock_state *ms_lock_state_find(struct ms_arena *arena, uint64_t key)
+{
+	size_t set = ms_lock_state_set(key), used = arena->lock_state_ways[set];
+	for (size_t way = 0; way < used && way < MS_LOCK_STATE_WAYS; way++)
+		if (arena->lock_states[way][set].key == key)
+			return &arena->lock_states[way][set];
+	return NULL;
+}
 
 static inline uint32_t ms_pool_take(struct ms_pool *pool, _Atomic uint32_t *next_free)
 {

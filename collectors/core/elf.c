@@ -177,6 +177,25 @@ struct ms_range ms_elf_relocated_constants(const struct link_map *module)
 	return (struct ms_range){ 0 };
 }
 
+struct ms_range ms_elf_unrelocated(const struct link_map *module)
+{
+	size_t count = 0;
+	const ElfW(Phdr) *headers = module->l_addr && !ms_elf_has_slots_in_code(module)
+					    ? program_headers(module, &count)
+					    : NULL;
+	struct ms_range run = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		if (headers[i].p_type != PT_LOAD)
+			continue;
+		struct ms_range segment = range_of(module, &headers[i]);
+		if (!(headers[i].p_flags & PF_W))
+			run = (struct ms_range){ run.start ?: segment.start, segment.end };
+		else if (run.end)
+			break;
+	}
+	return run;
+}
+
 /* As the loader rounds them. */
 static struct ms_range read_only_pages(const struct link_map *module)
 {
@@ -244,6 +263,15 @@ void *ms_elf_reexport(const struct link_map *module, const char *name, void *tar
 	return before;
 }
 
+/* How many symbols there are up to the last undefined one; 0 if that is not known. Either table's
+ * second word is such a count, unless the module exports nothing or is the program. */
+static uint32_t count_through_imports(const struct link_map *module)
+{
+	const uint32_t *table =
+		dynamic_table(module, DT_GNU_HASH) ?: dynamic_table(module, DT_HASH);
+	return !table || table[1] <= 1 || module == _r_debug.r_map ? 0 : table[1];
+}
+
 /* `wanted` is NULL for a slot of any name. */
 static void **find_slot(const struct link_map *module, const char *wanted, const char **name,
 			size_t *position)
@@ -252,7 +280,11 @@ static void **find_slot(const struct link_map *module, const char *wanted, const
 		tables[][2] = { { DT_JMPREL, DT_PLTRELSZ }, { DT_RELA, DT_RELASZ } };
 	const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
 	const char *strings = dynamic_table(module, DT_STRTAB);
-	size_t first = 0;
+	/* Most slots of a large library are for its own functions, whose names are slow to fetch.
+	 */
+	bool is_foreign =
+		wanted && !find_index(module, wanted, false) && !find_index(module, wanted, true);
+	size_t first = 0, limit = (is_foreign ? count_through_imports(module) : 0) ?: SIZE_MAX;
 	for (size_t t = 0; t < sizeof tables / sizeof *tables; t++) {
 		const ElfW(Rela) *relocations = dynamic_table(module, tables[t][0]);
 		size_t count =
@@ -263,7 +295,7 @@ static void **find_slot(const struct link_map *module, const char *wanted, const
 		while (*position - first < count) {
 			const ElfW(Rela) *relocation = &relocations[(*position)++ - first];
 			size_t symbol = ELF64_R_SYM(relocation->r_info);
-			if (!symbol ||
+			if (!symbol || symbol >= limit ||
 			    (wanted && !same_text(strings + symbols[symbol].st_name, wanted)))
 				continue;
 			*name = strings + symbols[symbol].st_name;
@@ -321,13 +353,10 @@ bool ms_elf_may_import(const struct link_map *module, bool (*wanted)(const char 
 {
 	const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
 	const char *strings = dynamic_table(module, DT_STRTAB);
-	/* Either table's second word is a count of symbols that takes in all the undefined ones,
-	 * unless the module exports nothing. */
-	const uint32_t *table =
-		dynamic_table(module, DT_GNU_HASH) ?: dynamic_table(module, DT_HASH);
-	if (!table || table[1] <= 1 || module == _r_debug.r_map)
+	uint32_t count = count_through_imports(module);
+	if (!count)
 		return true;
-	for (uint32_t index = 1; index < table[1]; index++)
+	for (uint32_t index = 1; index < count; index++)
 		if (symbols[index].st_shndx == SHN_UNDEF &&
 		    wanted(strings + symbols[index].st_name))
 			return true;

@@ -55,6 +55,9 @@ static inline bool ms_range_holds(struct ms_range range, const void *address, si
 struct ms_range ms_elf_segment_at(const void *address, ElfW(Word) flag);
 /* What the loader makes read-only once it has relocated it: virtual tables, among others. */
 struct ms_range ms_elf_relocated_constants(const struct link_map *module);
+/* The code and constants that hold no address, since the loader moves the module and does not
+ * write there. It is empty for a module at a fixed address. */
+struct ms_range ms_elf_unrelocated(const struct link_map *module);
 bool ms_elf_protect_constants(const struct link_map *module, bool read_only);
 
 /* The pages of the module's first mapping of its file. */

@@ -17,7 +17,7 @@ enum {
 
 static struct {
 	struct ms_registry_entry entries[MS_REGISTRY_ENTRIES]; /* first, to begin on a page */
-	_Atomic uint8_t written_pages[MS_REGISTRY_ENTRIES / ENTRIES_PER_PAGE + 1];
+	_Atomic uint8_t used_pages[MS_REGISTRY_ENTRIES / ENTRIES_PER_PAGE + 1];
 	_Atomic uint64_t handover_ticks[MS_REGISTRY_ENTRIES];
 	_Atomic uint64_t serials;
 	_Atomic uint32_t living;
@@ -41,18 +41,42 @@ bool ms_registry_start(void)
 	return true;
 }
 
-static uint32_t window_of(const volatile void *lock)
+struct window {
+	uint32_t first, size;
+};
+
+static struct window near_window(const volatile void *lock)
 {
-	return 1 + (uint32_t)(ms_lock_hash(lock) >> (64 - MS_REGISTRY_BITS));
+	return (struct window){ 1 + (uint32_t)(ms_lock_hash(lock) >> (64 - MS_NEAR_BITS)),
+				MS_NEAR_WINDOW };
+}
+
+static struct window far_window(const volatile void *lock)
+{
+	return (struct window){ MS_FIRST_FAR_ENTRY +
+					(uint32_t)(ms_lock_hash(lock) >> (64 - MS_FAR_BITS)),
+				MS_FAR_WINDOW };
+}
+
+/* Whether a lock was ever put in a window that begins on the same page. */
+static _Atomic uint8_t *use_of(struct window window)
+{
+	return &table->used_pages[window.first / ENTRIES_PER_PAGE];
+}
+
+static inline uint32_t find_in(struct window window, const volatile void *lock)
+{
+	if (!*use_of(window))
+		return 0;
+	for (uint32_t entry = window.first; entry < window.first + window.size; entry++)
+		if (table->entries[entry].address == (uintptr_t)lock)
+			return entry;
+	return 0;
 }
 
 uint32_t ms_registry_find(const volatile void *lock)
 {
-	uint32_t first = window_of(lock);
-	for (uint32_t entry = first; entry < first + MS_REGISTRY_WINDOW; entry++)
-		if (table->entries[entry].address == (uintptr_t)lock)
-			return entry;
-	return 0;
+	return find_in(near_window(lock), lock) ?: find_in(far_window(lock), lock);
 }
 
 static uint64_t state_of(struct ms_instance instance)
@@ -93,26 +117,16 @@ bool ms_registry_handed_over_since(uint32_t entry, uint64_t ticks)
 	       table->handover_ticks[entry] > ticks;
 }
 
-/* A page that is read before it is written faults twice, and the second fault interrupts the
- * process's other threads. */
-static uint32_t find_to_claim(const volatile void *lock)
+static uint32_t claim_in(struct window window, const volatile void *lock)
 {
-	uint32_t first = window_of(lock);
-	_Atomic uint8_t *written = &table->written_pages[first / ENTRIES_PER_PAGE];
-	if (MS_UNLIKELY(!atomic_load_explicit(written, memory_order_relaxed))) {
-		atomic_compare_exchange_strong(&table->entries[first].address, &(uintptr_t){ 0 },
-					       0);
-		atomic_store_explicit(written, true, memory_order_relaxed);
+	/* A page that is read before it is written faults twice, and the second fault interrupts
+	 * the process's other threads. */
+	if (MS_UNLIKELY(!*use_of(window))) {
+		atomic_compare_exchange_strong(&table->entries[window.first].address,
+					       &(uintptr_t){ 0 }, 0);
+		*use_of(window) = true;
 	}
-	return ms_registry_find(lock);
-}
-
-static uint32_t claim(const volatile void *lock, bool past_cap)
-{
-	uint32_t found = find_to_claim(lock), first = window_of(lock);
-	if (found || (table->living >= MS_MAX_INSTANCES && !past_cap))
-		return found;
-	for (uint32_t entry = first; entry < first + MS_REGISTRY_WINDOW; entry++) {
+	for (uint32_t entry = window.first; entry < window.first + window.size; entry++) {
 		uintptr_t present = table->entries[entry].address;
 		if (!present && atomic_compare_exchange_strong(&table->entries[entry].address,
 							       &present, (uintptr_t)lock)) {
@@ -124,6 +138,14 @@ static uint32_t claim(const volatile void *lock, bool past_cap)
 			return entry;
 	}
 	return 0;
+}
+
+static uint32_t claim(const volatile void *lock, bool past_cap)
+{
+	uint32_t found = ms_registry_find(lock);
+	if (found || (table->living >= MS_MAX_INSTANCES && !past_cap))
+		return found;
+	return claim_in(near_window(lock), lock) ?: claim_in(far_window(lock), lock);
 }
 
 static bool is_static(const volatile void *lock)
@@ -244,15 +266,19 @@ void ms_registry_name(const volatile void *lock, const char *name)
 
 void ms_registry_forget_unloaded(void)
 {
-	for (uint32_t entry = 1; entry < MS_REGISTRY_ENTRIES; entry++)
-		if (table->entries[entry].state & MS_INSTANCE_STATIC &&
-		    !is_static(ms_pointer(table->entries[entry].address)))
-			forget(entry);
+	for (uint32_t page = 0; page < MS_COUNT_OF(table->used_pages); page++) {
+		uint32_t end = (page + 1) * ENTRIES_PER_PAGE + MS_FAR_WINDOW;
+		for (uint32_t entry = page * ENTRIES_PER_PAGE;
+		     table->used_pages[page] && entry < end && entry < MS_REGISTRY_ENTRIES; entry++)
+			if (table->entries[entry].state & MS_INSTANCE_STATIC &&
+			    !is_static(ms_pointer(table->entries[entry].address)))
+				forget(entry);
+	}
 }
 
 void ms_registry_initialised(const volatile void *lock, const struct ms_caller *caller)
 {
-	uint32_t entry = find_to_claim(lock);
+	uint32_t entry = ms_registry_find(lock);
 	uint32_t flags = ms_registry_instance(entry).flags;
 	bool named_early = (flags & (MS_INSTANCE_NAMED | MS_INSTANCE_COUNTED)) == MS_INSTANCE_NAMED;
 	if (named_early)

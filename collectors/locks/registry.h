@@ -3,7 +3,9 @@
  * .class:    counts are kept by class, per thread, so counting shares no memory.
  * .cached:   each thread caches what it has looked up. A change at an address moves the generation
  *            of its bucket, which voids every thread's entry.
- * .capped:   past MS_MAX_INSTANCES living locks, one counts under `other` until it is contended.
+ * .near:     a lock is in a small table if there is room, and else in a large one. Each page that
+ * is first touched costs a fault, and a thousand locks would touch most of the large one. .capped:
+ * past MS_MAX_INSTANCES living locks, one counts under `other` until it is contended.
  */
 #pragma once
 
@@ -14,10 +16,13 @@ enum {
 	MS_BUCKET_BITS = 13,
 	MS_CACHE_BITS = 8,
 	MS_GENERATION_SHIFT = 48,
-	/* An address may be in any entry of its window, so removing one needs no tombstone. */
-	MS_REGISTRY_BITS = 18,
-	MS_REGISTRY_WINDOW = 16,
-	MS_REGISTRY_ENTRIES = 1 + (1 << MS_REGISTRY_BITS) + MS_REGISTRY_WINDOW
+	/* An address may be in any entry of its two windows, so removing one needs no tombstone. */
+	MS_NEAR_BITS = 15,
+	MS_NEAR_WINDOW = 8,
+	MS_FAR_BITS = 18,
+	MS_FAR_WINDOW = 16,
+	MS_FIRST_FAR_ENTRY = 1 + (1 << MS_NEAR_BITS) + MS_NEAR_WINDOW,
+	MS_REGISTRY_ENTRIES = MS_FIRST_FAR_ENTRY + (1 << MS_FAR_BITS) + MS_FAR_WINDOW
 };
 
 /* All addresses with one hash share a bucket. The low half of its `waiting` is a count and a mark.

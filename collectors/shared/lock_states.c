@@ -6,24 +6,25 @@ enum {
 
 static struct ms_lock_state *find(uint64_t key)
 {
-	struct ms_lock_state *set = &ms_process.arena->lock_states[ms_lock_state_set(key)];
-	for (size_t way = 0; way < MS_LOCK_STATE_WAYS; way++)
-		if (set[way].key == key)
-			return &set[way];
-	return NULL;
+	return ms_lock_state_find(ms_process.arena, key);
 }
 
 /* Threads that add one key at once choose alike, so that only one of them succeeds. */
 static struct ms_lock_state *least_needed(uint64_t key)
 {
-	struct ms_lock_state *set = &ms_process.arena->lock_states[ms_lock_state_set(key)],
-			     *least = NULL;
+	struct ms_arena *arena = ms_process.arena;
+	size_t set = ms_lock_state_set(key);
+	struct ms_lock_state *least = NULL;
 	for (size_t way = 0; way < MS_LOCK_STATE_WAYS; way++) {
-		if (!set[way].key)
-			return &set[way];
-		if (!(uint16_t)set[way].bucket.waiting &&
-		    (!least || set[way].used_at < least->used_at))
-			least = &set[way];
+		struct ms_lock_state *state = &arena->lock_states[way][set];
+		if (arena->lock_state_ways[set] == way)
+			atomic_compare_exchange_strong(&arena->lock_state_ways[set],
+						       &(uint8_t){ (uint8_t)way },
+						       (uint8_t)(way + 1));
+		if (!state->key)
+			return state;
+		if (!(uint16_t)state->bucket.waiting && (!least || state->used_at < least->used_at))
+			least = state;
 	}
 	return least;
 }

@@ -7,7 +7,8 @@
 
 enum {
 	MAX_TABLES = 4096,
-	BUCKETS = 1 << 16
+	BUCKETS = 1 << 13,
+	FILTER_BITS = 1 << 18
 };
 
 /* The linker may give unlike methods one address, and a class may add an overload of its own. So
@@ -20,9 +21,15 @@ struct survey {
 	const struct ms_virtual_row *rows;
 	struct votes votes[MS_MAX_VIRTUAL_ROWS];
 	size_t table_count;
-	struct ms_vtable tables[MAX_TABLES];
+	uint8_t shared_methods[MS_MAX_VIRTUAL_ROWS]; /* the base has no more than its shortest table
+						      */
+	/* A bit for each function's hash, since a library may have a million that are in no table.
+	 */
+	uint64_t filter[FILTER_BITS / 64];
 	/* Chains of the places that hold a function, each numbered from 1 by table and index. */
-	uint32_t first_place[BUCKETS], next_place[MAX_TABLES * MS_MAX_METHODS + 1];
+	uint32_t first_place[BUCKETS];
+	struct ms_vtable tables[MAX_TABLES]; /* what follows need not be cleared */
+	uint32_t next_place[MAX_TABLES * MS_MAX_METHODS + 1];
 	struct ms_symbol_visitor visitor;
 };
 
@@ -45,21 +52,36 @@ static uint32_t place_with(const struct survey *survey, uint32_t place, uintptr_
 	return place;
 }
 
+static void count_shared_methods(struct survey *survey)
+{
+	for (const struct ms_vtable *table = survey->tables;
+	     table < survey->tables + survey->table_count; table++) {
+		uint8_t *count = &survey->shared_methods[table->row];
+		if (!*count || table->method_count < *count)
+			*count = table->method_count;
+	}
+}
+
 static void index_places(struct survey *survey)
 {
 	for (uint32_t table = 0; table < survey->table_count; table++)
-		for (uint32_t i = 0; i < survey->tables[table].method_count; i++) {
+		for (uint32_t i = 0; i < survey->shared_methods[survey->tables[table].row]; i++) {
+			uintptr_t function = (uintptr_t)survey->tables[table].methods[i];
 			uint32_t place = table * MS_MAX_METHODS + i + 1;
-			uint32_t *bucket =
-				bucket_of(survey, (uintptr_t)survey->tables[table].methods[i]);
+			uint32_t *bucket = bucket_of(survey, function);
 			survey->next_place[place] = *bucket;
 			*bucket = place;
+			size_t bit = ms_hash_step(0, function) % FILTER_BITS;
+			survey->filter[bit / 64] |= UINT64_C(1) << bit % 64;
 		}
 }
 
-static bool is_in_a_table(void *survey, uintptr_t function)
+static bool is_in_a_table(void *state, uintptr_t function)
 {
-	return place_with(survey, *bucket_of(survey, function), function);
+	struct survey *survey = state;
+	size_t bit = ms_hash_step(0, function) % FILTER_BITS;
+	return survey->filter[bit / 64] >> bit % 64 & 1 &&
+	       place_with(survey, *bucket_of(survey, function), function);
 }
 
 /* What follows the name of the class, or NULL unless the symbol is a member of it. */
@@ -102,17 +124,6 @@ static void vote(void *state, uintptr_t function, const char *symbol)
 	}
 }
 
-/* The base has no more methods than the shortest of its tables; 0 if there is none. */
-static uint8_t shared_methods(const struct survey *survey, size_t row)
-{
-	uint8_t count = 0;
-	for (const struct ms_vtable *table = survey->tables;
-	     table < survey->tables + survey->table_count; table++)
-		if (table->row == row && (!count || table->method_count < count))
-			count = table->method_count;
-	return count;
-}
-
 static void choose_namer(struct ms_stand_in *stand_in, const struct link_map *module,
 			 const struct votes *votes, uint8_t count)
 {
@@ -130,7 +141,7 @@ static enum ms_virtual_result follow_row(const struct survey *survey, size_t row
 					 const struct link_map *module, enum ms_runtime_id runtime)
 {
 	const struct votes *votes = &survey->votes[row];
-	uint8_t count = shared_methods(survey, row);
+	uint8_t count = survey->shared_methods[row];
 	struct ms_stand_in stand_in = { .runtime = (uint8_t)runtime, .row = &survey->rows[row] };
 	choose_namer(&stand_in, module, votes, count);
 	enum ms_virtual_result result =
@@ -156,6 +167,7 @@ static enum ms_virtual_result follow(struct survey *survey, const struct link_ma
 		return MS_VIRTUAL_ABSENT;
 	if (survey->table_count > MAX_TABLES)
 		return MS_VIRTUAL_REFUSED;
+	count_shared_methods(survey);
 	index_places(survey);
 	survey->visitor.wants = is_in_a_table;
 	survey->visitor.visit = vote;
@@ -177,7 +189,7 @@ enum ms_virtual_result ms_virtual_follow(const struct link_map *module, enum ms_
 {
 	static struct survey *survey;
 	if (survey)
-		memset(survey, 0, offsetof(struct survey, next_place));
+		memset(survey, 0, offsetof(struct survey, tables));
 	else if (!(survey = ms_memory_map(sizeof *survey)))
 		return MS_VIRTUAL_REFUSED;
 	survey->rows = rows;

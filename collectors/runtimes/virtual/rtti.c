@@ -26,7 +26,7 @@ struct type_info {
 
 struct search {
 	const struct ms_virtual_row *rows;
-	struct ms_range constants, code;
+	struct ms_range constants, unrelocated, code;
 	/* The `methods` of the two kinds of type_info that have bases, once they have been met. */
 	const void *one_base, *several_bases;
 };
@@ -48,7 +48,9 @@ static bool is_named(const struct type_info *type, const char *name)
  * so its classes are known by their own type information. */
 static bool has_bases(struct search *search, const struct type_info *type)
 {
-	if (!is_readable(search, type, sizeof *type) || !type->methods)
+	/* Most candidates point to code or text, and each page that is read costs a fault. */
+	if (ms_range_holds(search->unrelocated, type, 1) ||
+	    !is_readable(search, type, sizeof *type) || !type->methods)
 		return false;
 	if (type->methods == search->one_base || type->methods == search->several_bases)
 		return true;
@@ -133,7 +135,8 @@ static bool is_excepted(const struct ms_virtual_row *row, const char *type)
 size_t ms_rtti_find(const struct link_map *module, const struct ms_virtual_row *rows,
 		    struct ms_vtable *tables, size_t room)
 {
-	struct search search = { rows, .constants = ms_elf_relocated_constants(module) };
+	struct search search = { rows, .constants = ms_elf_relocated_constants(module),
+				 .unrelocated = ms_elf_unrelocated(module) };
 	size_t count = 0;
 	void **word = ms_pointer((search.constants.start + sizeof *word - 1) & -sizeof *word);
 	for (; (uintptr_t)(word + 2) < search.constants.end; word++) {

@@ -63,13 +63,11 @@ static const struct ms_live_thread *semaphore_owner(const struct ms_threads *thr
 						    const struct ms_live_block *wait)
 {
 	uint64_t key = ms_instance_key(waiter->process, wait->instance);
-	const struct ms_lock_state *set =
-		&threads->arena->shared->lock_states[ms_lock_state_set(key)];
-	for (size_t way = 0; way < MS_LOCK_STATE_WAYS; way++)
-		if (set[way].key == key && (set[way].flags & (MS_STATE_HELD | MS_STATE_COUNTING |
-							      MS_STATE_SIGNALS)) == MS_STATE_HELD)
-			return ms_owner_of_taker(threads, set[way].taker);
-	return NULL;
+	const struct ms_lock_state *state = ms_lock_state_find(threads->arena->shared, key);
+	uint32_t telling = MS_STATE_HELD | MS_STATE_COUNTING | MS_STATE_SIGNALS;
+	return state && (state->flags & telling) == MS_STATE_HELD
+		       ? ms_owner_of_taker(threads, state->taker)
+		       : NULL;
 }
 
 struct lock_node {
