@@ -230,8 +230,9 @@ struct ms_error *ms_sweep_units(const struct ms_utilization *utilization, struct
 	const struct ms_view *view = utilization->view;
 	MS_CLEANUP(free_sweep) struct sweep sweep = { .utilization = utilization };
 	MS_TRY(begin_sweep(&sweep, layer));
-	/* A later cause of pauses does not make any unit active. */
-	unsigned causes = utilization->causes & (own | ~MS_CAUSES_PROCESS_WIDE);
+	/* The stall of a later cause matters only if it can make an idle unit active. */
+	unsigned later = view->blocks.present & MS_BLOCK_IDLE ? ~MS_CAUSES_PROCESS_WIDE : 0;
+	unsigned causes = utilization->causes & (own | later);
 	ms_stalls_each (stall, view, .causes = causes, utilization->index, view->range) {
 		int64_t now_ns = stall_cursor.record_start_ns;
 		if (sweep.next_idle_ns <= now_ns)

@@ -95,7 +95,9 @@ static struct ms_error *settle(struct picker *picker, struct range range)
 	range.settled = true;
 	range.cell_first_ns = range.starts.start_ns;
 	range.most_ns = 0;
-	while (ms_slide_next(slide)) {
+	for (ms_area most = 0; ms_slide_next(slide);) {
+		if (slide->lost <= most) /* which spares most stops a division */
+			continue;
 		double lost_ns = ms_area_ns(slide->lost, series->own.scale);
 		if (lost_ns <= range.most_ns)
 			continue;
@@ -103,6 +105,7 @@ static struct ms_error *settle(struct picker *picker, struct range range)
 		bool is_corner =
 			slide->on_step || (at_end && meets_no_step(series, all, search->window_ns));
 		if (is_corner && is_free(picker, slide->start_ns)) {
+			most = slide->lost;
 			range.most_ns = lost_ns;
 			range.starts.start_ns = slide->start_ns;
 		}

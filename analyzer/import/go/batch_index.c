@@ -3,7 +3,13 @@
 #include <endian.h>
 #include <string.h>
 
-#define HIGH_BITS UINT64_C(0x8080808080808080)
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+#define HIGH_BITS (0x80 * EACH_BYTE)
+
+enum {
+	/* The numbers of a region that is short: a byte each for its time, task, name and stack. */
+	REGION_NUMBERS = 4
+};
 
 const struct ms_go_shape ms_go_shapes[MS_GO_EVENT_TYPES] = {
 #define SHAPE(name, code, args, traits) [code] = { 1 + (args), traits },
@@ -33,48 +39,79 @@ static struct ms_error *read_numbers(struct ms_reader *payload, uint64_t *ticks,
 	return NULL;
 }
 
-/* Whether the event at `pos` is known, and each of its numbers takes one byte, as most do. */
-static inline bool is_short(const struct ms_reader *payload, size_t pos, size_t numbers)
+/* The eight bytes after an event's type, which hold all the numbers of nearly every event. Near
+ * the end of a batch, a word in which no number ends. */
+static inline uint64_t word_after(const uint8_t *data, size_t size, size_t pos)
 {
-	uint64_t bytes;
-	if (!numbers || payload->size - pos <= sizeof bytes)
-		return false;
-	memcpy(&bytes, &payload->data[pos + 1], sizeof bytes);
-	return !((le64toh(bytes) & HIGH_BITS) << (64 - 8 * numbers));
+	uint64_t word = UINT64_MAX;
+	if (size - pos > sizeof word)
+		memcpy(&word, &data[pos + 1], sizeof word);
+	return le64toh(word);
 }
 
-/* Takes a number of up to eight bytes, of which so many can be read. */
-static inline bool take_usual_number(const uint8_t **at, uint64_t *number)
+/* How many bytes its first `count` numbers take; 0 if it has fewer, or if `count` is 0. */
+static inline size_t size_of_numbers(uint64_t word, size_t count)
 {
-	uint64_t word;
-	memcpy(&word, *at, sizeof word);
-	word = le64toh(word);
-	uint64_t ends = ~word & HIGH_BITS;
-	if (!ends)
-		return false;
-	*at += __builtin_ctzll(ends) / 8 + 1;
-	word &= (ends ^ (ends - 1)) & ~HIGH_BITS;
-	/* Closes the gaps that the high bits leave: in pairs of bytes, then in fours, then in all.
-	 */
-	word -= (word & UINT64_C(0xff00ff00ff00ff00)) >> 1;
-	word = (word & UINT64_C(0x0000ffff0000ffff)) | (word & UINT64_C(0xffff0000ffff0000)) >> 2;
-	*number = (word & UINT32_MAX) | (word >> 32) << 28;
-	return true;
+	uint64_t ended = ((~word & HIGH_BITS) >> 7) * EACH_BYTE; /* so many, by each byte */
+	uint64_t enough = (ended + (0x80 - count) * EACH_BYTE) & HIGH_BITS;
+	return enough && count ? (size_t)__builtin_ctzll(enough) / 8 + 1 : 0;
 }
 
-/* As read_numbers, with no branch for each byte. Returns where the event ends, or 0 if it is
- * unusual or close to the end of its batch. */
-static inline size_t read_usual_numbers(const struct ms_reader *payload, size_t pos, size_t count,
-					uint64_t *ticks, uint64_t *args)
+/* The numbers of a word, which are read with no branch for each byte. */
+struct numbers {
+	uint64_t digits; /* seven bits of each byte */
+	uint64_t ends;	 /* the high bit of each byte that ends a number not yet taken */
+	unsigned taken;	 /* bits of `digits` */
+};
+
+static inline struct numbers numbers_of(uint64_t word)
 {
-	const uint8_t *at = &payload->data[pos + 1];
-	if (!count || payload->size - pos <= (1 + MS_GO_MAX_ARGS) * sizeof(uint64_t) ||
-	    !take_usual_number(&at, ticks))
-		return 0;
-	for (size_t i = 1; i < count; i++)
-		if (!take_usual_number(&at, args++))
-			return 0;
-	return (size_t)(at - payload->data);
+	/* Closes the gaps of the high bits: in pairs of bytes, then in fours, then in all. */
+	uint64_t bits = word & ~HIGH_BITS;
+	bits -= (bits & UINT64_C(0xff00ff00ff00ff00)) >> 1;
+	bits = (bits & UINT64_C(0x0000ffff0000ffff)) | (bits & UINT64_C(0xffff0000ffff0000)) >> 2;
+	return (struct numbers){ (bits & UINT32_MAX) | (bits >> 32) << 28, ~word & HIGH_BITS, 0 };
+}
+
+static inline uint64_t take_number(struct numbers *numbers)
+{
+	unsigned last = (unsigned)__builtin_ctzll(numbers->ends), from = numbers->taken;
+	numbers->ends &= numbers->ends - 1;
+	numbers->taken = last - last / 8;
+	return (numbers->digits & ~(UINT64_MAX << numbers->taken)) >> from;
+}
+
+/* What the index needs of an event. */
+struct outline {
+	uint64_t ticks, name;
+	size_t size; /* 0 if it has to be read byte by byte */
+};
+
+static inline struct outline outline_of(uint8_t type, uint64_t word)
+{
+	/* With a constant size, the processor goes on to the next event at once. */
+	if (ms_go_is_region(type) && !(uint32_t)(word & HIGH_BITS))
+		return (struct outline){ (uint8_t)word, (uint8_t)(word >> 16), 1 + REGION_NUMBERS };
+	size_t size = size_of_numbers(word, ms_go_shapes[type].numbers);
+	if (!size)
+		return (struct outline){ 0 };
+	struct numbers numbers = numbers_of(word);
+	struct outline outline = { .ticks = take_number(&numbers), .size = 1 + size };
+	if (ms_go_is_region(type)) {
+		take_number(&numbers);
+		outline.name = ms_min(take_number(&numbers), UINT16_MAX);
+	}
+	return outline;
+}
+
+static struct ms_error *read_outline(struct ms_reader payload, size_t pos, struct outline *outline)
+{
+	uint64_t args[MS_GO_MAX_ARGS] = { 0 };
+	payload.pos = pos;
+	MS_TRY(read_numbers(&payload, &outline->ticks, args));
+	outline->name = ms_min(args[1], UINT16_MAX);
+	outline->size = payload.pos - pos;
+	return NULL;
 }
 
 struct ms_error *ms_go_batch_index(struct ms_go_batch_reader *restrict reader,
@@ -82,35 +119,25 @@ struct ms_error *ms_go_batch_index(struct ms_go_batch_reader *restrict reader,
 				   struct ms_go_event_ref *restrict index)
 {
 	struct ms_reader *payload = &reader->payload;
-	size_t pos = payload->pos;
+	const uint8_t *data = payload->data;
+	size_t pos = payload->pos, size = payload->size;
 	int64_t clock_ns = reader->clock_ns;
-	for (size_t length = MS_GO_PIECE_LENGTH; length && pos < payload->size; length--) {
-		size_t start = pos;
-		uint8_t type = payload->data[pos];
-		size_t count = ms_go_shapes[type].numbers;
-		uint64_t ticks, second;
-		if (is_short(payload, pos, count)) {
-			ticks = payload->data[pos + 1];
-			second = payload->data[pos + 3];
-			pos += 1 + count;
-		} else {
-			uint64_t numbers[1 + MS_GO_MAX_ARGS];
-			numbers[2] = 0;
-			pos = read_usual_numbers(payload, start, count, &numbers[0], &numbers[1]);
-			if (!pos) {
-				payload->pos = start;
-				MS_TRY(read_numbers(payload, &numbers[0], &numbers[1]));
-				pos = payload->pos;
-			}
-			ticks = numbers[0];
-			second = ms_min(numbers[2], UINT16_MAX);
+	for (const struct ms_go_event_ref *end = index + MS_GO_PIECE_LENGTH;
+	     index < end && pos < size;) {
+		uint8_t type = data[pos];
+		struct outline event = outline_of(type, word_after(data, size, pos));
+		if (!event.size) {
+			struct outline unusual;
+			MS_TRY(read_outline(*payload, pos, &unusual));
+			event = unusual;
 		}
-		if (!ms_go_add_ticks(generation, ticks, &clock_ns)) {
-			payload->pos = start;
+		if (!ms_go_add_ticks(generation, event.ticks, &clock_ns)) {
+			payload->pos = pos;
 			return ms_go_time_error(payload);
 		}
-		*index++ = (struct ms_go_event_ref){ clock_ns, (uint32_t)start, type,
-						     (uint16_t)second };
+		*index++ = (struct ms_go_event_ref){ clock_ns, (uint32_t)pos, type,
+						     (uint16_t)event.name };
+		pos += event.size;
 	}
 	*index = (struct ms_go_event_ref){ .time_ns = MS_GO_INDEX_END };
 	payload->pos = pos;
@@ -119,22 +146,18 @@ struct ms_error *ms_go_batch_index(struct ms_go_batch_reader *restrict reader,
 }
 
 struct ms_error *ms_go_batch_decode(const struct ms_go_batch_reader *reader,
-				    const struct ms_go_event_ref *ref, struct ms_go_event *event)
+				    const struct ms_go_event_ref *ref, uint64_t *args)
 {
-	event->type = ref->type;
-	event->traits = ms_go_shapes[ref->type].traits;
-	if (is_short(&reader->payload, ref->pos, ms_go_shapes[ref->type].numbers)) {
-		const uint8_t *restrict args = &reader->payload.data[ref->pos + 2];
-#pragma GCC unroll 4
-		for (size_t i = 0; i < MS_GO_MAX_ARGS; i++)
-			event->args[i] = args[i];
-		return NULL;
+	size_t count = ms_go_shapes[ref->type].numbers;
+	uint64_t word = word_after(reader->payload.data, reader->payload.size, ref->pos), ticks;
+	if (!size_of_numbers(word, count)) {
+		struct ms_reader payload = reader->payload;
+		payload.pos = ref->pos;
+		return read_numbers(&payload, &ticks, args);
 	}
-	uint64_t ticks;
-	if (read_usual_numbers(&reader->payload, ref->pos, ms_go_shapes[ref->type].numbers, &ticks,
-			       event->args))
-		return NULL;
-	struct ms_reader payload = reader->payload;
-	payload.pos = ref->pos;
-	return read_numbers(&payload, &ticks, event->args);
+	struct numbers numbers = numbers_of(word);
+	take_number(&numbers);
+	for (size_t i = 1; i < count; i++)
+		*args++ = take_number(&numbers);
+	return NULL;
 }

@@ -22,7 +22,7 @@ struct ms_go_event_ref {
 	int64_t time_ns; /* by its thread's clock; once it is merged, by the stream's */
 	uint32_t pos;	 /* in its batch */
 	uint8_t type;
-	uint16_t second; /* its second argument, which names a region, or UINT16_MAX if more */
+	uint16_t name; /* of a region: Go's id for it, or UINT16_MAX if that is more */
 };
 
 /* A batch, and how far it has been indexed. */
@@ -38,6 +38,6 @@ struct ms_error *ms_go_batch_open(struct ms_go_batch_reader *reader,
 struct ms_error *ms_go_batch_index(struct ms_go_batch_reader *reader,
 				   const struct ms_go_generation *generation,
 				   struct ms_go_event_ref *index);
-/* Fills in the type, the traits and the arguments of an event of this batch. */
+/* Fills in the arguments of an event of this batch. */
 struct ms_error *ms_go_batch_decode(const struct ms_go_batch_reader *reader,
-				    const struct ms_go_event_ref *ref, struct ms_go_event *event);
+				    const struct ms_go_event_ref *ref, uint64_t *args);

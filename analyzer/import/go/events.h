@@ -25,6 +25,7 @@ enum ms_go_event_trait {
 	MS_GO_ON_PROC = 1 << 1,	     /* its thread must hold a P */
 	MS_GO_IN_GOROUTINE = 1 << 2, /* its thread must be running a goroutine */
 	MS_GO_IN_SYSCALL = 1 << 3,   /* its thread's goroutine must be in a system call */
+	MS_GO_UNREAD = 1 << 4, /* nothing uses its arguments, so they are not decoded */
 	MS_GO_USER = MS_GO_ON_PROC | MS_GO_IN_GOROUTINE,
 };
 
@@ -41,7 +42,7 @@ enum ms_go_event_trait {
 	X(START,              16, 2, MS_GO_ORDERED | MS_GO_ON_PROC)       /* g seq */              \
 	X(DESTROY,            17, 0, MS_GO_ORDERED | MS_GO_USER)                                   \
 	X(DESTROY_SYSCALL,    18, 0, MS_GO_ORDERED | MS_GO_IN_SYSCALL)                             \
-	X(STOP,               19, 2, MS_GO_ORDERED | MS_GO_USER)          /* reason stack */       \
+	X(STOP,               19, 2, MS_GO_ORDERED | MS_GO_USER | MS_GO_UNREAD)          /* reason stack */       \
 	X(BLOCK,              20, 2, MS_GO_ORDERED | MS_GO_USER)          /* reason stack */       \
 	X(UNBLOCK,            21, 3, MS_GO_ORDERED)                       /* g seq stack */        \
 	X(SYSCALL_BEGIN,      22, 2, MS_GO_ORDERED | MS_GO_USER)          /* p_seq stack */        \
@@ -54,8 +55,8 @@ enum ms_go_event_trait {
 	X(GC_BEGIN,           29, 2, MS_GO_ORDERED)                       /* seq stack */          \
 	X(GC_END,             30, 1, MS_GO_ORDERED)                       /* seq */                \
 	X(SWEEP_ACTIVE,       31, 1, 0)                                   /* p */                  \
-	X(SWEEP_BEGIN,        32, 1, MS_GO_ON_PROC)                       /* stack */              \
-	X(SWEEP_END,          33, 2, MS_GO_ON_PROC)                       /* swept reclaimed */    \
+	X(SWEEP_BEGIN,        32, 1, MS_GO_ON_PROC | MS_GO_UNREAD)        /* stack */              \
+	X(SWEEP_END,          33, 2, MS_GO_ON_PROC | MS_GO_UNREAD)        /* swept reclaimed */    \
 	X(ASSIST_ACTIVE,      34, 1, 0)                                   /* g */                  \
 	X(ASSIST_BEGIN,       35, 1, MS_GO_USER)                          /* stack */              \
 	X(ASSIST_END,         36, 0, MS_GO_USER)                                                   \

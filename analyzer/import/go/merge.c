@@ -51,10 +51,8 @@ static void merge_free(struct merge *merge)
 
 static inline int64_t stamp(struct ms_go_clock *clock, int64_t time_ns)
 {
-	int64_t shift_ns = clock->now_ns - time_ns;
-	if (shift_ns > clock->largest_shift_ns)
-		clock->largest_shift_ns = shift_ns;
-	return clock->now_ns = shift_ns < 0 ? time_ns : clock->now_ns + 1;
+	clock->largest_shift_ns = ms_max(clock->largest_shift_ns, clock->now_ns - time_ns);
+	return clock->now_ns = ms_max(time_ns, clock->now_ns + 1);
 }
 
 static inline size_t sift_up(struct entry *heap, size_t at, struct entry entry)
@@ -122,15 +120,9 @@ static struct ms_error *at_event(const struct cursor *cursor, const struct ms_go
 	return ms_error_wrap(err, "byte %" PRIu64, cursor->batch.payload.origin + event->pos);
 }
 
-/* Hands over the thread's regions so far, before it can change goroutine or lose its index. */
-static struct ms_error *end_stretch(struct ms_go_stream *stream, struct cursor *cursor)
+static struct ms_error *hand_over(struct ms_go_stream *stream, const struct cursor *cursor,
+				  const struct ms_go_event_ref *first)
 {
-	const struct ms_go_event_ref *first = cursor->stretch;
-	cursor->stretch = cursor->next;
-	while (first < cursor->next && !ms_go_is_region(first->type))
-		first++;
-	if (first == cursor->next)
-		return NULL;
 	struct ms_go_event event = { .type = first->type,
 				     .traits = ms_go_shapes[first->type].traits };
 	bool ready;
@@ -140,6 +132,16 @@ static struct ms_error *end_stretch(struct ms_go_stream *stream, struct cursor *
 					       event.goroutine };
 	err = err ?: stream->on_stretch(stream->converter, &stretch);
 	return err ? at_event(cursor, first, err) : NULL;
+}
+
+/* Hands over the thread's regions so far, before it can change goroutine or lose its index. */
+static inline struct ms_error *end_stretch(struct ms_go_stream *stream, struct cursor *cursor)
+{
+	const struct ms_go_event_ref *first = cursor->stretch;
+	cursor->stretch = cursor->next;
+	while (first < cursor->next && !ms_go_is_region(first->type))
+		first++;
+	return first < cursor->next ? hand_over(stream, cursor, first) : NULL;
 }
 
 /* Moves the thread at this place in the heap on to its next event. */
@@ -165,7 +167,10 @@ static struct ms_error *deliver(struct ms_go_stream *stream, const struct cursor
 				bool *ready)
 {
 	struct ms_go_event event;
-	MS_TRY(ms_go_batch_decode(&cursor->batch, cursor->next, &event));
+	event.type = cursor->next->type;
+	event.traits = ms_go_shapes[event.type].traits;
+	if (!(event.traits & MS_GO_UNREAD))
+		MS_TRY(ms_go_batch_decode(&cursor->batch, cursor->next, event.args));
 	MS_TRY(ms_go_scheduler_apply(&stream->scheduler, cursor->thread, &event, ready));
 	if (!*ready)
 		return NULL;
@@ -227,31 +232,34 @@ static inline bool can_skip(const struct merge *merge, const struct ms_go_event_
 }
 
 /* While the top and its earlier child stay ahead of the rest, the heap's only move is to swap those
- * two. That takes no branch, where sift_down takes several that cannot be predicted. */
-static inline void skip_in_pair(struct merge *merge, struct ms_go_clock *clock, int64_t limit_ns)
+ * two. Kept apart from its caller, the loop has all that it needs in registers. */
+static __attribute__((noinline)) void skip_in_pair(struct merge *merge, int64_t limit_ns)
 {
 	struct entry *heap = merge->heap.items;
 	size_t count = merge->heap.count, child = earlier_child(heap, count, 0);
 	const size_t rest[] = { 3 - child, 2 * child + 1, 2 * child + 2 };
 	for (size_t i = 0; i < MS_COUNT_OF(rest); i++)
-		if (rest[i] < count && heap[rest[i]].time_ns < limit_ns)
-			limit_ns = heap[rest[i]].time_ns;
-	struct cursor *first = heap[0].cursor, *second = heap[child].cursor;
-	struct ms_go_event_ref *of_first = first->next, *of_second = second->next;
+		if (rest[i] < count)
+			limit_ns = ms_min(limit_ns, heap[rest[i]].time_ns);
+	struct cursor *const pair[] = { heap[0].cursor, heap[child].cursor };
+	struct ms_go_event_ref *top = pair[0]->next, *other = pair[1]->next;
+	struct ms_go_clock clock = merge->stream->clock;
 	size_t swapped = 0;
-	for (struct ms_go_event_ref *event = of_first; can_skip(merge, event, limit_ns);
-	     event = swapped ? of_second : of_first) {
-		__builtin_prefetch((const char *)event + (size_t)4 * CACHE_LINE, 1);
-		event->time_ns = stamp(clock, event->time_ns);
-		of_first += !swapped;
-		of_second += swapped;
-		swapped =
-			of_second->time_ns < of_first->time_ns + (int64_t)swapped; /* a tie stays */
+	while (can_skip(merge, top, limit_ns)) {
+		__builtin_prefetch((const char *)top + (size_t)4 * CACHE_LINE, 1);
+		top->time_ns = stamp(&clock, top->time_ns);
+		struct ms_go_event_ref *next = ++top;
+		if (other->time_ns < next->time_ns) { /* a tie stays */
+			top = other;
+			other = next;
+			swapped ^= 1;
+		}
 	}
-	first->next = of_first;
-	second->next = of_second;
-	heap[swapped ? child : 0] = (struct entry){ of_first->time_ns, first };
-	heap[swapped ? 0 : child] = (struct entry){ of_second->time_ns, second };
+	merge->stream->clock = clock;
+	pair[swapped]->next = top;
+	pair[!swapped]->next = other;
+	heap[0] = (struct entry){ top->time_ns, pair[swapped] };
+	heap[child] = (struct entry){ other->time_ns, pair[!swapped] };
 }
 
 /* A short cut through the events that only move the clock, which are often nine in ten. It stops
@@ -263,9 +271,9 @@ static void skip_ignored(struct merge *merge)
 	int64_t limit_ns = merge->next_sample < merge->samples.count
 				   ? merge->samples.items[merge->next_sample]
 				   : MS_GO_INDEX_END;
-	struct ms_go_clock clock = merge->stream->clock;
 	if (count > 1 && can_skip(merge, heap[0].cursor->next, limit_ns))
-		skip_in_pair(merge, &clock, limit_ns);
+		skip_in_pair(merge, limit_ns);
+	struct ms_go_clock clock = merge->stream->clock;
 	while (can_skip(merge, heap[0].cursor->next, limit_ns)) {
 		struct cursor *cursor = heap[0].cursor;
 		/* A prefetched index is in another core's cache, and the processor fetches ahead by
@@ -338,7 +346,8 @@ struct ms_error *ms_go_merge(struct ms_go_stream *stream, const struct ms_go_gen
 	stamp(&stream->clock, opening_ns);
 	stream->scheduler.generation = generation->number;
 	while (merge.heap.count) {
-		skip_ignored(&merge);
+		if (merge.ignored[merge.heap.items[0].cursor->next->type])
+			skip_ignored(&merge);
 		pass_samples(&merge, merge.heap.items[0].time_ns);
 		MS_TRY(deliver_earliest(&merge));
 	}

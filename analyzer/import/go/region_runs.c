@@ -108,7 +108,7 @@ static struct ms_error *take_rare(struct writer *writer, const struct ms_go_stre
 {
 	struct ms_go_converter *converter = writer->converter;
 	struct ms_go_event event = { .time_ns = ref->time_ns, .goroutine = stretch->goroutine };
-	MS_TRY(ms_go_batch_decode(stretch->batch, ref, &event));
+	MS_TRY(ms_go_batch_decode(stretch->batch, ref, event.args));
 	MS_TRY(end_run(writer, ref->time_ns));
 	if (ref->type == MS_GO_EV_REGION_BEGIN)
 		return ms_go_on_region_begin(converter, &event);
@@ -124,7 +124,7 @@ static struct ms_error *take_rare(struct writer *writer, const struct ms_go_stre
 static inline uint32_t known_name(const struct ms_go_tables *tables,
 				  const struct ms_go_event_ref *ref)
 {
-	return ref->second < MS_COUNT_OF(tables->known_strings) ? tables->known_strings[ref->second]
+	return ref->name < MS_COUNT_OF(tables->known_strings) ? tables->known_strings[ref->name]
 								: 0;
 }
 
@@ -140,20 +140,26 @@ static const struct ms_go_event_ref *take_plain(const struct writer *writer,
 	size_t depth = goroutine->regions.count;
 	size_t room = ms_min(goroutine->regions.capacity, MS_GO_MAX_REGIONS);
 	int64_t stepped_ns = goroutine->stepped_ns;
-	for (; ref < stretch->end; ref++) {
+	const struct ms_go_tables *tables = &writer->converter->tables;
+	for (const struct ms_go_event_ref *end = stretch->end; ref < end; ref++) {
+		uint32_t outer = MS_STEP_NO_PASS;
+		uint64_t length_ns = (uint64_t)(ref->time_ns - stepped_ns);
 		if (!ms_go_is_region(ref->type))
 			continue;
-		uint32_t name = known_name(&writer->converter->tables, ref);
-		uint32_t outer = depth ? open[depth - 1].name : MS_STEP_NO_PASS;
-		uint64_t length_ns = (uint64_t)(ref->time_ns - stepped_ns);
-		if (!name || length_ns > MS_STEP_MAX_NS || (depth && outer >= MS_STEP_NO_PASS))
+		uint32_t name = known_name(tables, ref);
+		if (!name || length_ns > MS_STEP_MAX_NS)
 			break;
-		if (ref->type == MS_GO_EV_REGION_BEGIN && depth < room)
+		if (depth && (outer = open[depth - 1].name) >= MS_STEP_NO_PASS)
+			break;
+		if (ref->type == MS_GO_EV_REGION_BEGIN) {
+			if (depth >= room)
+				break;
 			open[depth++].name = name;
-		else if (ref->type == MS_GO_EV_REGION_END && depth && name == outer)
+		} else {
+			if (!depth || name != outer)
+				break;
 			depth--;
-		else
-			break;
+		}
 		*step++ = (struct ms_pass_step){ (uint32_t)length_ns, outer };
 		stepped_ns = ref->time_ns;
 	}

@@ -125,13 +125,20 @@ static struct ms_error *steal_proc(const struct step *step)
 }
 
 /* Also makes it the event's target. */
-static struct ms_go_resource *named_goroutine(const struct step *step)
+static inline struct ms_go_resource *named_goroutine(const struct step *step)
 {
-	const uint64_t *slot = ms_map_find(&step->scheduler->slots, step->event->args[0]);
-	if (!slot)
-		return NULL;
-	step->event->target = (uint32_t)*slot;
-	return &step->scheduler->goroutines.items[*slot];
+	struct ms_go_scheduler *scheduler = step->scheduler;
+	struct ms_go_resource *goroutines = scheduler->goroutines.items;
+	uint64_t id = step->event->args[0];
+	uint32_t *slot = &scheduler->recent_slots[id % MS_COUNT_OF(scheduler->recent_slots)];
+	if (!goroutines || goroutines[*slot].id != id || goroutines[*slot].status == MS_GO_DEAD) {
+		const uint64_t *found = ms_map_find(&scheduler->slots, id);
+		if (!found)
+			return NULL;
+		*slot = (uint32_t)*found;
+	}
+	step->event->target = *slot;
+	return &goroutines[*slot];
 }
 
 static struct ms_go_resource *own_goroutine(const struct step *step)
@@ -193,7 +200,7 @@ static struct ms_error *state_goroutine(const struct step *step)
 	return NULL;
 }
 
-static bool wake(const struct step *step, enum ms_go_status from, enum ms_go_status to)
+static inline bool wake(const struct step *step, enum ms_go_status from, enum ms_go_status to)
 {
 	return take_turn(step, named_goroutine(step), step->event->args[1], from, to);
 }

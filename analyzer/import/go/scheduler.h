@@ -32,6 +32,7 @@ struct ms_go_scheduler {
 	MS_VEC(struct ms_go_resource) goroutines; /* by slot */
 	MS_VEC(uint32_t) free_slots;
 	struct ms_map thread_indexes, slots; /* by Go's id */
+	uint32_t recent_slots[256]; /* by the low bits of that id: a guess, to try before the map */
 };
 
 /* The index of the thread with this id, which is added if it is new. */

@@ -19,7 +19,7 @@ static void begin(struct ms_go_open_stall *stall, enum ms_cause cause, int64_t t
 }
 
 /* Completes `stall`, which says who and until when, from `open`. */
-static struct ms_error *record(struct ms_go_converter *converter,
+MS_ALWAYS_INLINE struct ms_error *record(struct ms_go_converter *converter,
 			       const struct ms_go_open_stall *open, int64_t earliest_ns,
 			       struct ms_stall stall)
 {
