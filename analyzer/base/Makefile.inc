@@ -8,6 +8,7 @@ libanalyzer_a_SOURCES += %D%/error.c %D%/error.h
 libanalyzer_a_SOURCES += %D%/heap.h
 libanalyzer_a_SOURCES += %D%/input.c %D%/input.h
 libanalyzer_a_SOURCES += %D%/map.c %D%/map.h
+libanalyzer_a_SOURCES += %D%/parallel.c %D%/parallel.h
 libanalyzer_a_SOURCES += %D%/paths.c %D%/paths.h
 libanalyzer_a_SOURCES += %D%/pool.c %D%/pool.h
 libanalyzer_a_SOURCES += %D%/reader.c %D%/reader.h

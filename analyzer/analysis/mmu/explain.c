@@ -57,6 +57,23 @@ static uint32_t pass_name_at(const struct builder *builder, uint32_t thread, int
 	return pass ? pass->name : MS_NONE;
 }
 
+/* The first stall of this cause, from here on, that meets the window; or NULL. Those that begin in
+ * it lie in a row, and need no index. */
+static const struct ms_stall *next_stall(const struct builder *builder, const struct ms_stall *from,
+					 enum ms_cause cause)
+{
+	const struct ms_stalls *stalls = &builder->trace->stalls;
+	for (size_t at = (size_t)(from - stalls->items); at < stalls->count; at++) {
+		if (stalls->items[at].start_ns < builder->span.start_ns)
+			at = ms_span_index_next(&builder->index->stalls, at, builder->span);
+		if (at == stalls->count || stalls->items[at].start_ns >= builder->span.end_ns)
+			break;
+		if (stalls->items[at].cause == cause)
+			return &stalls->items[at];
+	}
+	return NULL;
+}
+
 static struct ms_error *take_pauses(struct builder *builder)
 {
 	const struct ms_trace *trace = builder->trace;
@@ -69,12 +86,11 @@ static struct ms_error *take_pauses(struct builder *builder)
 	if (!(builder->window->lost[cause] > 0))
 		return NULL;
 	int64_t longest_ns = 0;
-	ms_span_index_each (at, &builder->index->stalls, builder->span) {
-		const struct ms_stall *stall = &trace->stalls.items[at];
+	for (const struct ms_stall *stall = trace->stalls.items;
+	     (stall = next_stall(builder, stall, cause)); stall++) {
 		struct ms_span inside = ms_span_clip(builder->span, stall->start_ns, stall->end_ns);
 		int64_t pause_ns = ms_view_ns(builder->view, stall->process, inside);
-		if (!pause_ns || stall->process != builder->window->process ||
-		    stall->cause != cause)
+		if (!pause_ns || stall->process != builder->window->process)
 			continue;
 		out->pause_count++;
 		if (pause_ns > longest_ns) {

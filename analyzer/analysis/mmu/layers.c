@@ -1,8 +1,7 @@
 #include "analysis/mmu/layers.h"
 
-#include <pthread.h>
-
 #include "analysis/mmu/units.h"
+#include "base/parallel.h"
 
 enum {
 	STALLS_WORTH_A_THREAD = 20000
@@ -115,17 +114,23 @@ static struct ms_error *fill_processes(const struct ms_utilization *utilization,
 	return NULL;
 }
 
-static void *fill_last_of_processes(void *argument)
+static struct ms_error *fill_layer(struct ms_utilization *utilization, size_t layer)
 {
-	struct ms_utilization *utilization = argument;
-	return fill_processes(utilization, &utilization->layers[utilization->layer_count - 1]);
+	return (utilization->options.per_thread ? fill_threads : fill_processes)(
+		utilization, &utilization->layers[layer]);
 }
 
-static struct ms_error *fill_first(struct ms_utilization *utilization, size_t count)
+static struct ms_error *fill_last(void *context)
 {
-	for (size_t i = 0; i < count; i++)
-		MS_TRY((utilization->options.per_thread ? fill_threads : fill_processes)(
-			utilization, &utilization->layers[i]));
+	struct ms_utilization *utilization = context;
+	return fill_layer(utilization, utilization->layer_count - 1);
+}
+
+static struct ms_error *fill_others(void *context)
+{
+	struct ms_utilization *utilization = context;
+	for (size_t i = 0; i + 1 < utilization->layer_count; i++)
+		MS_TRY(fill_layer(utilization, i));
 	return NULL;
 }
 
@@ -134,15 +139,8 @@ struct ms_error *ms_layers_fill(struct ms_utilization *utilization)
 {
 	MS_TRY(find_unit_lives(utilization));
 	const struct ms_view *view = utilization->view;
-	pthread_t thread;
-	if (utilization->options.per_thread || utilization->layer_count < 2 ||
-	    view->stall_count + view->wait_count < STALLS_WORTH_A_THREAD ||
-	    pthread_create(&thread, NULL, fill_last_of_processes, utilization))
-		return fill_first(utilization, utilization->layer_count);
-	struct ms_error *err = fill_first(utilization, utilization->layer_count - 1);
-	void *other;
-	pthread_join(thread, &other);
-	if (err)
-		ms_error_free(other);
-	return err ?: other;
+	return ms_run_both((struct ms_job){ fill_others, utilization },
+			   (struct ms_job){ fill_last, utilization },
+			   !utilization->options.per_thread && utilization->layer_count > 1 &&
+				   view->stall_count + view->wait_count >= STALLS_WORTH_A_THREAD);
 }

@@ -1,7 +1,16 @@
 #include "analysis/mmu/table.h"
 
+#include "base/parallel.h"
+
+enum {
+	RECORDS_WORTH_A_THREAD = 100000
+};
+
 /* The figures of every length, as the search leaves them. */
 struct found {
+	const struct ms_utilization *utilization;
+	const int64_t *windows_ns;
+	size_t count;
 	MS_VEC(double) mmu, bmu;
 	MS_VEC(struct ms_window) worst;
 	MS_VEC(size_t) worst_counts;
@@ -16,9 +25,10 @@ static void found_free(struct found *found)
 	ms_vec_free(&found->worst_counts);
 }
 
-static struct ms_error *search(const struct ms_utilization *utilization, const int64_t *windows_ns,
-			       size_t count, struct found *found)
+static struct ms_error *search(void *context)
 {
+	struct found *found = context;
+	size_t count = found->count;
 	MS_TRY(ms_vec_resize(&found->mmu, count));
 	MS_TRY(ms_vec_resize(&found->bmu, count));
 	MS_TRY(ms_vec_resize(&found->worst_counts, count));
@@ -26,7 +36,25 @@ static struct ms_error *search(const struct ms_utilization *utilization, const i
 	MS_TRY(ms_vec_reserve(&found->worst, count * found->worst_limit));
 	struct ms_window_figures figures = { found->mmu.items, found->bmu.items, found->worst_limit,
 					     found->worst.items, found->worst_counts.items };
-	return ms_window_search(utilization, windows_ns, count, &figures);
+	return ms_window_search(found->utilization, found->windows_ns, count, &figures);
+}
+
+static struct ms_error *build_indexes(void *analysis)
+{
+	const struct ms_time_index *times;
+	const struct ms_run_index *runs;
+	return ms_analysis_time_index(analysis, &times) ?: ms_analysis_run_index(analysis, &runs);
+}
+
+/* The search does not use the analysis, so what explains its windows can be indexed meanwhile. */
+static struct ms_error *search_and_index(struct ms_analysis *analysis, struct found *found)
+{
+	const struct ms_trace *trace = analysis->view.trace;
+	if (!found->worst_limit)
+		return search(found);
+	return ms_run_both((struct ms_job){ search, found },
+			   (struct ms_job){ build_indexes, analysis },
+			   trace->pass_steps.count + trace->stalls.count >= RECORDS_WORTH_A_THREAD);
 }
 
 static struct ms_error *explain_worst(struct ms_analysis *analysis, const struct found *found,
@@ -52,8 +80,10 @@ struct ms_error *ms_mmu_table_of(struct ms_analysis *analysis,
 
 	out->causes = ms_utilization_causes(utilization);
 	out->assumed_threads = ms_utilization_assumed_threads(utilization);
-	MS_CLEANUP(found_free) struct found found = { .worst_limit = request->worst_limit };
-	MS_TRY(search(utilization, windows_ns, count, &found));
+	MS_CLEANUP(found_free)
+	struct found found = { utilization, windows_ns, count,
+			       .worst_limit = request->worst_limit };
+	MS_TRY(search_and_index(analysis, &found));
 
 	MS_TRY(ms_vec_resize(&out->points, count));
 	for (size_t i = 0; i < count; i++) {

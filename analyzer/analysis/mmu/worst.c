@@ -235,7 +235,8 @@ struct ms_error *ms_search_worst(struct ms_search *search, size_t limit, struct 
 		ms_heap_drop_top(&picker.heap, comes_first);
 		if (range.settled && is_free(&picker, range.starts.start_ns))
 			MS_TRY(pick(&picker, &range, &out[(*count)++]));
-		MS_TRY(refine(&picker, range));
+		if (*count < limit)
+			MS_TRY(refine(&picker, range));
 	}
 	return NULL;
 }

@@ -25,7 +25,7 @@ enum ms_go_event_trait {
 	MS_GO_ON_PROC = 1 << 1,	     /* its thread must hold a P */
 	MS_GO_IN_GOROUTINE = 1 << 2, /* its thread must be running a goroutine */
 	MS_GO_IN_SYSCALL = 1 << 3,   /* its thread's goroutine must be in a system call */
-	MS_GO_UNREAD = 1 << 4, /* nothing uses its arguments, so they are not decoded */
+	MS_GO_UNREAD = 1 << 4,	     /* nothing uses its arguments, so they are not decoded */
 	MS_GO_USER = MS_GO_ON_PROC | MS_GO_IN_GOROUTINE,
 };
 

@@ -125,7 +125,7 @@ static inline uint32_t known_name(const struct ms_go_tables *tables,
 				  const struct ms_go_event_ref *ref)
 {
 	return ref->name < MS_COUNT_OF(tables->known_strings) ? tables->known_strings[ref->name]
-								: 0;
+							      : 0;
 }
 
 /* Takes events while they are plain, and returns the first that is not. There is room for steps. */

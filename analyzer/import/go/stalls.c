@@ -20,8 +20,8 @@ static void begin(struct ms_go_open_stall *stall, enum ms_cause cause, int64_t t
 
 /* Completes `stall`, which says who and until when, from `open`. */
 MS_ALWAYS_INLINE struct ms_error *record(struct ms_go_converter *converter,
-			       const struct ms_go_open_stall *open, int64_t earliest_ns,
-			       struct ms_stall stall)
+					 const struct ms_go_open_stall *open, int64_t earliest_ns,
+					 struct ms_stall stall)
 {
 	stall.start_ns = ms_max(open->start_ns, earliest_ns);
 	stall.process = MS_GO_PROCESS;

@@ -1,0 +1,15 @@
+/* parallel.h: two jobs at once. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct ms_job {
+	struct ms_error *(*run)(void *context);
+	void *context;
+};
+
+/* Runs `own` on this thread, and `other` beside it if that is worth a thread and one can be had;
+ * if not, after it. Of two errors, it returns that of `own`. */
+struct ms_error *ms_run_both(struct ms_job own, struct ms_job other, bool is_worth_a_thread);
