@@ -26,7 +26,7 @@ struct ms_input {
 	uint64_t supplied, decoded;
 	bool ended, is_cut;
 	MS_VEC(uint8_t) plain;
-	size_t consumed; /* of plain */
+	size_t consumed, touched; /* of plain */
 	uint64_t offset;
 	uint64_t file_size; /* 0 for a pipe */
 	/* A member counts toward the limit of the archive's input. */
@@ -242,6 +242,10 @@ static struct ms_error *decode(struct ms_input *input, size_t *size)
 static struct ms_error *pass_on(struct ms_input *input, size_t *size)
 {
 	MS_TRY(ms_vec_reserve(&input->plain, input->plain.count + block_size(input)));
+	if (input->plain.count > input->touched) {
+		ms_touch_pages(input->plain.items + input->plain.count, block_size(input));
+		input->touched = input->plain.count;
+	}
 	MS_TRY(read_source(input, input->plain.items + input->plain.count, size));
 	input->ended = !*size;
 	return NULL;

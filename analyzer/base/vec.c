@@ -19,6 +19,12 @@ static void prefer_huge_pages(void *array)
 	madvise((char *)array - offset, offset + malloc_usable_size(array), MADV_HUGEPAGE);
 }
 
+void ms_touch_pages(void *start, size_t size)
+{
+	size_t offset = (uintptr_t)start % (size_t)getpagesize();
+	madvise((char *)start - offset, offset + size, MADV_POPULATE_WRITE);
+}
+
 struct ms_error *ms_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
 	size_t wanted = *capacity ? *capacity + *capacity / 2 : FIRST_CAPACITY;

@@ -33,6 +33,10 @@ struct ms_error *ms_vec_grow(void *items, size_t *capacity, size_t needed, size_
 		ms_push_error;                                                                     \
 	})
 
+/* Has the system supply the pages of memory that is about to be written, which costs half as much
+ * as a fault for each. It is only advice, so the memory may even have moved since. */
+void ms_touch_pages(void *start, size_t size);
+
 struct ms_error *ms_vec_set_count(void *items, size_t *count, size_t *capacity, size_t total,
 				  size_t item_size);
 /* Sets the count; items that this adds are zeroed. */

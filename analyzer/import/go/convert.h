@@ -54,7 +54,7 @@ struct ms_go_goroutine {
 
 struct ms_go_converter {
 	struct ms_trace *trace;
-	size_t ready_steps; /* how many of the trace's have memory */
+	size_t touched_stalls, touched_runs, touched_steps; /* in bytes; see MS_GO_MAKE_ROOM */
 	bool keeps_waits, keeps_wakeups, keeps_regions, keeps_runs;
 	struct ms_go_stream stream;
 	struct ms_go_tables tables;
@@ -92,6 +92,20 @@ static inline int64_t ms_go_clip(const struct ms_go_converter *converter, int64_
 {
 	return ms_max(time_ns, converter->trace->first_ns);
 }
+
+/* Page faults would take a fifth of the merge's time. So the tables that grow fastest have their
+ * memory touched ahead, by this many bytes or up to twice that. */
+#define MS_GO_TOUCH_AHEAD ((size_t)256 << 10)
+
+/* Leaves room for MS_GO_TOUCH_AHEAD more bytes in a vector, and yields an error or NULL. */
+#define MS_GO_MAKE_ROOM(converter, vec, touched)                                                   \
+	((vec)->count * sizeof *(vec)->items + MS_GO_TOUCH_AHEAD <= *(touched)                     \
+		 ? (struct ms_error *)NULL                                                         \
+		 : ms_go_touch_ahead(converter, &(vec)->items, &(vec)->capacity, (vec)->count,     \
+				     sizeof *(vec)->items, touched))
+struct ms_error *ms_go_touch_ahead(const struct ms_go_converter *converter, void *items,
+				   size_t *capacity, size_t count, size_t item_size,
+				   size_t *touched);
 
 /* stalls.c */
 ms_go_handler ms_go_on_procs_change, ms_go_on_proc_status, ms_go_on_pause_begin, ms_go_on_pause_end,

@@ -32,7 +32,6 @@ struct entry {
 struct merge {
 	struct ms_go_stream *stream;
 	const struct ms_go_generation *generation;
-	struct ms_go_prefetch *prefetch; /* or NULL */
 	MS_VEC(struct cursor) cursors;
 	MS_VEC(struct entry) heap;
 	MS_VEC(int64_t) samples; /* their times */
@@ -43,7 +42,8 @@ struct merge {
 
 static void merge_free(struct merge *merge)
 {
-	ms_go_prefetch_stop(merge->prefetch);
+	ms_go_prefetch_stop(merge->stream->prefetch);
+	merge->stream->prefetch = NULL;
 	ms_vec_free(&merge->cursors);
 	ms_vec_free(&merge->heap);
 	ms_vec_free(&merge->samples);
@@ -97,14 +97,15 @@ static struct ms_error *refill(const struct merge *merge, struct cursor *cursor)
 		cursor->stretch = cursor->next = cursor->piece;
 		if (cursor->next->time_ns != MS_GO_INDEX_END)
 			return NULL;
-		ms_go_prefetch_give_back(merge->prefetch, cursor->borrowed);
+		ms_go_prefetch_give_back(merge->stream->prefetch, cursor->borrowed);
 		cursor->borrowed = NULL;
 	}
 	if (!ms_reader_left(&cursor->batch.payload) && cursor->next_batch != MS_NONE) {
 		const struct ms_go_batch *batch =
 			&merge->generation->events.items[cursor->next_batch];
 		MS_TRY(ms_go_batch_open(&cursor->batch, merge->generation, batch));
-		cursor->borrowed = ms_go_prefetch_borrow(merge->prefetch, cursor->next_batch);
+		cursor->borrowed =
+			ms_go_prefetch_borrow(merge->stream->prefetch, cursor->next_batch);
 		cursor->next_batch = batch->successor;
 	}
 	cursor->stretch = cursor->next = cursor->piece = cursor->borrowed ?: cursor->own;
@@ -338,7 +339,7 @@ struct ms_error *ms_go_merge(struct ms_go_stream *stream, const struct ms_go_gen
 			       .searches_left = generation->bytes.size * SEARCHES_PER_BYTE };
 	MS_TRY(load_samples(&merge));
 	MS_TRY(fill_heap(&merge));
-	merge.prefetch = ms_go_prefetch_start(generation, &stream->room);
+	stream->prefetch = ms_go_prefetch_start(generation, &stream->room);
 
 	int64_t opening_ns = 0;
 	if (!ms_go_add_ticks(generation, generation->first_ticks, &opening_ns))

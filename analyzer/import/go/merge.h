@@ -37,6 +37,7 @@ struct ms_go_stream {
 	struct ms_go_scheduler scheduler;
 	struct ms_go_clock clock;
 	struct ms_go_index_room room;
+	struct ms_go_prefetch *prefetch; /* during a merge, or NULL */
 };
 
 /* Hands each wanted event to its handler. Errors, the handlers' too, name the event's offset. */

@@ -8,7 +8,9 @@ enum {
 	MIN_PAYLOAD = 8192, /* a smaller batch is not worth an index */
 	MIN_BATCHES = 4,    /* and fewer are not worth a thread */
 	INDEXES_AHEAD = 8,  /* beside the one that each thread may have borrowed */
+	SPARES_WORTH_WAKING = INDEXES_AHEAD / 2,
 	MAX_INDEXES = 128,
+	MAX_TOUCHES = 8,
 };
 
 /* An event takes two bytes or more, and an empty piece comes last. */
@@ -25,6 +27,11 @@ struct result {
 	bool reached;		       /* by the merge, which will not ask again */
 };
 
+struct touch {
+	void *start;
+	size_t size;
+};
+
 struct ms_go_prefetch {
 	const struct ms_go_generation *generation;
 	MS_VEC(struct job) jobs; /* earliest first */
@@ -35,22 +42,10 @@ struct ms_go_prefetch {
 	MS_VEC(struct result) results; /* by batch */
 	struct ms_go_event_ref *spares[MAX_INDEXES];
 	size_t spare_count;
+	struct touch touches[MAX_TOUCHES];
+	size_t touch_count;
 	bool stopping;
 };
-
-/* Waits for a spare index. NULL if the batch is no longer wanted. */
-static struct ms_go_event_ref *take_spare(struct ms_go_prefetch *prefetch,
-					  const struct result *result)
-{
-	pthread_mutex_lock(&prefetch->lock);
-	while (!prefetch->spare_count && !prefetch->stopping)
-		pthread_cond_wait(&prefetch->changed, &prefetch->lock);
-	struct ms_go_event_ref *index = prefetch->stopping || result->reached
-						? NULL
-						: prefetch->spares[--prefetch->spare_count];
-	pthread_mutex_unlock(&prefetch->lock);
-	return index;
-}
 
 static bool succeeded(struct ms_error *err)
 {
@@ -72,22 +67,44 @@ static bool index_batch(const struct ms_go_generation *generation, uint32_t batc
 	return false;
 }
 
-static void *run_jobs(void *argument)
+/* These two are called with the lock, and let go of it while they work. */
+
+static void run_job(struct ms_go_prefetch *prefetch, const struct job *job)
+{
+	struct result *result = &prefetch->results.items[job->batch];
+	if (result->reached)
+		return;
+	struct ms_go_event_ref *index = prefetch->spares[--prefetch->spare_count];
+	pthread_mutex_unlock(&prefetch->lock);
+	bool is_sound = index_batch(prefetch->generation, job->batch, index);
+	pthread_mutex_lock(&prefetch->lock);
+	if (is_sound && !result->reached)
+		result->index = index;
+	else
+		prefetch->spares[prefetch->spare_count++] = index;
+}
+
+static void run_touch(struct ms_go_prefetch *prefetch)
+{
+	struct touch touch = prefetch->touches[--prefetch->touch_count];
+	pthread_mutex_unlock(&prefetch->lock);
+	ms_touch_pages(touch.start, touch.size);
+	pthread_mutex_lock(&prefetch->lock);
+}
+
+static void *run(void *argument)
 {
 	struct ms_go_prefetch *prefetch = argument;
-	ms_vec_each (job, &prefetch->jobs) {
-		struct result *result = &prefetch->results.items[job->batch];
-		struct ms_go_event_ref *index = take_spare(prefetch, result);
-		if (!index)
-			continue;
-		bool is_sound = index_batch(prefetch->generation, job->batch, index);
-		pthread_mutex_lock(&prefetch->lock);
-		if (is_sound && !result->reached)
-			result->index = index;
+	pthread_mutex_lock(&prefetch->lock);
+	for (size_t next = 0; !prefetch->stopping;) {
+		if (prefetch->touch_count)
+			run_touch(prefetch);
+		else if (next < prefetch->jobs.count && prefetch->spare_count)
+			run_job(prefetch, &prefetch->jobs.items[next++]);
 		else
-			prefetch->spares[prefetch->spare_count++] = index;
-		pthread_mutex_unlock(&prefetch->lock);
+			pthread_cond_wait(&prefetch->changed, &prefetch->lock);
 	}
+	pthread_mutex_unlock(&prefetch->lock);
 	return NULL;
 }
 
@@ -120,7 +137,7 @@ static bool start_thread(struct ms_go_prefetch *prefetch, struct ms_go_index_roo
 {
 	return succeeded(list_jobs(prefetch)) && prefetch->jobs.count >= MIN_BATCHES &&
 	       succeeded(make_room(prefetch, room)) &&
-	       pthread_create(&prefetch->thread, NULL, run_jobs, prefetch) == 0;
+	       pthread_create(&prefetch->thread, NULL, run, prefetch) == 0;
 }
 
 static void prefetch_free(struct ms_go_prefetch *prefetch)
@@ -172,6 +189,21 @@ void ms_go_prefetch_give_back(struct ms_go_prefetch *prefetch, struct ms_go_even
 {
 	pthread_mutex_lock(&prefetch->lock);
 	prefetch->spares[prefetch->spare_count++] = index;
+	bool wakes = prefetch->spare_count >= SPARES_WORTH_WAKING;
+	pthread_mutex_unlock(&prefetch->lock);
+	if (wakes)
+		pthread_cond_signal(&prefetch->changed);
+}
+
+void ms_go_prefetch_touch(struct ms_go_prefetch *prefetch, void *start, size_t size)
+{
+	if (!prefetch) {
+		ms_touch_pages(start, size);
+		return;
+	}
+	pthread_mutex_lock(&prefetch->lock);
+	if (prefetch->touch_count < MAX_TOUCHES)
+		prefetch->touches[prefetch->touch_count++] = (struct touch){ start, size };
 	pthread_mutex_unlock(&prefetch->lock);
 	pthread_cond_signal(&prefetch->changed);
 }

@@ -1,5 +1,6 @@
-/* prefetch.h: a second thread, which indexes a generation's batches ahead of the merge.
- * .optional: it only saves time, up to a quarter. The merge never waits for a batch: one that is
+/* prefetch.h: a second thread, which indexes a generation's batches ahead of the merge, and
+ * in between takes the page faults of the records to come.
+ * .optional: it only saves time. The merge never waits for a batch: one that is
  *            not finished, or is damaged, it indexes itself. So results and messages are the same
  *            with any timing, and with no second thread.
  * .bounded:  it has a fixed number of indexes, and rests while all are full or borrowed.
@@ -26,3 +27,6 @@ void ms_go_prefetch_stop(struct ms_go_prefetch *prefetch);
  */
 struct ms_go_event_ref *ms_go_prefetch_borrow(struct ms_go_prefetch *prefetch, uint32_t batch);
 void ms_go_prefetch_give_back(struct ms_go_prefetch *prefetch, struct ms_go_event_ref *index);
+
+/* As ms_touch_pages, but it need not be done on return. Takes NULL. */
+void ms_go_prefetch_touch(struct ms_go_prefetch *prefetch, void *start, size_t size);

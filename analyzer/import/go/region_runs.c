@@ -3,14 +3,7 @@
  *           a stretch at a time, in their goroutine's order, which the processor can predict.
  * .rare:    what is not a plain begin or end is left to regions.c, which then keeps no passes.
  */
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "import/go/convert.h"
-
-enum {
-	STEPS_AT_ONCE = 1 << 15
-};
 
 /* A goroutine's run, while steps are added to it. It ends at the goroutine's `stepped_ns`. */
 struct writer {
@@ -169,25 +162,13 @@ static const struct ms_go_event_ref *take_plain(const struct writer *writer,
 	return ref;
 }
 
-/* One call for many pages costs less than a fault for each. It is only advice. */
-static struct ms_error *make_room(struct ms_go_converter *converter)
-{
-	struct ms_trace *trace = converter->trace;
-	if (trace->pass_steps.count + MS_GO_PIECE_LENGTH <= converter->ready_steps)
-		return NULL;
-	converter->ready_steps = trace->pass_steps.count + STEPS_AT_ONCE;
-	MS_TRY(ms_vec_reserve(&trace->pass_steps, converter->ready_steps));
-	char *next = (char *)(trace->pass_steps.items + trace->pass_steps.count);
-	madvise(next - (uintptr_t)next % (size_t)getpagesize(),
-		STEPS_AT_ONCE * sizeof *trace->pass_steps.items, MADV_POPULATE_WRITE);
-	return NULL;
-}
-
 struct ms_error *ms_go_on_regions(struct ms_go_converter *converter,
 				  const struct ms_go_stretch *stretch)
 {
 	struct writer writer = writer_for(converter, stretch->goroutine);
-	MS_TRY(make_room(converter));
+	struct ms_trace *trace = converter->trace;
+	MS_TRY(MS_GO_MAKE_ROOM(converter, &trace->pass_steps, &converter->touched_steps));
+	MS_TRY(MS_GO_MAKE_ROOM(converter, &trace->pass_runs, &converter->touched_runs));
 	for (const struct ms_go_event_ref *ref = stretch->first; ref < stretch->end; ref++) {
 		if (ms_go_has_started(converter) && !writer.goroutine->skipped_regions)
 			ref = take_plain(&writer, stretch, ref);

@@ -28,6 +28,7 @@ MS_ALWAYS_INLINE struct ms_error *record(struct ms_go_converter *converter,
 	stall.label = open->label;
 	stall.cause = open->cause;
 	stall.reach = open->reach;
+	MS_TRY(MS_GO_MAKE_ROOM(converter, &converter->trace->stalls, &converter->touched_stalls));
 	return ms_vec_push(&converter->trace->stalls, stall);
 }
 
