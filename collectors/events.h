@@ -367,6 +367,12 @@ struct ms_stall_event {
 	char text[];	/* the label; `cause` is a mutscope_cause */
 };
 
+/* A new GIL, and where its mutexes and conditions lie. */
+struct ms_gil_event {
+	MS_EVENT_HEAD(uint8_t unused, uint32_t parts_size);
+	uint64_t parts, instance;
+};
+
 /* Since `start_ns`, the collector may have been marking in steps that no hook sees. */
 struct ms_marking_event {
 	MS_EVENT_HEAD(uint8_t unused, uint32_t also_unused);
@@ -423,7 +429,8 @@ struct ms_nesting_event {
 	X(MS_EVENT_NESTING, ms_nesting_event) \
 	X(MS_EVENT_FRAME, ms_frame_event) \
 	X(MS_EVENT_ADVICE, ms_hook_event) /* on a runtime whose hook is up to the user */ \
-	X(MS_EVENT_MARKING, ms_marking_event)
+	X(MS_EVENT_MARKING, ms_marking_event) \
+	X(MS_EVENT_GIL, ms_gil_event)
 
 enum ms_event_code { MS_EVENTS(MS_ENUMERATE) MS_EVENT_COUNT };
 /* clang-format on */

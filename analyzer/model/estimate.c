@@ -142,7 +142,9 @@ static struct ms_error *add_block(struct estimator *e, struct ms_block like, str
 {
 	like.start_ns = span.start_ns;
 	like.end_ns = span.end_ns;
-	like.object = MS_UNKNOWN;
+	/* A row may stand for many locks, but a thread keeps to one GIL. */
+	if (like.kind != MS_BLOCK_LOCK || e->trace->locks.items[like.lock].kind != MS_LOCK_GIL)
+		like.object = MS_UNKNOWN;
 	like.owner = MS_NONE;
 	like.flags = MS_SPAN_ESTIMATED | (like.flags & MS_SPAN_SAMPLED);
 	return ms_span_ns(span) ? ms_blocks_add(&e->trace->blocks, like) : NULL;

@@ -191,8 +191,24 @@ test_busy_threads_wait_for_each_other() {
 		for thread in threads: thread.start()
 		for thread in threads: thread.join()
 	EOF
-	expect_lock GIL '.contentions <= .acquisitions and
-		([.holders[] | select(.stack | length > 0).blame_ns] | add > 2e8)'
+	expect_lock GIL '.wait_ns > 2e8 and .contentions <= .acquisitions and
+		all(.holders[]; .stack | length > 0)'
+}
+
+# These often sleep on the mutex inside the GIL, where only the sampler sees them.
+test_threads_that_let_go_of_the_gil_all_the_time_have_known_holders() {
+	need_gil
+	record_python <<-'EOF'
+		import os, threading
+		ready = threading.Barrier(4)
+		def work():
+		    ready.wait()
+		    for _ in range(15000): os.stat(".")
+		threads = [threading.Thread(target=work) for _ in range(4)]
+		for thread in threads: thread.start()
+		for thread in threads: thread.join()
+	EOF
+	expect_lock GIL 'all(.holders[]; .stack | length > 0)'
 }
 
 test_a_deadlock_through_the_gil_is_found() {

@@ -114,15 +114,44 @@ static struct blame_case {
 		uint32_t thread;
 	} releases[STACKS - 1];
 	int64_t blame_ns[STACKS];
+	bool is_gil;
 } cases[] = {
-	{ "no release", 0, { { 0 } }, { 20 } },
-	{ "successive holders, and the wake-up", 0, { { 15, 2 }, { 27, 4 } }, { 0, 5, 15 } },
-	{ "a later holder is not to blame", 0, { { 25, 2 }, { 40, 4 } }, { 0, 20, 0 } },
-	{ "a time-out has no wake-up", MS_SPAN_TIMED_OUT, { { 15, 2 }, { 40, 4 } }, { 0, 5, 15 } },
-	{ "an open wait ends unexplained", MS_SPAN_OPEN, { { 15, 2 } }, { 15, 5 } },
-	{ "the owner's release was stamped early", 0, { { 9, 2 } }, { 0, 20 } },
-	{ "another's earlier release explains nothing", 0, { { 9, 4 } }, { 20 } },
-	{ "a thread is not its own holder", 0, { { 15, 0 }, { 20, 2 }, { 30, 0 } }, { 0, 0, 20 } },
+	{ "no release", 0, { { 0 } }, .blame_ns = { 20 } },
+	{ "successive holders, and the wake-up",
+	  0,
+	  { { 15, 2 }, { 27, 4 } },
+	  .blame_ns = { 0, 5, 15 } },
+	{ "a later holder is not to blame", 0, { { 25, 2 }, { 40, 4 } }, .blame_ns = { 0, 20, 0 } },
+	{ "a time-out has no wake-up",
+	  MS_SPAN_TIMED_OUT,
+	  { { 15, 2 }, { 40, 4 } },
+	  .blame_ns = { 0, 5, 15 } },
+	{ "an open wait ends unexplained", MS_SPAN_OPEN, { { 15, 2 } }, .blame_ns = { 15, 5 } },
+	{ "the owner's release was stamped early", 0, { { 9, 2 } }, .blame_ns = { 0, 20 } },
+	{ "another's earlier release explains nothing", 0, { { 9, 4 } }, .blame_ns = { 20 } },
+	{ "a thread is not its own holder",
+	  0,
+	  { { 15, 0 }, { 20, 2 }, { 30, 0 } },
+	  .blame_ns = { 0, 0, 20 } },
+	{ "a sampled wait is not blamed on a neighbour",
+	  MS_SPAN_SAMPLED,
+	  { { 9, 4 } },
+	  .blame_ns = { 20 } },
+	{ "a GIL's is, on the handover before it",
+	  MS_SPAN_SAMPLED,
+	  { { 9, 4 }, { 33, 4 } },
+	  { 0, 20 },
+	  true },
+	{ "or on its own release after it",
+	  MS_SPAN_SAMPLED,
+	  { { 5, 4 }, { 31, 0 } },
+	  { 0, 0, 20 },
+	  true },
+	{ "an estimate is not split",
+	  MS_SPAN_ESTIMATED,
+	  { { 15, 4 }, { 25, 2 } },
+	  { 0, 20 },
+	  true },
 };
 
 static void check_case(void **state)
@@ -130,6 +159,8 @@ static void check_case(void **state)
 	const struct blame_case *c = *state;
 	struct ms_trace trace;
 	begin_trace(&trace);
+	if (c->is_gil)
+		trace.locks.items[0].kind = MS_LOCK_GIL;
 	assert_ok(ms_blocks_add(
 		&trace.blocks,
 		(struct ms_block){ .start_ns = 10, .end_ns = 30, .flags = c->flags, .owner = 2 }));

@@ -252,11 +252,29 @@ static inline struct ms_error *walk_run(struct splitter *splitter, size_t wait, 
 	return end_run(splitter, run, had_met);
 }
 
+static void blame_handover(const struct ms_blame_index *index, const struct ms_block *wait,
+			   struct ms_wait_releases *met)
+{
+	if (index->view->trace->locks.items[wait->lock].kind != MS_LOCK_GIL ||
+	    met->all->first == met->all->end ||
+	    (met->tail != MS_NONE && !(wait->flags & MS_SPAN_ESTIMATED)))
+		return;
+	uint32_t next = met->first;
+	bool is_nearer =
+		next == met->all->first ||
+		(next < met->all->end && ms_release_ns(index, next) - wait->end_ns <
+						 wait->start_ns - ms_release_ns(index, next - 1));
+	met->tail = is_nearer ? next : next - 1;
+	met->body.end_ns = wait->start_ns;
+}
+
 static inline struct ms_error *split_wait(struct splitter *splitter, size_t at,
 					  const struct ms_block *wait)
 {
 	const struct ms_blame_index *index = splitter->index;
 	struct ms_wait_releases met = ms_find_releases(index, wait);
+	if (wait->flags & (MS_SPAN_SAMPLED | MS_SPAN_ESTIMATED) && ms_got_lock(wait))
+		blame_handover(index, wait, &met);
 	struct ms_span tail = { met.body.end_ns, wait->end_ns };
 	struct run run = { ms_view_hull(splitter->view, process_of(splitter, wait->lock),
 					ms_span_clip(met.body, splitter->scope.start_ns,

@@ -7,6 +7,8 @@
  *         A wait that timed out or is open has no wake-up: its tail goes to the next release.
  * .early: a release is stamped just before it happens. A wait that got the lock and holds no
  *         release belongs to the release before it, if that was by the wait's `owner`.
+ * .handover: a sampled wait for a GIL is a part of handing it over, so if it is estimated or holds
+ *         no release by another thread, it belongs to the nearest one of any.
  * .whole: what no release explains goes to an unknown holder, so total blame equals total wait.
  * .all:   unclassified waits are split like any other; callers tell them apart by their lock.
  */

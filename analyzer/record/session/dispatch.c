@@ -23,6 +23,7 @@ struct delivery {
 		char bytes[MS_BLOCK_SIZE];
 		struct ms_event plain;
 		struct ms_marking_event marking;
+		struct ms_gil_event gil;
 		struct ms_stack_event stack;
 		struct ms_frame_event frame;
 		struct ms_class_event lock_class;
@@ -288,6 +289,11 @@ static struct ms_error *on_marking(struct delivery *d)
 				    d->time_ns);
 }
 
+static struct ms_error *on_gil(struct delivery *d)
+{
+	return ms_locks_add_gil(&d->spans->process->locks, &d->event.gil);
+}
+
 static struct ms_error *on_stall_end(struct delivery *d)
 {
 	return ms_spans_end(d->spans, &d->spans->stalls, d->time_ns);
@@ -352,6 +358,7 @@ static const struct event_type {
 	[MS_EVENT_STALL_BEGIN] = { sizeof(struct ms_stall_event), ACTIVITY, on_stall_begin },
 	[MS_EVENT_STALL_END] = { sizeof(struct ms_event), ACTIVITY, on_stall_end },
 	[MS_EVENT_MARKING] = { sizeof(struct ms_marking_event), ACTIVITY, on_marking },
+	[MS_EVENT_GIL] = { sizeof(struct ms_gil_event), ACTIVITY, on_gil },
 	[MS_EVENT_PASS_BEGIN] = { sizeof(struct ms_pass_event), ACTIVITY, on_pass_begin },
 	[MS_EVENT_PASS_END] = { sizeof(struct ms_event), ACTIVITY, on_pass_end },
 	[MS_EVENT_HOLDS] = { sizeof(struct ms_holds_event), ACTIVITY, on_holds },

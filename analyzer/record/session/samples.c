@@ -172,15 +172,15 @@ static struct ms_error *find_site(const struct ms_samples *samples,
 					&site->lock);
 	if (!call->is_futex)
 		return NULL;
-	MS_TRY(classify_futex(samples, thread, sample, site));
 	/* No hook times this part of a wait for the GIL, which is long only if a thread was
 	 * preempted. */
 	const struct ms_live_locks *locks = &thread->process->locks;
-	if (ms_locks_is_inside_gil(locks, site->lock)) {
-		site->reason = MS_SAMPLED_LOCK;
-		site->lock = locks->gil - 1;
-		site->object = locks->gil_instance ?: site->object;
-	}
+	uint64_t gil = ms_locks_gil_around(locks, call->word);
+	if (!gil)
+		return classify_futex(samples, thread, sample, site);
+	site->reason = MS_SAMPLED_LOCK;
+	site->lock = locks->gil - 1;
+	site->object = gil;
 	return NULL;
 }
 

@@ -130,8 +130,6 @@ struct ms_error *ms_spans_begin_wait(struct ms_thread_spans *spans,
 	block.address = event->address;
 	block.flags = span_flags(event->flags);
 	MS_TRY(ms_locks_of_class(&spans->process->locks, event->lock_class, &block.lock));
-	if (block.lock + 1 == spans->process->locks.gil)
-		spans->process->locks.gil_instance = event->instance;
 	struct ms_live_block *idle = innermost_block(spans);
 	if (!(event->flags & MS_USE_RETAKE) || !idle || idle->lock != MS_NONE || idle->retaking_ns)
 		return begin_block(spans, &block);

@@ -5,14 +5,16 @@
  * .preempted:  a thread that is made to let go asks again at once, but may first be kept in the
  *              handover for milliseconds. Its wait counts from its release.
  * .inner:      the mutexes and conditions inside a GIL are recorded as nothing else. The recorder
- *              counts what it samples of them as waiting for the GIL.
+ *              counts what it samples of them as waiting for the GIL, behind the nearest release.
+ *              So a release is also recorded if a thread sleeps on the mutex.
  */
 #include "locks/acquire.h"
 #include "runtimes/cpython/cpython.h"
 
 enum {
 	MAX_GILS = 1024,
-	AT_ONCE_NS = 20000
+	AT_ONCE_NS = 20000,
+	HAS_SLEEPERS = 2 /* the word of a mutex of glibc */
 };
 
 /* The end of CPython's _gil_runtime_state. */
@@ -25,9 +27,10 @@ struct gil_state {
 
 /* All but `state` is guarded by the GIL's own mutex. */
 static struct gil {
-	int32_t holder; /* a tid or 0; first, since the recorder reads it at the lock's address */
-	bool taken;	/* since the mutex was locked */
-	bool overdue;	/* a waiter has timed out, and so asked the holder to let go */
+	int32_t holder;	 /* a tid or 0; first, since the recorder reads it at the lock's address */
+	bool taken;	 /* since the mutex was locked */
+	bool unrecorded; /* a release since then, for which nobody was known to wait */
+	bool overdue;	 /* a waiter has timed out, and so asked the holder to let go */
 	_Atomic uintptr_t state;
 } gils[MAX_GILS];
 
@@ -113,14 +116,22 @@ static struct gil *claim(uintptr_t state)
 	return NULL;
 }
 
+static uint64_t serial_of(const struct gil *gil)
+{
+	return ms_registry_instance(ms_registry_find(gil)).serial;
+}
+
 static void begin_instance(uintptr_t state, bool is_main)
 {
 	struct gil *gil = gil_around(ms_pointer(state)) ?: claim(state);
 	if (gil) {
 		gil->holder = 0;
-		gil->taken = gil->overdue = false;
+		gil->taken = gil->unrecorded = gil->overdue = false;
 		MS_GUARDED(ms_registry_destroyed(gil));
 		MS_GUARDED(ms_registry_name(gil, "GIL"));
+		MS_GUARDED(MS_EMIT(MS_EVENT_GIL, .parts_size = sizeof(struct gil_state),
+				   .time_ns = ms_now_ns(), .parts = state,
+				   .instance = serial_of(gil)));
 	}
 	listener->created(is_main);
 }
@@ -164,6 +175,15 @@ __attribute__((noinline)) static void note_taken(struct gil *gil, const struct m
 	ms_announce_acquired(gil, MS_CLASS_GIL, caller);
 }
 
+static inline void emit_release(const struct gil *gil, uint64_t serial,
+				const struct ms_caller *caller)
+{
+	uint64_t stack = ms_stack_take(caller, 0);
+	MS_EMIT(MS_EVENT_RELEASE, .has_sequence = true,
+		.sequence = ms_bucket_next_number(ms_bucket_of(gil)), .time_ns = ms_now_ns(),
+		.stack = stack, .instance = serial);
+}
+
 /* The usual release with waiters, in fewer steps than any lock's takes: under the GIL's mutex, none
  * can come or go. Returns false for any other. */
 static inline bool record_awaited_release(const struct gil *gil, const struct ms_caller *caller)
@@ -176,9 +196,7 @@ static inline bool record_awaited_release(const struct gil *gil, const struct ms
 	if (!(instance.flags & MS_INSTANCE_CONTENDED) || instance.flags & MS_INSTANCE_GAVE_UP ||
 	    !ms_enter())
 		return false;
-	uint64_t stack = ms_stack_take(caller, 0);
-	MS_EMIT(MS_EVENT_RELEASE, .has_sequence = true, .sequence = ms_bucket_next_number(bucket),
-		.time_ns = ms_now_ns(), .stack = stack, .instance = instance.serial);
+	emit_release(gil, instance.serial, caller);
 	ms_leave();
 	return true;
 }
@@ -186,8 +204,7 @@ static inline bool record_awaited_release(const struct gil *gil, const struct ms
 /* Recorded under the GIL's mutex: whoever it wakes may end the process before we run again. */
 __attribute__((noinline)) static void note_released(struct gil *gil, const struct ms_caller *caller)
 {
-	if (!record_awaited_release(gil, caller))
-		ms_announce_release(gil, caller);
+	gil->unrecorded = !record_awaited_release(gil, caller) && !ms_announce_release(gil, caller);
 	if (MS_UNLIKELY(ms_python.has_subinterpreters))
 		listener->released();
 	self.preempted_ns = gil->overdue ? ms_now_ns() : 0;
@@ -235,6 +252,12 @@ static int await(pthread_cond_t *condition, pthread_mutex_t *mutex)
 	return WHILE_PREEMPTED(ms_real.pthread_cond_wait(condition, mutex));
 }
 
+__attribute__((noinline)) static void record_late_release(const struct gil *gil,
+							  struct ms_caller caller)
+{
+	MS_GUARDED(emit_release(gil, serial_of(gil), &caller));
+}
+
 static int unlock(pthread_mutex_t *mutex)
 {
 	struct gil *gil = gil_around(mutex);
@@ -243,9 +266,13 @@ static int unlock(pthread_mutex_t *mutex)
 	/* A daemon thread has found that the interpreter is shutting down. */
 	if (ms_self.announced_wait == gil)
 		ms_announce_gave_up();
-	bool taken = mutex == &state_of(gil)->mutex && gil->taken;
-	if (taken)
-		gil->taken = false;
+	bool taken = false;
+	if (mutex == &state_of(gil)->mutex) {
+		if (MS_UNLIKELY(gil->unrecorded && mutex->__data.__lock == HAS_SLEEPERS))
+			record_late_release(gil, MS_CALLER());
+		taken = gil->taken;
+		gil->taken = gil->unrecorded = false;
+	}
 	int result = call_on_mutex(ms_real.pthread_mutex_unlock, mutex);
 	if (taken)
 		listener->taken();

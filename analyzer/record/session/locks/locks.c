@@ -301,11 +301,18 @@ struct ms_error *ms_locks_of_sampled_futex(struct ms_live_locks *locks, struct m
 	return ms_map_put(&locks->futex_words, word, *lock);
 }
 
-bool ms_locks_is_inside_gil(const struct ms_live_locks *locks, uint32_t lock)
+struct ms_error *ms_locks_add_gil(struct ms_live_locks *locks, const struct ms_gil_event *event)
 {
-	const char *name = locks->gil && lock != MS_NONE ? ms_locks_name(locks, lock) : NULL;
-	return name && (strcmp(name, "_PyRuntime") == 0 || strcmp(name, "take_gil") == 0 ||
-			strcmp(name, "drop_gil") == 0);
+	ms_vec_keep(gil, &locks->gils, gil->parts != event->parts);
+	return ms_vec_push(&locks->gils, *event);
+}
+
+uint64_t ms_locks_gil_around(const struct ms_live_locks *locks, uint64_t word)
+{
+	ms_vec_each (gil, &locks->gils)
+		if (locks->gil && word - gil->parts < gil->parts_size)
+			return gil->instance;
+	return 0;
 }
 
 struct ms_error *ms_locks_of_semaphore(struct ms_live_locks *locks, struct ms_sink *sink,
@@ -446,6 +453,7 @@ void ms_locks_free(struct ms_live_locks *locks)
 		free(lock->label);
 	}
 	ms_vec_free(&locks->list);
+	ms_vec_free(&locks->gils);
 	ms_map_free(&locks->classes);
 	ms_map_free(&locks->files);
 	ms_map_free(&locks->futex_names);

@@ -15,8 +15,8 @@ struct ms_live_locks {
 	MS_VEC(struct ms_live_lock) list;
 	struct ms_map classes, futex_names, futex_words, files; /* to locks */
 	bool counts_waiting;
-	uint32_t gil;	       /* 1 more than its lock, or 0 */
-	uint64_t gil_instance; /* that was last waited for, or 0 */
+	uint32_t gil; /* 1 more than its lock, or 0 */
+	MS_VEC(struct ms_gil_event) gils;
 };
 
 /* One thread's counters, as they were last read. */
@@ -38,8 +38,9 @@ struct ms_error *ms_locks_of_sampled_futex(struct ms_live_locks *locks, struct m
 					   struct ms_raw_stack *stack,
 					   const struct ms_futex_event *event, bool is_mutex,
 					   uint32_t *lock);
-/* Whether a sampled futex is one of those from which CPython makes a GIL that is followed. */
-bool ms_locks_is_inside_gil(const struct ms_live_locks *locks, uint32_t lock);
+struct ms_error *ms_locks_add_gil(struct ms_live_locks *locks, const struct ms_gil_event *event);
+/* The instance of the GIL that a futex word is part of, or 0. */
+uint64_t ms_locks_gil_around(const struct ms_live_locks *locks, uint64_t word);
 /* Yields MS_NONE if the semaphore signals. */
 struct ms_error *ms_locks_of_semaphore(struct ms_live_locks *locks, struct ms_sink *sink,
 				       struct ms_raw_stack *stack,
