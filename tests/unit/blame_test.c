@@ -108,13 +108,13 @@ static void matches_the_rules_at_every_instant(void **state)
 /* Thread 0 waits from 10 to 30, while thread 2 owns the lock. A release's stack is its number. */
 static struct blame_case {
 	const char *name;
-	uint32_t flags;
+	int64_t flags;
 	struct {
 		int64_t time_ns;
 		uint32_t thread;
 	} releases[STACKS - 1];
 	int64_t blame_ns[STACKS];
-	bool is_gil;
+	enum ms_lock_kind kind;
 } cases[] = {
 	{ "no release", 0, { { 0 } }, .blame_ns = { 20 } },
 	{ "successive holders, and the wake-up",
@@ -141,17 +141,17 @@ static struct blame_case {
 	  MS_SPAN_SAMPLED,
 	  { { 9, 4 }, { 33, 4 } },
 	  { 0, 20 },
-	  true },
+	  MS_LOCK_GIL },
 	{ "or on its own release after it",
 	  MS_SPAN_SAMPLED,
 	  { { 5, 4 }, { 31, 0 } },
 	  { 0, 0, 20 },
-	  true },
+	  MS_LOCK_GIL },
 	{ "an estimate is not split",
 	  MS_SPAN_ESTIMATED,
 	  { { 15, 4 }, { 25, 2 } },
 	  { 0, 20 },
-	  true },
+	  MS_LOCK_GIL },
 };
 
 static void check_case(void **state)
@@ -159,11 +159,11 @@ static void check_case(void **state)
 	const struct blame_case *c = *state;
 	struct ms_trace trace;
 	begin_trace(&trace);
-	if (c->is_gil)
-		trace.locks.items[0].kind = MS_LOCK_GIL;
-	assert_ok(ms_blocks_add(
-		&trace.blocks,
-		(struct ms_block){ .start_ns = 10, .end_ns = 30, .flags = c->flags, .owner = 2 }));
+	trace.locks.items[0].kind = c->kind;
+	assert_ok(ms_blocks_add(&trace.blocks, (struct ms_block){ .start_ns = 10,
+								  .end_ns = 30,
+								  .flags = (uint32_t)c->flags,
+								  .owner = 2 }));
 	for (uint32_t i = 0; i < STACKS - 1 && c->releases[i].time_ns; i++)
 		assert_ok(ms_wakes_add(&trace.wakes,
 				       (struct ms_wake){ .time_ns = c->releases[i].time_ns,
