@@ -106,9 +106,11 @@ static void sleep_and_record(int *word, int shared, bool is_mutex, const struct 
 		return;
 	bool is_long = error == ETIMEDOUT;
 	bool began = is_long && begin_wait(word, is_mutex, start_ns, caller);
+	/* A wake between the two sleeps was another thread's. */
+	int64_t asleep_ns = is_long ? ms_now_ns() : start_ns;
 	if (is_long)
 		error = sleep_on(word, shared, NULL);
-	int64_t end_ns = error ? ms_now_ns() : ms_wake_time_claim(word, start_ns);
+	int64_t end_ns = error ? ms_now_ns() : ms_wake_time_claim(word, asleep_ns);
 	if (began || begin_wait(word, is_mutex, start_ns, caller))
 		MS_GUARDED(MS_EMIT(MS_EVENT_RESUME, .time_ns = end_ns));
 }
