@@ -149,7 +149,8 @@ struct ms_slot {
 	_Atomic int64_t exit_ns; /* 0 unless it ended on its own */
 	_Atomic uint64_t dropped;
 	uint64_t pid_namespace;
-	struct ms_own_times first_times, last_times;
+	/* If the first is of its creation, the second is from when it first ran. */
+	struct ms_own_times first_times, running_times, last_times;
 	char name[16];
 	/* A release that is under way and has no event yet, in case the thread dies first. */
 	struct ms_unrecorded_release {

@@ -31,6 +31,7 @@ libanalyzer_a_SOURCES += %D%/session/locks/locks.c %D%/session/locks/locks.h
 libanalyzer_a_SOURCES += %D%/session/locks/owners.c %D%/session/locks/owners.h
 libanalyzer_a_SOURCES += %D%/session/processes.c %D%/session/processes.h
 libanalyzer_a_SOURCES += %D%/session/locks/releases.c %D%/session/locks/releases.h
+libanalyzer_a_SOURCES += %D%/session/recent_blocks.c %D%/session/recent_blocks.h
 libanalyzer_a_SOURCES += %D%/session/runtimes.c %D%/session/runtimes.h
 libanalyzer_a_SOURCES += %D%/session/samples.c %D%/session/samples.h
 libanalyzer_a_SOURCES += %D%/session/session.c %D%/session/session.h

@@ -89,8 +89,7 @@ bool ms_thread_attach(int32_t tid, bool alone)
 	slot->pid_namespace = ms_process.pid_namespace;
 	/* A new thread's counters start at zero, and count its wait for its first time slice. */
 	slot->first_times.time_ns = ms_self.created_ns;
-	if (!ms_self.created_ns)
-		ms_times_read(&slot->first_times, alone);
+	ms_times_read(ms_self.created_ns ? &slot->running_times : &slot->first_times, alone);
 	slot->start_ns = slot->first_times.time_ns ?: ms_now_ns();
 	slot->watched = hold_for_life(&slot->life);
 	ms_thread_read_name();

@@ -47,8 +47,8 @@ test_a_wait_is_blamed_on_its_holder() {
 }
 
 test_a_name_must_match_a_lock_contended_or_not() {
-	expect_status 3 mutscope check --json --rule 'lock(graph_lock).wait <= 1h' \
-		--rule 'lock(grahp_lock).wait <= 1h' -- "$SCENES" wait
+	expect_status 3 mutscope check --json --rule 'lock(graph_lock).contentions == 0' \
+		--rule 'lock(grahp_lock).contentions == 0' -- "$SCENES" wait
 	expect_json stdout '[.rules[].verdict] == ["pass", "inconclusive"] and
 		(.rules[1].reason | test("mean .graph_lock"))'
 }

@@ -29,9 +29,7 @@ test_the_locks_of_one_function_are_rows_of_their_own() {
 
 test_rules_and_metrics_go_by_the_name_that_lasts() {
 	record_target lock_names two
-	# On a busy machine a brief thread leaves some time unexplained, and `== 3` undecided.
-	expect_status 0 mutscope check --json mutscope.trace --rule 'lock(open_store).contentions >= 3'
-	expect_json stdout '.rules | map([.name, .value]) == [["open_store", 3]]'
+	expect_status 0 mutscope check mutscope.trace --rule 'lock(open_store).contentions == 3'
 	mutscope export --format prometheus mutscope.trace >metrics
 	expect_equal "$(grep 'contentions_total.*open_store' metrics)" 'mutscope_lock_contentions_total{lock="open_store"} 3'
 }

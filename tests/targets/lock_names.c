@@ -1,4 +1,5 @@
 /* Locks that have no name of their own, and code around them that is not to blame. */
+#define TIMED_PAUSES
 #include "mutscope.h"
 #include "targets/target.h"
 

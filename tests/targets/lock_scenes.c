@@ -1,4 +1,5 @@
 /* lock_scenes.c: small scenes of waiting, whose lock profile is known. Usage: lock_scenes SCENE */
+#define TIMED_PAUSES
 #include "mutscope.h"
 #include "targets/target.h"
 

@@ -62,11 +62,16 @@ static inline char thread_state(pid_t tid, long *sleeps)
 	return state[strlen("\nState:\t")];
 }
 
-/* A raw call, so that polling leaves no events. */
+/* A raw call, so that polling leaves no events. It is then unexplained time unless a sample catches
+ * it, so a program whose rules must be decided defines TIMED_PAUSES. */
 static inline void pause_briefly(void)
 {
 	struct timespec length = { 0, 200000 };
+#ifdef TIMED_PAUSES
+	nanosleep(&length, NULL);
+#else
 	syscall(SYS_nanosleep, &length, NULL);
+#endif
 }
 
 /* The handshake for "it is blocked now": returns once the thread has published its id, and is

@@ -187,9 +187,8 @@ static void note_awake(struct ms_timeline *timeline, struct ms_held_interval *in
 }
 
 /* Time that is missing from intervals in which the thread was awake is what has now been booked. */
-static void fill_awake_intervals(struct ms_timeline *timeline)
+static void fill_awake_intervals(struct ms_timeline *timeline, int64_t lag_ns)
 {
-	int64_t lag_ns = timeline->tick_ns;
 	for (size_t i = timeline->held.count; i-- > 0 && !timeline->held.items[i].blocks;) {
 		struct ms_held_interval *interval = &timeline->held.items[i];
 		interval->ready_ns += take(&timeline->spare_delay_ns, room_in(interval));
@@ -215,6 +214,15 @@ static void place_spare_time(struct ms_timeline *timeline)
 	int64_t most_ns = is_asleep(&timeline->last) ? 0 : timeline->tick_ns;
 	timeline->spare_run_ns = MIN(timeline->spare_run_ns, most_ns);
 	timeline->spare_delay_ns = MIN(timeline->spare_delay_ns, most_ns);
+}
+
+/* It counts as read, in case a later reading has it too. */
+static void place_unread_delay(struct ms_timeline *timeline, int64_t delay_ns)
+{
+	struct ms_held_interval *last = &timeline->held.items[timeline->held.count - 1];
+	delay_ns = last->blocks ? MIN(delay_ns, room_in(last)) : 0;
+	last->ready_ns += delay_ns;
+	timeline->last.delay_ns += timeline->last.delay_ns < 0 ? 0 : delay_ns;
 }
 
 static struct ms_error *hold(struct ms_timeline *timeline, const struct ms_held_interval *interval)
@@ -267,12 +275,15 @@ struct ms_error *ms_timeline_add(struct ms_timeline *timeline,
 	timeline->last = *reading;
 	/* A thread's own clock does not lag, so the next reading from outside may be lower. */
 	timeline->last.run_ns = MAX(from.run_ns, reading->run_ns);
+	timeline->last.delay_ns = reading->delay_ns < 0 ? from.delay_ns : reading->delay_ns;
+	timeline->last.slices = reading->slices < 0 ? from.slices : reading->slices;
 	timeline->spare_run_ns += run_ns;
 	timeline->spare_delay_ns += gain(from.delay_ns, reading->delay_ns);
 	note_awake(timeline, &interval);
-	fill_awake_intervals(timeline);
+	fill_awake_intervals(timeline, from.is_own ? 0 : timeline->tick_ns);
 	MS_TRY(hold(timeline, &interval));
 	place_spare_time(timeline);
+	place_unread_delay(timeline, reading->unread_delay_ns);
 
 	size_t settled = count_settled(timeline);
 	for (size_t i = 0; i < settled; i++)

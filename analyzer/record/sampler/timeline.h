@@ -30,6 +30,10 @@ enum ms_sched_state {
 struct ms_sched_reading {
 	int64_t time_ns, run_ns, delay_ns, slices, voluntary_switches;
 	enum ms_sched_state state;
+	/* A thread that reads its own totals gets its run time with no lag, but seldom its delay.
+	 * It may then be known to have had at least this much more than was last read. */
+	bool is_own;
+	int64_t unread_delay_ns;
 	bool presumed;	/* no counter has moved, so `state` is the last reading's */
 	uint32_t block; /* if blocked or stopped: a number, not 0, that changes with each block */
 };

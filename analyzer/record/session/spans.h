@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/session/processes.h"
+#include "record/session/recent_blocks.h"
 
 /* A wait for a lock, or idleness, that has begun. */
 struct ms_live_block {
@@ -15,6 +16,7 @@ struct ms_live_block {
 	const char *idle_label;
 	bool is_declared;    /* by a runtime, so `address` is 0 or that of its owner's tid */
 	bool may_be_joined;  /* to a lock of another name; see futex_waits.h */
+	bool sleeps;	     /* whereas another may end at once */
 	int64_t retaking_ns; /* when a condition wait began to wait for its mutex, or 0 */
 	uint64_t instance, address;
 	int64_t owner, first_owner, owner_seen_ns;
@@ -33,6 +35,7 @@ struct ms_thread_spans {
 	int64_t thread;			     /* its id */
 	MS_VEC(struct ms_live_block) blocks; /* innermost last */
 	struct ms_live_spans stalls, passes;
+	struct ms_recent_blocks recent;
 };
 
 /* `owner` is a thread's id, or 0. */

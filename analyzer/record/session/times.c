@@ -45,6 +45,7 @@ static struct ms_error *add(struct ms_timeline *timeline, const struct ms_thread
 {
 	AUTO_ROWS rows = { 0 };
 	reading.time_ns = ms_sink_time(spans->sink, reading.time_ns);
+	reading.unread_delay_ns = ms_recent_blocks_unread_delay(&spans->recent, timeline, &reading);
 	MS_TRY(ms_timeline_add(timeline, &reading, site, &rows));
 	return write_rows(spans, &rows);
 }
@@ -57,7 +58,8 @@ struct ms_sched_reading ms_times_reading(const struct ms_own_times *own)
 	reading.slices = own->slices;
 	reading.voluntary_switches = own->voluntary_switches;
 	/* Only a thread itself reads that count, and then it is running. */
-	reading.state = reading.voluntary_switches < 0 ? MS_SCHED_UNKNOWN : MS_SCHED_RUNNABLE;
+	reading.is_own = reading.voluntary_switches >= 0;
+	reading.state = reading.is_own ? MS_SCHED_RUNNABLE : MS_SCHED_UNKNOWN;
 	bool is_sane = reading.time_ns > 0 && reading.run_ns >= 0 &&
 		       MAX(MAX(reading.run_ns, reading.delay_ns),
 			   MAX(reading.slices, reading.voluntary_switches)) < ABSURD;
@@ -94,7 +96,9 @@ struct ms_error *ms_times_begin(struct ms_timeline *timeline, const struct ms_th
 	struct timespec tick;
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	*timeline = (struct ms_timeline){ .tick_ns = tick.tv_nsec, .growing.times = lead_in };
-	return add_own(timeline, spans, &slot->first_times, INT64_MAX);
+	MS_TRY(add_own(timeline, spans, &slot->first_times, INT64_MAX));
+	/* The kernel books nothing for it while its parent is kept from creating it. */
+	return add_own(timeline, spans, &slot->running_times, INT64_MAX);
 }
 
 struct ms_error *ms_times_add(struct ms_timeline *timeline, const struct ms_thread_spans *spans,
@@ -103,7 +107,11 @@ struct ms_error *ms_times_add(struct ms_timeline *timeline, const struct ms_thre
 {
 	int64_t exit_ns = slot->exit_ns;
 	MS_TRY(add_own(timeline, spans, &slot->last_times, reading.time_ns));
-	return exit_ns && reading.time_ns > exit_ns ? NULL : add(timeline, spans, reading, site);
+	/* Its life goes on if it blocks in a later destructor, as glibc's for malloc may. */
+	bool is_over = exit_ns && reading.time_ns > exit_ns && !spans->blocks.count &&
+		       ms_sink_time(spans->sink, reading.time_ns) >
+			       ms_recent_blocks_end_ns(&spans->recent);
+	return is_over ? NULL : add(timeline, spans, reading, site);
 }
 
 struct ms_error *ms_times_checkpoint(struct ms_timeline *timeline,
