@@ -78,6 +78,7 @@ enum ms_runtime_id {
 	MS_RUNTIME_PYTHON_FRAMES,
 	MS_RUNTIME_PYTHON_PASSES,
 	MS_RUNTIME_GCC_PASSES,
+	MS_RUNTIME_BOEHM_SWEEPING, /* reported only where it is hidden */
 	MS_RUNTIME_SPINNING, /* any code that waits by yielding */
 	MS_HOOKED_RUNTIMES(MS_ENUMERATE) MS_RUNTIME_ID_COUNT
 };

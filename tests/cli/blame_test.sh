@@ -104,12 +104,24 @@ test_the_timeline_calls_a_collection_a_pause() {
 	expect_equal "$(sort -nk3 data/timeline-columns.tsv | tail -1 | cut -f4)" stw
 }
 
-test_boehms_sweeping_is_a_lower_bound() {
+# No processor sweeps and clears the 16 MB that the program refills in 0.1 ms.
+test_boehms_lazy_sweeping_is_timed() {
 	need_part GC
-	mutscope record -- "$BUILD_DIR/samples/graphopt/graphopt" --functions 20 >/dev/null
+	mutscope record -- "$BUILD_DIR/tests/targets/gc_sweeps" >refilling_ns
+	mutscope export --format csv mutscope.trace |
+		awk -F, -v most="$(cat refilling_ns)" '$6 == "lazy sweep" { sum += $2 }
+			END { print sum, most; exit !(sum > 1e5 && sum <= most) }'
+	expect_status 0 mutscope check mutscope.trace --rule 'time.gc <= 1h' --rule 'mmu(1ms, sweep) >= 0%'
+}
+
+test_no_rule_passes_over_sweeping_that_was_not_timed() {
+	need_part GC
+	mutscope record -- "$BUILD_DIR/tests/targets/gc_sweeps" hidden >/dev/null
 	mutscope report mutscope.trace >text
-	expect_text text 'Sweeping, at least'
+	expect_text text 'Sweeping is a lower bound'
 	expect_status 3 mutscope check mutscope.trace --rule 'mmu(10ms, sweep) >= 1%'
+	expect_status 3 mutscope check mutscope.trace --rule 'time.gc <= 1h'
+	expect_status 0 mutscope check mutscope.trace --rule 'pause.max <= 1h'
 }
 
 test_a_rule_allows_for_boehms_marking_steps() {

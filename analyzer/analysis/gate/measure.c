@@ -93,8 +93,9 @@ static const char *pauses_alone(const struct measurer *measurer)
 /* The collector held threads up, and nothing in the input bounds for how long. */
 static struct ms_error *note_unbounded(struct measurer *measurer, unsigned causes)
 {
-	const char *why = ms_trace_find_gap(measurer->view->trace, MS_GAP_BLENDED,
-					    causes & MS_CAUSE_BIT(MS_CAUSE_ASSIST));
+	const char *why = ms_trace_find_gap(
+		measurer->view->trace, MS_GAP_BLENDED,
+		causes & (MS_CAUSE_BIT(MS_CAUSE_ASSIST) | MS_CAUSE_BIT(MS_CAUSE_SWEEP)));
 	return why ? missing(measurer, MS_FIGURE_LOWER_BOUND, "%s %s", why, pauses_alone(measurer))
 		   : NULL;
 }

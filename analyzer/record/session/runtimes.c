@@ -29,6 +29,7 @@ static const struct hidden {
 		  "whose collections were not observed;" },
   marking = { MS_CAUSE_BIT(MS_CAUSE_ASSIST), .noun = "incremental marking steps" },
   pacing = { .observed = MS_CAUSE_BIT(MS_CAUSE_ASSIST) },
+  sweeping = { .observed = MS_CAUSE_BIT(MS_CAUSE_SWEEP) },
   passes = { MS_SEES_PASSES, INT64_MAX, "passes", "contains", "but no pass was seen; if any ran," },
   locks = { LOCK_FIGURES, MS_SECOND, "lock waits", "uses",
 	    "whose own locks were not observed, so lock figures are lower bounds;" },
@@ -69,6 +70,7 @@ static const struct runtime {
 	[MS_RUNTIME_SPINNING] = { "a lock that spins", NULL, &locks },
 	[MS_RUNTIME_BOEHM] = { "the Boehm collector", "GC_gcollect", &collections,
 			       "link it to a shared libgc" },
+	[MS_RUNTIME_BOEHM_SWEEPING] = { "the Boehm collector", NULL, &sweeping },
 	[MS_RUNTIME_CPYTHON] = { "Python", "PyGC_Collect", &collections,
 				 "that needs CPython 3.9 or later, with its C API exported" },
 	[MS_RUNTIME_GCC] = { "GCC", MS_SIGN_GCC, &collections, GCC_ADVICE, RUNS_OFTEN },
@@ -320,7 +322,7 @@ static struct ms_error *explain(const struct ms_runtime_state *state, struct ms_
 	const struct runtime *runtime = state->runtime;
 	const struct hidden *hides = runtime->hides;
 	unsigned unknown = hides->observed & ~seen, undercounts = hides->observed & seen;
-	if (hides == &pacing)
+	if (hides == &pacing || hides == &sweeping)
 		return ms_sink_note(sink, hides->observed, hides->observed, "%s", state->failure);
 	char program[MS_MAX_TEXT + 1];
 	if (runtime->flags & RUNS_OFTEN) {
@@ -376,11 +378,7 @@ struct ms_error *ms_runtimes_explain(struct ms_runtimes *runtimes, struct ms_sin
 			"The runtime of `%s` shows only the waits for its locks, so holds and "
 			"lock order are those of native locks alone.",
 			command));
-	if (!runtimes->states.count || !runtimes->states.items[MS_RUNTIME_BOEHM].hooked)
-		return NULL;
-	return ms_sink_note(sink, MS_CAUSE_BIT(MS_CAUSE_SWEEP), MS_CAUSE_BIT(MS_CAUSE_SWEEP),
-			    "Sweeping is a lower bound: Boehm does most of it lazily, while the "
-			    "program allocates, and that counts as the program's own work.");
+	return NULL;
 }
 
 bool ms_runtimes_may_collect(const struct ms_runtimes *runtimes)

@@ -1,6 +1,7 @@
-/* boehm.c: the pauses of the Boehm-Demers-Weiser collector, through its event callback. The
+/* pauses.c: the pauses of the Boehm-Demers-Weiser collector, through its event callback. The
  * program's own callback is called from ours, and is what the program reads back. */
 #include "locks/registry.h"
+#include "runtimes/boehm/sweeping.h"
 #include "runtimes/runtimes.h"
 
 /* GC_EventType, so that building needs no libgc. */
@@ -135,6 +136,7 @@ static void on_event(enum gc_event event)
 		mark.is_open = !world_stopped;
 		mark.start_ns = mark.read_ns;
 		pauses++;
+		ms_sweeping_stops();
 		steps.is_marked = false;
 		ms_marking_end(&steps.start_ns);
 		ms_stall_begin(MS_RUNTIME_BOEHM, MUTSCOPE_STW, false, "mark");
@@ -149,8 +151,10 @@ static void on_event(enum gc_event event)
 	steps.is_marked |= event == MARK_END;
 	if (event == POST_START_WORLD || (event == MARK_END && mark.is_open))
 		end_pause();
-	if (event == RECLAIM_END)
+	if (event == RECLAIM_END) {
 		ms_stall_end();
+		ms_sweeping_starts();
+	}
 	if (event == MARK_END)
 		mark.is_open = false;
 	if (event == POST_START_WORLD)
@@ -174,6 +178,7 @@ static void attach(const struct link_map *module)
 	((void (*)(callback *))library_code)(on_event);
 	steps.are_on = ms_elf_symbol(module, "GC_is_incremental_mode");
 	follow_clocks();
+	ms_sweeping_follow(module);
 	ms_report_hook(MS_RUNTIME_BOEHM, NULL);
 }
 
@@ -181,6 +186,7 @@ static void unloaded(void)
 {
 	if (library && ms_elf_module_at(library_code) != library) {
 		library = NULL;
+		ms_sweeping_follow(NULL);
 		programs_callback = NULL;
 		lock_named = false;
 	}
@@ -191,6 +197,7 @@ static void exiting(void)
 {
 	notice_lost_mark();
 	ms_marking_end(&steps.start_ns);
+	ms_sweeping_stops();
 	unsigned long (*collections)(void) = ms_elf_symbol(library, "GC_get_gc_no");
 	/* The first may come before we are loaded. */
 	if (collections && collections() > pauses + 1)
@@ -199,9 +206,11 @@ static void exiting(void)
 			"it replaced libgc's event callback in a way that cannot be followed");
 }
 
-const struct ms_runtime_hooks ms_boehm_hooks = {
-	.matches = matches, .attach = attach, .unloaded = unloaded, .exiting = exiting
-};
+const struct ms_runtime_hooks ms_boehm_hooks = { .matches = matches,
+						 .attach = attach,
+						 .loaded = ms_sweeping_loaded,
+						 .unloaded = unloaded,
+						 .exiting = exiting };
 
 /* The program may use the callback before libgc has called any probe. */
 static void find_library(void)
