@@ -51,6 +51,7 @@ libanalyzer_a_SOURCES += %D%/symbolize/frame_roles.c %D%/symbolize/frame_roles.h
 libanalyzer_a_SOURCES += %D%/symbolize/lock_words.c %D%/symbolize/lock_words.h
 libanalyzer_a_SOURCES += %D%/symbolize/module.c %D%/symbolize/module.h
 libanalyzer_a_SOURCES += %D%/symbolize/stripped.c %D%/symbolize/stripped.h
+libanalyzer_a_SOURCES += %D%/symbolize/symbol_source.c %D%/symbolize/symbol_source.h
 libanalyzer_a_SOURCES += %D%/symbolize/symbol_table.c %D%/symbolize/symbol_table.h
 libanalyzer_a_SOURCES += %D%/symbolize/symbolizer.c %D%/symbolize/symbolizer.h
 libanalyzer_a_SOURCES += %D%/symbolize/tail_calls.c %D%/symbolize/tail_calls.h

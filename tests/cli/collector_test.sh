@@ -240,4 +240,16 @@ test_stripped_code_and_separate_debug_files() {
 	expect_lock 'lock in blame' 'leads[0] | test("^blame\\+0x[0-9a-f]+$")'
 }
 
+test_symbols_are_read_from_minidebuginfo() {
+	need objcopy
+	need xz
+	objcopy --only-keep-debug "$TARGETS/blame" symbols
+	objcopy --strip-debug symbols
+	xz symbols
+	objcopy --strip-all --add-section .gnu_debugdata=symbols.xz "$TARGETS/blame" blame
+	mutscope record -- ./blame tail
+	analyze
+	expect_lock table_lock '.holders[0].stack[0].function == "ends_in_unlock"'
+}
+
 run_tests "$@"

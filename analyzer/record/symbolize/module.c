@@ -10,6 +10,7 @@
 #include "base/sort.h"
 #include "record/symbolize/debug_file.h"
 #include "record/symbolize/frame_roles.h"
+#include "record/symbolize/symbol_source.h"
 #include "record/symbolize/text_search.h"
 #include "record/symbolize/unwind_index.h"
 
@@ -39,6 +40,7 @@ struct ms_module {
 	bool marks_sought;
 	uint64_t marks; /* a bit for each enum mark */
 	struct ms_symbol_table table;
+	struct ms_symbol_copies copies;
 	Dwarf_Addr dwarf_bias;
 	struct ranges units;
 	struct ms_map unit_indexes; /* by the unit's DIE */
@@ -83,6 +85,7 @@ void ms_module_close(struct ms_module *module)
 	ms_vec_free(&module->functions);
 	ms_vec_free(&module->units.list);
 	ms_symbol_table_free(&module->table);
+	ms_symbol_copies_free(&module->copies);
 	ms_map_free(&module->unit_indexes);
 	dwfl_end(module->session);
 	free(module->path);
@@ -120,22 +123,7 @@ static struct ms_error *read_symbols(struct ms_module *module)
 	if (module->symbols_read || !module->file)
 		return NULL;
 	module->symbols_read = true;
-	int count = dwfl_module_getsymtab(module->file);
-	MS_TRY(ms_vec_reserve(&module->table.symbols, count > 0 ? (size_t)count : 0));
-	for (int i = 1; i < count; i++) {
-		GElf_Sym symbol;
-		GElf_Addr address;
-		const char *name = dwfl_module_getsym_info(module->file, i, &symbol, &address, NULL,
-							   NULL, NULL);
-		int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE;
-		if ((type == STT_FUNC || type == STT_OBJECT) && symbol.st_size &&
-		    symbol.st_shndx != SHN_UNDEF)
-			MS_TRY(ms_vec_push(&module->table.symbols,
-					   (struct ms_symbol){ (int64_t)address,
-							       (int64_t)(address + symbol.st_size),
-							       name }));
-	}
-	return NULL;
+	return ms_symbol_source_read(module->file, &module->copies, &module->table);
 }
 
 struct ms_error *ms_module_symbol(struct ms_module *module, uint64_t address,

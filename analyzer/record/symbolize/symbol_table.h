@@ -1,9 +1,10 @@
 /* symbol_table.h: the functions and variables of one module, by address and by name.
  * .unsorted: a library can have a million symbols, of which a trace needs a few hundred. So they
- * are only chained by the region in which they start.
+ * stay where the file has them, and are only chained by the region in which they start.
  */
 #pragma once
 
+#include <elf.h>
 #include <stdint.h>
 
 #include "base/vec.h"
@@ -13,9 +14,13 @@ struct ms_symbol {
 	const char *name;
 };
 
-/* Fill `symbols` in a zeroed one, and change it no more after the first search. */
+/* Set the first five in a zeroed one, and change them no more after the first search. */
 struct ms_symbol_table {
-	MS_VEC(struct ms_symbol) symbols;
+	const Elf64_Sym *entries; /* only functions and variables that have a size count */
+	size_t count;
+	const char *names; /* its last byte is 0 */
+	size_t names_size;
+	uint64_t bias; /* added to each address */
 	/* Indexes plus 1: of each region's last symbol, and of the one before each in its region.
 	 */
 	MS_VEC(uint32_t) last_in_region, previous;
