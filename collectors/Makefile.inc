@@ -108,6 +108,7 @@ COLLECTOR_BASE += %D%/sync/sleepers.c %D%/sync/sleepers.h
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/shutdown.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/spans.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/stack_reader.h
+%C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/threads.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/cpython/waits.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/mlir/interpose.c
 %C%_libmutscope_la_SOURCES += %D%/runtimes/openmp/attach.c %D%/runtimes/openmp/openmp.h

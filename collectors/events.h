@@ -269,8 +269,9 @@ struct ms_launch_event {
 	char text[];				    /* the path */
 };
 
+/* A runtime's own name for a thread may be longer than the kernel's, and is preferred. */
 struct ms_name_event {
-	MS_EVENT_HEAD(uint8_t unused, int32_t tid);
+	MS_EVENT_HEAD(uint8_t of_runtime, int32_t tid);
 	char text[];
 };
 

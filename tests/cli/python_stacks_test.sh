@@ -235,20 +235,33 @@ test_the_import_of_a_package_is_a_pass() {
 
 test_the_phases_of_tensorflow_are_passes() {
 	need "$PYTHON"
-	mkdir -p tensorflow/python/framework
+	mkdir -p tensorflow/python/framework tensorflow/lite/python/optimize
+	cat >tensorflow/lite/python/optimize/calibrator.py <<-'EOF'
+		import functools
+		def convert_phase(function):
+		    return functools.wraps(function)(lambda *arguments: function(*arguments))
+		class Calibrator:
+		    @convert_phase
+		    def calibrate(self): pass
+	EOF
 	echo 'def func_graph_from_py_func(depth): return depth and 1 + func_graph_from_py_func(depth - 1)' \
 		>tensorflow/python/framework/func_graph.py
 	expect_undisturbed <<-'EOF'
-		import collections.abc, functools, gc, inspect, sys
+		import collections.abc, functools, gc, inspect, pickle, sys, types
 		sys.path.append(".")
+		from tensorflow.lite.python.optimize.calibrator import Calibrator
+		for _ in range(50): Calibrator().calibrate()
 		from tensorflow.python.framework.func_graph import func_graph_from_py_func as trace
 		print(sum(trace(1) for _ in range(100)), type(trace), inspect.isfunction(trace), inspect.signature(trace))
 		print(isinstance(trace, collections.abc.Callable), functools.wraps(trace)(lambda: 0).__name__, gc.collect() >= 0)
+		print(pickle.dumps(trace), [type(f) is types.FunctionType for f in (trace, Calibrator.calibrate.__wrapped__)])
 		try: trace("a")
 		except TypeError as error: print(len(inspect.getinnerframes(error.__traceback__)))
 	EOF
 	mutscope passes --json mutscope.trace >passes.json
-	expect_json passes.json '[.passes[] | select(.name == "tf.function tracing") | .runs, .open_runs] == [201, 0]'
+	expect_json passes.json '[.passes[] | select(.name == "TFLite calibration") | .runs, .open_runs] == [50, 0] and
+		[.passes[] | select(.name == "tf.function tracing") | .runs, .open_runs] == $tracing' \
+		--argjson tracing "$(python_is 'minor == 11' && echo '[]' || echo '[201, 0]')"
 }
 
 run_tests "$@"

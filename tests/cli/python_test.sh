@@ -68,6 +68,35 @@ test_a_finalizer_in_a_collection_at_exit_is_part_of_its_pause() {
 		any(.pause_sites[]; .stack[0].function == "<interpreter shutdown>" and .total_ns >= 1e8)'
 }
 
+test_threads_have_their_names_from_threading() {
+	expect_undisturbed <<-'EOF'
+		import concurrent.futures, gc, threading
+		class Watched(threading.Thread):
+		    def __getattribute__(self, name):
+		        if name == "_name": print("read")
+		        return super().__getattribute__(name)
+		gc.disable()
+		thread = Watched(name="a name that the kernel would cut")
+		thread.start(), thread.join()
+		with concurrent.futures.ThreadPoolExecutor(1) as pool: pool.submit(gc.collect)
+	EOF
+	mutscope threads --json mutscope.trace >threads.json
+	expect_json threads.json '[.threads[].name] |
+		contains(["a name that the kernel would cut", "ThreadPoolExecutor-0_0"])'
+}
+
+test_the_helpers_of_multiprocessing_raise_no_warning() {
+	local method
+	for method in spawn forkserver; do
+		record_python <<-EOF
+			import multiprocessing
+			if __name__ == "__main__":
+			    with multiprocessing.get_context("$method").Pool(1) as pool: pool.apply(int)
+		EOF
+		expect_json report.json 'all(.warnings[]; contains("outlived") | not)'
+	done
+}
+
 test_a_forked_child_is_followed() {
 	record_python <<-'EOF'
 		import gc, os

@@ -133,7 +133,9 @@ static struct ms_error *on_name(struct delivery *d)
 {
 	struct ms_live_thread *named =
 		ms_threads_find(d->to->threads, d->process->number, d->event.name.tid);
-	if (named)
+	if (named && d->event.name.of_runtime)
+		ms_thread_give_name(named, d->event.name.text);
+	else if (named)
 		ms_thread_rename(named, d->event.name.text);
 	return NULL;
 }

@@ -174,6 +174,14 @@ struct ms_error *ms_session_checkpoint(struct ms_session *session)
 	return write_state(session, false);
 }
 
+/* The helpers of Python's multiprocessing run nothing of the program's, and wait for it to end. */
+static bool ends_after_parent(const struct ms_live_process *process)
+{
+	return !process->forked &&
+	       (strstr(process->command, "from multiprocessing.resource_tracker import main") ||
+		strstr(process->command, "from multiprocessing.forkserver import main"));
+}
+
 struct ms_error *ms_session_finish(struct ms_session *session, bool program_ended)
 {
 	struct ms_sink *sink = session->sink;
@@ -186,7 +194,7 @@ struct ms_error *ms_session_finish(struct ms_session *session, bool program_ende
 		const struct ms_live_process *process = session->processes.list.items[i];
 		all_over &= !process->thread_count;
 		last_ns = MAX(last_ns, process->seen_ns);
-		if (process->thread_count)
+		if (process->thread_count && !ends_after_parent(process))
 			MS_TRY(ms_sink_note(
 				sink, 0, 0,
 				"`%s` outlived the command, and is recorded only until then.",

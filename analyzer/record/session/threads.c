@@ -28,8 +28,20 @@ void ms_thread_rename(struct ms_live_thread *thread, const char *name)
 {
 	if (strncmp(thread->name, name, sizeof thread->name - 1) != 0) {
 		copy_name(thread->name, name);
+		if (strncmp(thread->given_name, name, strlen(thread->name)) != 0)
+			thread->given_name[0] = '\0';
 		thread->segment = 0;
 	}
+}
+
+void ms_thread_give_name(struct ms_live_thread *thread, const char *name)
+{
+	size_t length = strnlen(name, sizeof thread->given_name - 1);
+	while (length && (name[length] & 0xc0) == 0x80) /* within a character */
+		length--;
+	memcpy(thread->given_name, name, length);
+	thread->given_name[length] = '\0';
+	thread->segment = 0;
 }
 
 static uint64_t key_of(uint32_t process, int32_t tid)
@@ -184,7 +196,8 @@ static struct ms_error *declare(struct ms_threads *threads, struct ms_live_threa
 				     .parent = thread->parent,
 				     .of_runtime = thread->slot->of_runtime != 0 };
 	thread->of_runtime = row.of_runtime;
-	MS_TRY(ms_writer_string(writer, thread->name, &row.name));
+	MS_TRY(ms_writer_string(writer, *thread->given_name ? thread->given_name : thread->name,
+				&row.name));
 	thread->segment = writer->segment;
 	return ms_writer_add(writer, MS_TABLE_THREADS, &row);
 }

@@ -17,6 +17,7 @@ struct ms_live_thread {
 		MS_VANISHED_WITH_PROCESS
 	} vanished;
 	char name[16], slot_name[16];
+	char given_name[64]; /* by its runtime; empty once the kernel's changes to another */
 	uint64_t dropped;
 	struct ms_stream stream;
 	struct ms_counters counters;
@@ -58,6 +59,7 @@ struct ms_live_thread *ms_threads_find_handle(const struct ms_threads *threads,
 /* Also of one that has just ended; 0 if there is none. */
 int64_t ms_threads_find_id(const struct ms_threads *threads, uint32_t process, int32_t tid);
 void ms_thread_rename(struct ms_live_thread *thread, const char *name);
+void ms_thread_give_name(struct ms_live_thread *thread, const char *name);
 void ms_threads_mark_dead(struct ms_threads *threads);
 /* Takes what a thread has put in its slot and its counters. */
 struct ms_error *ms_threads_read_slot(struct ms_threads *threads, struct ms_live_thread *thread);

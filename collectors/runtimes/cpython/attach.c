@@ -47,6 +47,8 @@ static int on_thread_module(ms_py *module)
 	bool sees_locks = is_known && sees_waits && ms_python_locks_follow(module);
 	if (is_first || ms_python.has_subinterpreters)
 		report_locks(sees_locks);
+	if (is_known)
+		ms_python_threads_follow(module);
 	if (is_first && is_known)
 		ms_python_imports_follow();
 	if (is_first)

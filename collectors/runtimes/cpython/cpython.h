@@ -43,8 +43,6 @@ struct ms_py_type {
 	struct ms_py_method *methods;
 	void *more_slots[9];
 	ms_py *(*create)(ms_py *type, ms_py *arguments, ms_py *keywords);
-	void *last_slots[2];
-	ms_py *bases, *ancestors, *cache, *subclasses, *weak_references;
 };
 
 /* An entry of the table of built-in modules. */
@@ -78,6 +76,7 @@ struct ms_py_allocator {
 	X(void, PyErr_Restore, (ms_py *type, ms_py *value, ms_py *traceback)) \
 	X(ms_py *, PyEval_GetFrame, (void)) \
 	X(ms_py *, PyEval_GetGlobals, (void)) \
+	X(ms_py *, PyEval_GetLocals, (void)) \
 	X(ms_py *, PyFrame_GetBack, (ms_py *frame)) \
 	X(ms_py *, PyFrame_GetCode, (ms_py *frame)) \
 	X(int, PyFrame_GetLineNumber, (ms_py *frame)) \
@@ -103,6 +102,7 @@ struct ms_py_allocator {
 	X(ms_py *, PyObject_Call, (ms_py *callable, ms_py *arguments, ms_py *keywords)) \
 	X(ms_py *, PyObject_CallMethod, (ms_py *object, const char *name, const char *format, ...)) \
 	X(void, PyObject_GC_UnTrack, (ms_py *object)) \
+	X(ms_py *, PyObject_GenericGetAttr, (ms_py *object, ms_py *name)) \
 	X(ms_py *, PyObject_GetAttrString, (ms_py *object, const char *name)) \
 	X(int, PyObject_SetAttrString, (ms_py *object, const char *name, ms_py *value)) \
 	X(int, PySequence_Contains, (ms_py *sequence, ms_py *item)) \
@@ -158,13 +158,13 @@ void *ms_python_first_definition(const char *name);
 ms_py *ms_python_member(ms_py *module, const char *name);
 /* The table of a module's functions, or NULL. */
 struct ms_py_method *ms_python_methods_of(ms_py *module);
+struct ms_py_method *ms_python_find_method(struct ms_py_method *table, const char *name);
 /* A function that the gc does not track, and whose calls do not count as recursion. */
 ms_py *ms_python_new_function(const struct ms_py_method *method, ms_py *self);
 /* Sends the calls of a Python function to `replacement`, which passes them on to
- * ms_python.call_function. Returns false for NULL, or anything else. */
+ * ms_python.call_function. Returns false for NULL, or anything else. 3.11 goes past the
+ * replacement when Python code calls the function, unless that is with `*arguments`. */
 bool ms_python_replace_call(ms_py *function, ms_py_vectorcall *replacement);
-/* Without this, 3.11 goes past the replacement when Python code calls the function. */
-void ms_python_stop_inlining(ms_py *function);
 
 /* Runs `finish` as the last step in making each module of this name. Set only the first two. */
 struct ms_python_builtin_hook {
@@ -250,6 +250,11 @@ const ms_py *ms_python_current_code(size_t callers_up);
 
 /* Call it with each new _thread module. Returns false if its locks are not as expected. */
 bool ms_python_locks_follow(ms_py *module);
+
+/* threads.c */
+
+/* Call it with each new _thread module. */
+void ms_python_threads_follow(ms_py *module);
 
 /* waits.c */
 

@@ -492,25 +492,17 @@ static void deallocate_rlock(ms_py *lock)
 	deallocate(lock, RLOCK);
 }
 
-static struct ms_py_method *find_method(struct ms_py_method *table, const char *name)
-{
-	for (; table->name; table++)
-		if (strcmp(table->name, name) == 0)
-			return table;
-	return NULL;
-}
-
 static bool wrap_methods(struct ms_py_method *const tables[3])
 {
 	for (size_t i = 0; i < MS_COUNT_OF(hooked_methods); i++) {
 		const struct hooked_method *row = &hooked_methods[i];
 		if (!tables[row->home] ||
-		    (row->is_needed && !find_method(tables[row->home], row->name)))
+		    (row->is_needed && !ms_python_find_method(tables[row->home], row->name)))
 			return false;
 	}
 	for (size_t i = 0; i < MS_COUNT_OF(hooked_methods); i++) {
 		const struct hooked_method *row = &hooked_methods[i];
-		struct ms_py_method *method = find_method(tables[row->home], row->name);
+		struct ms_py_method *method = ms_python_find_method(tables[row->home], row->name);
 		if (!method || method->call == row->wrapper)
 			continue;
 		*row->original = *method;

@@ -44,6 +44,14 @@ struct ms_py_method *ms_python_methods_of(ms_py *module)
 			  : NULL;
 }
 
+struct ms_py_method *ms_python_find_method(struct ms_py_method *table, const char *name)
+{
+	for (; table && table->name; table++)
+		if (strcmp(table->name, name) == 0)
+			return table;
+	return NULL;
+}
+
 /* The usual way in counts as recursion, and would raise an error in a program at its limit. */
 static ms_py *call_directly(ms_py *callable, ms_py *const *arguments, size_t count, ms_py *names)
 {
@@ -83,25 +91,6 @@ bool ms_python_replace_call(ms_py *function, ms_py_vectorcall *replacement)
 	else
 		*call = replacement;
 	return true;
-}
-
-/* 3.11 inlines the call of any object whose type is at one address. So the function gets a copy of
- * that type, which has the same members and counts as derived from it. */
-void ms_python_stop_inlining(ms_py *function)
-{
-	static void *copy[64];
-	size_t size = 0;
-	const ms_py *type = ms_elf_lookup(ms_python.module, "PyFunction_Type", false, &size);
-	if (ms_python.minor_version != 11 || size > sizeof copy)
-		return;
-	const struct ms_py_type *usual = ms_python_body(type);
-	struct ms_py_type *ours = ms_python_body((ms_py *)copy);
-	if (ours->ancestors != usual->ancestors) {
-		memcpy(copy, type, size);
-		ours->subclasses = ours->weak_references = NULL;
-		ms_python.Py_IncRef(ours->ancestors);
-	}
-	((void **)ms_python_body(function))[-1] = copy;
 }
 
 static bool add_slot(struct ms_python_builtin_hook *hook, struct py_module_definition *definition)
