@@ -1,3 +1,4 @@
+libanalyzer_a_SOURCES += %D%/bulk.c %D%/bulk.h
 libanalyzer_a_SOURCES += %D%/codes.h
 libanalyzer_a_SOURCES += %D%/columns.c %D%/columns.h
 libanalyzer_a_SOURCES += %D%/decode.c %D%/decode.h

@@ -93,6 +93,8 @@ static bool wants_table(const struct ms_model_builder *builder, enum ms_file_tab
 		[MS_TABLE_HOLDS] = MS_SEES_HOLDS,
 		[MS_TABLE_NESTINGS] = MS_SEES_ORDER,
 	};
+	if (table == MS_TABLE_BULK)
+		return builder->selection;
 	if (is_selected(builder, table))
 		return builder->end_ns >= builder->selection->earliest_ns;
 	return !only_for[table] || only_for[table] & builder->needs;
@@ -196,18 +198,33 @@ static struct ms_error *read_section(struct ms_chunk_reading *reading, enum ms_f
 		       ?: add_rows(reading, table, &rows, selects);
 }
 
+static struct ms_error *wrong_size(void)
+{
+	return ms_error_new(MS_ERR_FORMAT, "it does not expand to its stated size");
+}
+
+static struct ms_error *expand(struct ms_chunk_reading *reading, const uint8_t *stored,
+			       size_t stored_size, size_t most, struct ms_reader *plain)
+{
+	MS_TRY(ms_vec_reserve(&reading->plain, most + 1));
+	size_t size = ZSTD_decompress(reading->plain.items, most, stored, stored_size);
+	*plain = (struct ms_reader){ .data = reading->plain.items, .size = size };
+	return ZSTD_isError(size) ? wrong_size() : NULL;
+}
+
+static size_t first_frame_size(const struct ms_chunk_frame *chunk)
+{
+	size_t size = ZSTD_findFrameCompressedSize(chunk->stored.data, chunk->stored.size);
+	return ZSTD_isError(size) ? chunk->stored.size : size;
+}
+
 struct ms_error *ms_chunk_expand(struct ms_chunk_reading *reading,
 				 const struct ms_chunk_frame *chunk, struct ms_reader *plain)
 {
 	reading->stored_total += chunk->stored_size;
-	MS_TRY(count_expansion(reading, chunk->plain_size));
-	MS_TRY(ms_vec_reserve(&reading->plain, chunk->plain_size + 1));
-	size_t size = ZSTD_decompress(reading->plain.items, chunk->plain_size, chunk->stored.data,
-				      chunk->stored.size);
-	if (size != chunk->plain_size)
-		return ms_error_new(MS_ERR_FORMAT, "it does not expand to its stated size");
-	*plain = (struct ms_reader){ .data = reading->plain.items, .size = size };
-	return NULL;
+	return count_expansion(reading, chunk->plain_size)
+		       ?: expand(reading, chunk->stored.data, first_frame_size(chunk),
+				 chunk->plain_size, plain);
 }
 
 struct ms_error *ms_chunk_next_section(struct ms_reader *plain, uint64_t *table,
@@ -236,7 +253,13 @@ struct ms_error *ms_chunk_read(struct ms_chunk_reading *reading, const struct ms
 	MS_TRY(ms_chunk_expand(reading, chunk, &plain));
 	MS_TRY(ms_builder_begin_chunk(&reading->builder, (unsigned)chunk->flags,
 				      (int64_t)chunk->start_ns, (int64_t)chunk->end_ns));
-	return ms_chunk_read_sections(reading, plain);
+	MS_TRY(ms_chunk_read_sections(reading, plain));
+	if (reading->builder.selection && !reading->builder.selects_bulk)
+		return NULL;
+	size_t skipped = first_frame_size(chunk), bulk_size = chunk->plain_size - plain.size;
+	MS_TRY(expand(reading, chunk->stored.data + skipped, chunk->stored.size - skipped,
+		      bulk_size, &plain));
+	return plain.size == bulk_size ? ms_chunk_read_sections(reading, plain) : wrong_size();
 }
 
 void ms_chunk_reading_free(struct ms_chunk_reading *reading)

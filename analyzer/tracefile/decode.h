@@ -19,7 +19,9 @@ struct ms_model_builder {
 	unsigned needs;
 	struct ms_selection *selection; /* NULL to keep every record */
 	bool started, has_newer_causes;
-	int64_t origin_ns, end_ns;
+	bool selects_bulk; /* the selection may keep some of this chunk's */
+	int64_t origin_ns;
+	int64_t start_ns, end_ns;		    /* of this chunk */
 	struct ms_id_table strings, frames, stacks; /* the model's id for each of the file's */
 	struct ms_map processes, threads, locks;    /* the model's index for each id */
 	struct ms_trace open;			    /* holds only the provisional records */
@@ -58,7 +60,7 @@ struct ms_chunk_frame {
  * cut; `stored_size` is then 0 unless the chunk's header is sound. */
 struct ms_error *ms_chunk_peek(struct ms_input *input, struct ms_reader view,
 			       struct ms_chunk_frame *chunk);
-/* `plain` is good until the next call. */
+/* Expands all but the bulk. `plain` is good until the next call. */
 struct ms_error *ms_chunk_expand(struct ms_chunk_reading *reading,
 				 const struct ms_chunk_frame *chunk, struct ms_reader *plain);
 struct ms_error *ms_chunk_next_section(struct ms_reader *plain, uint64_t *table,

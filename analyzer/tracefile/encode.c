@@ -7,6 +7,7 @@
 
 enum {
 	VARINT_MAX_SIZE = 10,
+	SKIPPABLE_HEADER_SIZE = 8,
 	COMPRESSION_LEVEL = 1
 };
 
@@ -28,7 +29,10 @@ void ms_writer_free(struct ms_writer *writer)
 	ZSTD_freeCCtx(writer->compressor);
 	ms_vec_free(&writer->section.data);
 	ms_vec_free(&writer->plain.data);
+	ms_vec_free(&writer->bulk.data);
 	ms_vec_free(&writer->chunk.data);
+	ms_vec_free(&writer->other_rows);
+	ms_bulk_choice_free(&writer->choice);
 }
 
 static void translate(enum ms_file_table table, void *values)
@@ -150,18 +154,52 @@ static struct ms_error *encode_column(struct ms_bytes *section, const int64_t *v
 	return NULL;
 }
 
-static struct ms_error *encode_rows(struct ms_writer *writer, enum ms_file_table table)
+static struct ms_error *encode_section(struct ms_writer *writer, enum ms_file_table table,
+				       const int64_t *values, size_t count, struct ms_bytes *to)
 {
-	size_t columns = ms_table_columns(table), count = writer->rows[table].count / columns;
+	size_t columns = ms_table_columns(table);
 	if (!count)
 		return NULL;
 	MS_TRY(begin_section(writer, count));
 	put_varint(&writer->section, columns);
 	for (size_t column = 0; column < columns; column++)
-		MS_TRY(encode_column(&writer->section, writer->rows[table].items + column, count,
-				     columns));
+		MS_TRY(encode_column(&writer->section, values + column, count, columns));
+	return end_section(writer, table, to);
+}
+
+/* Leaves the bulk at the front of the table's rows, and moves the rest to `other_rows`. */
+static struct ms_error *part_rows(struct ms_writer *writer, enum ms_file_table table,
+				  size_t *bulk_count)
+{
+	size_t columns = ms_table_columns(table), others = 0;
+	int64_t *rows = writer->rows[table].items;
+	for (size_t i = 0; i < writer->choice.is_bulk.count; i++) {
+		bool is_bulk = writer->choice.is_bulk.items[i];
+		MS_TRY(ms_vec_reserve(&writer->other_rows, (others + 1) * columns));
+		memmove(is_bulk ? rows + (i - others) * columns
+				: writer->other_rows.items + others * columns,
+			rows + i * columns, columns * sizeof *rows);
+		others += !is_bulk;
+	}
+	*bulk_count = writer->choice.is_bulk.count - others;
+	return NULL;
+}
+
+static struct ms_error *encode_rows(struct ms_writer *writer, enum ms_file_table table)
+{
+	const struct ms_bulk_choice *choice = &writer->choice;
+	const int64_t *rows = writer->rows[table].items;
+	size_t count = writer->rows[table].count / ms_table_columns(table), bulk_count;
 	writer->rows[table].count = 0;
-	return end_section(writer, table, &writer->sections[table]);
+	MS_TRY(ms_bulk_choose(&writer->choice, table, rows, count, writer->start_ns));
+	if (!choice->contents.count)
+		return encode_section(writer, table, rows, count, &writer->sections[table]);
+	MS_TRY(part_rows(writer, table, &bulk_count));
+	MS_TRY(encode_section(writer, table, writer->other_rows.items, count - bulk_count,
+			      &writer->sections[table]));
+	MS_TRY(encode_section(writer, MS_TABLE_BULK, &choice->contents.items->table,
+			      choice->contents.count, &writer->sections[MS_TABLE_BULK]));
+	return encode_section(writer, table, rows, bulk_count, &writer->bulk);
 }
 
 struct ms_error *ms_writer_add(struct ms_writer *writer, enum ms_file_table table, const void *row)
@@ -226,18 +264,32 @@ static size_t pad(uint8_t *stored, size_t size, size_t plain_size)
 	return (size_t)(at - stored) + least - size;
 }
 
-struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags)
+/* Appends a zstd frame to the chunk. */
+static struct ms_error *compress_frame(struct ms_writer *writer, const struct ms_bytes *plain)
 {
-	size_t plain_size = writer->plain.data.count, bound = ZSTD_compressBound(plain_size);
-	MS_TRY(ms_vec_reserve(&writer->chunk.data, MS_CHUNK_HEADER_SIZE + bound));
+	size_t bound = ZSTD_compressBound(plain->data.count);
+	MS_TRY(make_room(&writer->chunk, bound));
 	if (!writer->compressor && !(writer->compressor = ZSTD_createCCtx()))
 		return &ms_out_of_memory;
-	uint8_t *header = writer->chunk.data.items, *stored = header + MS_CHUNK_HEADER_SIZE;
-	size_t size = ZSTD_compressCCtx(writer->compressor, stored, bound, writer->plain.data.items,
-					plain_size, COMPRESSION_LEVEL);
+	size_t size = ZSTD_compressCCtx(writer->compressor,
+					writer->chunk.data.items + writer->chunk.data.count, bound,
+					plain->data.items, plain->data.count, COMPRESSION_LEVEL);
 	if (ZSTD_isError(size))
 		return ms_error_new(MS_ERR_OS, "cannot compress: %s", ZSTD_getErrorName(size));
-	size = pad(stored, size, plain_size);
+	writer->chunk.data.count += size;
+	return NULL;
+}
+
+struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags)
+{
+	size_t plain_size = writer->plain.data.count + writer->bulk.data.count;
+	MS_TRY(ms_vec_resize(&writer->chunk.data, MS_CHUNK_HEADER_SIZE));
+	MS_TRY(compress_frame(writer, &writer->plain));
+	MS_TRY(writer->bulk.data.count ? compress_frame(writer, &writer->bulk) : NULL);
+	writer->bulk.data.count = 0;
+	MS_TRY(make_room(&writer->chunk, plain_size / MS_MAX_EXPANSION + SKIPPABLE_HEADER_SIZE));
+	uint8_t *header = writer->chunk.data.items, *stored = header + MS_CHUNK_HEADER_SIZE;
+	size_t size = pad(stored, writer->chunk.data.count - MS_CHUNK_HEADER_SIZE, plain_size);
 	uint8_t *at = mempcpy(header, MS_CHUNK_MAGIC, 4);
 	at = put_le(at, flags, 4);
 	at = put_le(at, (uint64_t)writer->start_ns, 8);

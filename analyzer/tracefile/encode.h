@@ -8,7 +8,7 @@
 #include <zstd.h>
 
 #include "model/symbols.h"
-#include "tracefile/format.h"
+#include "tracefile/bulk.h"
 
 struct ms_bytes {
 	MS_VEC(uint8_t) data;
@@ -26,7 +26,9 @@ struct ms_writer {
 	int64_t start_ns;
 	size_t definitions_size; /* how much of `plain` they take */
 	ZSTD_CCtx *compressor;
-	struct ms_bytes section, plain, chunk;
+	struct ms_bulk_choice choice;
+	MS_VEC(int64_t) other_rows; /* of a section, those that are not bulk */
+	struct ms_bytes section, plain, bulk, chunk;
 };
 
 /* Begins a new segment. No rows may be waiting. */
@@ -40,7 +42,7 @@ struct ms_error *ms_writer_string(struct ms_writer *writer, const char *text, in
 /* Turns the waiting rows into `writer->chunk`. */
 struct ms_error *ms_writer_encode(struct ms_writer *writer, int64_t end_ns, bool last);
 
-/* The last step of that: compresses and frames `writer->plain`. */
+/* The last step of that: compresses and frames `writer->plain` and `writer->bulk`. */
 struct ms_error *ms_writer_frame(struct ms_writer *writer, int64_t end_ns, unsigned flags);
 
 /* Makes an encoded chunk the last of its trace. */

@@ -5,6 +5,9 @@
  *           declares the living processes and threads again. So the header, and any run of chunks
  *           from there, is a trace.
  * .open:    each chunk ends with what was still open, as PROVISIONAL rows; the next replaces them.
+ * .bulk:    a chunk may have a second zstd frame, which a reader of another time can leave packed.
+ *           It holds waits and idles that lie within the chunk, and releases that do, other than a
+ *           thread's first and last of an instance. The first frame lists what it holds.
  * .extends: a reader skips tables and columns that it does not know, and takes missing columns
  *           as 0. So add them at the end, and never reuse a number. MS_FILE_VERSION changes only
  *           when an older reader would be misled.
@@ -82,6 +85,7 @@ enum ms_file_table {
 	MS_TABLE_TIMES,
 	MS_TABLE_SAMPLED,
 	MS_TABLE_TRIGGERS,
+	MS_TABLE_BULK,
 	MS_TABLE_COUNT
 };
 
@@ -206,6 +210,11 @@ struct ms_sampled_row {
 	int64_t reason, label, stack, object, lock, owner;
 };
 
+/* The chunk's bulk has rows of this table and thread; if they are releases, of this instance. */
+struct ms_bulk_row {
+	int64_t table, thread, instance;
+};
+
 #define MS_MOST_COLUMNS 16
 /* A row with more does not compile. */
 #define MS_COLUMNS(row)                                                                            \
@@ -234,6 +243,7 @@ static inline size_t ms_table_columns(enum ms_file_table table)
 		[MS_TABLE_TIMES] = MS_COLUMNS(ms_times_row),
 		[MS_TABLE_SAMPLED] = MS_COLUMNS(ms_sampled_row),
 		[MS_TABLE_TRIGGERS] = MS_COLUMNS(ms_trigger_row),
+		[MS_TABLE_BULK] = MS_COLUMNS(ms_bulk_row),
 	};
 	return columns[table];
 }

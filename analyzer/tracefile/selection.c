@@ -93,7 +93,7 @@ static bool is_sooner(const struct ms_wake *wake, const struct ms_wake *other)
 	return other->time_ns == MS_NO_TIME || wake->time_ns < other->time_ns;
 }
 
-/* Each thread's wakes come in order, but not those of different threads. */
+/* Wakes do not come in order of time. */
 static void set_aside(struct ms_selected_object *object, const struct ms_wake *wake)
 {
 	if (wake->time_ns < object->blocked.start_ns) {
@@ -108,17 +108,34 @@ static void set_aside(struct ms_selected_object *object, const struct ms_wake *w
 	}
 }
 
+static struct ms_selected_object *find_object(const struct ms_selection *selection, int64_t object)
+{
+	const uint64_t *index = ms_map_find(&selection->object_index, (uint64_t)object);
+	return index ? &selection->objects.items[*index] : NULL;
+}
+
+static bool keeps_wakes(const struct ms_selection *selection,
+			const struct ms_selected_object *object, struct ms_span span)
+{
+	struct ms_span kept = object ? object->blocked : selection->range;
+	return span.start_ns <= kept.end_ns && span.end_ns >= kept.start_ns;
+}
+
+bool ms_selection_keeps_wakes(const struct ms_selection *selection, int64_t object,
+			      struct ms_span span)
+{
+	return keeps_wakes(selection, find_object(selection, object), span);
+}
+
 struct ms_error *ms_selection_offer(struct ms_selection *selection, const struct ms_wake *wake,
 				    struct ms_trace *trace)
 {
-	const uint64_t *index = ms_map_find(&selection->object_index, (uint64_t)wake->object);
-	struct ms_selected_object *object = index ? &selection->objects.items[*index] : NULL;
-	struct ms_span kept = object ? object->blocked : selection->range;
+	struct ms_selected_object *object = find_object(selection, wake->object);
+	struct ms_span held = { wake->time_ns - (int64_t)wake->read_ns, wake->time_ns };
 	/* One is enough to show that the input has the stacks of holders. */
 	bool is_first_stack = wake->stack && !selection->has_wake_stack;
 	selection->has_wake_stack |= is_first_stack;
-	if (is_first_stack || (wake->time_ns >= kept.start_ns &&
-			       wake->time_ns - (int64_t)wake->read_ns <= kept.end_ns))
+	if (is_first_stack || keeps_wakes(selection, object, held))
 		return ms_wakes_add(&trace->wakes, *wake);
 	if (object)
 		set_aside(object, wake);

@@ -39,6 +39,9 @@ static inline bool ms_selection_keeps(const struct ms_selection *selection, uint
 	return span.start_ns <= kept.end_ns && span.end_ns >= kept.start_ns;
 }
 
+/* Whether it keeps any of the object's wakes in a span, other than the last before and the next. */
+bool ms_selection_keeps_wakes(const struct ms_selection *selection, int64_t object,
+			      struct ms_span span);
 /* Adds a wake to the trace, sets it aside until the end, or leaves it out. */
 struct ms_error *ms_selection_offer(struct ms_selection *selection, const struct ms_wake *wake,
 				    struct ms_trace *trace);

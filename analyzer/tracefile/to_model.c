@@ -441,6 +441,21 @@ static struct ms_error *add_nesting(struct ms_model_builder *builder, const void
 	return ms_vec_push(&trace->nestings, taken);
 }
 
+static struct ms_error *add_bulk(struct ms_model_builder *builder, const void *values)
+{
+	const struct ms_bulk_row *row = values;
+	struct ms_span chunk = { builder->start_ns, builder->end_ns };
+	uint32_t thread;
+	MS_TRY(index_of(&builder->threads, "thread", row->thread, &thread));
+	builder->selects_bulk |=
+		row->table == MS_TABLE_RELEASES
+			? ms_selection_keeps_wakes(builder->selection,
+						   instance_of(builder, thread, row->instance),
+						   chunk)
+			: ms_selection_keeps(builder->selection, thread, chunk);
+	return NULL;
+}
+
 static struct ms_error *(*const add_row[MS_TABLE_COUNT])(struct ms_model_builder *builder,
 							 const void *values) = {
 	[MS_TABLE_FRAMES] = add_frame,	    [MS_TABLE_STACKS] = add_stack,
@@ -452,6 +467,7 @@ static struct ms_error *(*const add_row[MS_TABLE_COUNT])(struct ms_model_builder
 	[MS_TABLE_RELEASES] = add_release,  [MS_TABLE_PASSES] = add_pass,
 	[MS_TABLE_HOLDS] = add_holds,	    [MS_TABLE_NESTINGS] = add_nesting,
 	[MS_TABLE_TIMES] = add_times,	    [MS_TABLE_SAMPLED] = add_sampled,
+	[MS_TABLE_BULK] = add_bulk,
 };
 
 struct ms_error *ms_builder_add_row(struct ms_model_builder *builder, enum ms_file_table table,
@@ -489,6 +505,8 @@ struct ms_error *ms_builder_begin_chunk(struct ms_model_builder *builder, unsign
 				      (struct ms_span){ builder->end_ns, start_ns }));
 	builder->trace->names_are_commands = true;
 	builder->started = true;
+	builder->selects_bulk = false;
+	builder->start_ns = start_ns;
 	builder->end_ns = end_ns;
 	ms_trace_cover(builder->trace, start_ns);
 	ms_trace_cover(builder->trace, end_ns);

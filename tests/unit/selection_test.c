@@ -17,6 +17,8 @@ enum {
 	LOCKS = 6,
 	STACKS = 4,
 	ROUNDS = 100,
+	DENSE_ROUNDS = 6,
+	DENSE = 30,
 	RANGES = 6
 };
 
@@ -34,12 +36,15 @@ struct row {
 struct script {
 	MS_VEC(struct row) rows;
 	uint64_t random;
+	int64_t density; /* how many times as many rows it has */
 };
 
 /* Most are short, but some last for many chunks. */
 static int64_t random_length(struct script *script)
 {
-	int64_t most_ns = random_below(&script->random, 40) ? 30 * MS_MS : 4 * MS_SECOND;
+	int64_t density = script->density, most_ns = 30 * MS_MS / density;
+	if (!random_below(&script->random, 40 * density * density))
+		most_ns = 4 * MS_SECOND;
 	return 1 + random_below(&script->random, most_ns);
 }
 
@@ -48,7 +53,8 @@ static struct row random_activity(struct script *script, struct ms_span_row span
 	static const int64_t flags[] = { 0, 0, MS_SPAN_SHARED, MS_SPAN_TIMED_OUT };
 	uint64_t *random = &script->random;
 	/* The last locks are rare, so that their next release is far away. */
-	int64_t lock = 1 + random_below(random, random_below(random, 8) ? 2 : LOCKS);
+	int64_t lock =
+		1 + random_below(random, random_below(random, 8 * script->density) ? 2 : LOCKS);
 	int64_t stack = 1 + random_below(random, STACKS), end_ns = span.start_ns + span.length_ns;
 	switch (random_below(random, 4)) {
 	case 0:
@@ -160,24 +166,29 @@ static char *figures(const struct ms_trace *trace, struct ms_span range)
 	return text;
 }
 
-static void a_part_read_alone_has_the_figures_of_the_whole(void **state)
+static void write_random_trace(struct script *script, char *path)
 {
-	(void)state;
-	MS_AUTO_FREE struct script script = { .random = test_seed() };
+	script->rows.count = 0;
+	for (int64_t thread = 1; thread <= THREADS; thread++) {
+		fill_life(script, thread, random_activity);
+		fill_life(script, thread, random_sum);
+	}
+	write_trace(script, fdopen(mkstemp(path), "w"));
+}
+
+static void compare_parts(int64_t density, int rounds)
+{
+	struct script script = { .random = test_seed(), .density = density };
 	size_t kept = 0, all = 0;
-	for (int round = 0; round < ROUNDS; round++) {
-		script.rows.count = 0;
-		for (int64_t thread = 1; thread <= THREADS; thread++) {
-			fill_life(&script, thread, random_activity);
-			fill_life(&script, thread, random_sum);
-		}
+	for (int round = 0; round < rounds; round++) {
 		char path[] = "selection_test.XXXXXX";
-		write_trace(&script, fdopen(mkstemp(path), "w"));
+		write_random_trace(&script, path);
 		MS_CLEANUP(ms_trace_free) struct ms_trace whole;
 		assert_ok(ms_import_path(path, MS_SEES_ALL, &whole));
 		for (int i = 0; i < RANGES; i++) {
 			int64_t from_ns = i ? random_below(&script.random, END_NS) : 0;
-			struct ms_span range = { from_ns, from_ns + 10 * random_length(&script) };
+			struct ms_span range = { from_ns,
+						 from_ns + 10 * density * random_length(&script) };
 			MS_CLEANUP(ms_trace_free) struct ms_trace part;
 			assert_ok(ms_import_part(path, MS_SEES_ALL, range.start_ns, range.end_ns,
 						 &part));
@@ -192,12 +203,74 @@ static void a_part_read_alone_has_the_figures_of_the_whole(void **state)
 		unlink(path);
 	}
 	assert_in_range(kept, 1, all / 2);
+	ms_vec_free(&script.rows);
+}
+
+static void a_part_read_alone_has_the_figures_of_the_whole(void **state)
+{
+	(void)state;
+	compare_parts(1, ROUNDS);
+}
+
+static void so_it_has_where_chunks_have_a_bulk(void **state)
+{
+	(void)state;
+	compare_parts(DENSE, DENSE_ROUNDS);
+}
+
+/* Threads that take turns at one lock, with a chunk whose bulk cannot be unpacked. */
+static void write_spoiled_trace(FILE *file, int64_t spoiled)
+{
+	MS_CLEANUP(ms_writer_free) struct ms_writer writer = { 0 };
+	uint8_t header[MS_FILE_HEADER_SIZE];
+	ms_encode_file_header(header, 0);
+	assert_int_equal(fwrite(header, sizeof header, 1, file), 1);
+	define(&writer);
+	for (int64_t turn = 1; turn * MS_MS <= END_NS; turn++) {
+		int64_t end_ns = turn * MS_MS, thread = 1 + turn % THREADS;
+		struct ms_wait_row wait = {
+			{ end_ns - MS_MS, MS_MS, thread, 0 }, 1, 1, .stack = 1
+		};
+		struct ms_release_row release = { end_ns - 1, 1 + thread % THREADS, 1, .stack = 2 };
+		assert_ok(ms_writer_add(&writer, MS_TABLE_WAITS, &wait));
+		assert_ok(ms_writer_add(&writer, MS_TABLE_RELEASES, &release));
+		if (end_ns % CHUNK_NS)
+			continue;
+		if (end_ns / CHUNK_NS - 1 == spoiled)
+			assert_ok(ms_vec_resize(&writer.bulk.data, 2));
+		assert_ok(ms_writer_encode(&writer, end_ns, end_ns == END_NS));
+		assert_int_equal(fwrite(writer.chunk.data.items, writer.chunk.data.count, 1, file),
+				 1);
+	}
+	assert_int_equal(fclose(file), 0);
+}
+
+static void the_bulk_of_other_times_is_not_read(void **state)
+{
+	(void)state;
+	const int64_t middle = CHUNKS / 2, from_ns = middle * CHUNK_NS + 200 * MS_MS;
+	for (int64_t spoiled = middle - 1; spoiled <= middle + 1; spoiled++) {
+		char path[] = "selection_test.XXXXXX";
+		write_spoiled_trace(fdopen(mkstemp(path), "w"), spoiled);
+		MS_CLEANUP(ms_trace_free) struct ms_trace part;
+		struct ms_error *err =
+			ms_import_part(path, MS_SEES_ALL, from_ns, from_ns + 100 * MS_MS, &part);
+		unlink(path);
+		if (spoiled == middle) {
+			assert_fails_with(err, "a count of rows");
+			continue;
+		}
+		assert_ok(err);
+		assert_int_equal(part.blocks.count, 302); /* with the margins */
+	}
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_part_read_alone_has_the_figures_of_the_whole),
+		cmocka_unit_test(so_it_has_where_chunks_have_a_bulk),
+		cmocka_unit_test(the_bulk_of_other_times_is_not_read),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
