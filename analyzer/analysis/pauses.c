@@ -111,9 +111,10 @@ struct ms_error *ms_pauses_build(const struct ms_view *view, struct ms_pauses *o
 	/* Where these are blocks, many are estimated, so only their total is a figure. */
 	ms_causes_each (cause, view->trace->time_sums.count ? view->observed & MS_CAUSES_OS : 0) {
 		out->by_cause[cause] = unknown;
-		out->by_cause[cause].total_ns = 0;
-		ms_stalls_each (stall, view, .causes = MS_CAUSE_BIT(cause))
-			out->by_cause[cause].total_ns += stall->end_ns - stall->start_ns;
+		out->by_cause[cause].total_ns =
+			ms_view_total(view, ms_stalling_blocks(MS_CAUSE_BIT(cause)))->ns;
+		ms_vec_each (sample, &samples.list)
+			out->by_cause[cause].total_ns += sample->cause == cause ? sample->length_ns : 0;
 	}
 	return NULL;
 }

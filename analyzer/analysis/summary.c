@@ -215,16 +215,33 @@ static struct ms_error *find_doubt(struct ms_summary *summary)
 	return NULL;
 }
 
+/* Of equal ones, the first. */
+static void offer_longest(struct ms_summary *summary, struct ms_stall stall, struct ms_span part)
+{
+	int64_t more_ns = ms_span_ns(part) - ms_span_ns(MS_SPAN_OF(&summary->longest));
+	if (more_ns < 0 || (!more_ns && part.start_ns >= summary->longest.start_ns))
+		return;
+	summary->longest = stall;
+	summary->longest.start_ns = part.start_ns;
+	summary->longest.end_ns = part.end_ns;
+}
+
 static void find_longest(struct ms_summary *summary)
 {
-	int64_t longest_ns = 0;
-	ms_stalls_each (stall, summary->view, .causes = MS_CAUSES_ALL) {
-		if (ms_span_ns(MS_SPAN_OF(stall)) <= longest_ns ||
-		    stall->reach == MS_REACH_CAPACITY)
+	const struct ms_view *view = summary->view;
+	ms_vec_each (stall, &view->trace->stalls) {
+		if (!(MS_CAUSE_BIT(stall->cause) & MS_CAUSES_ALL) || stall->reach == MS_REACH_CAPACITY)
 			continue;
-		longest_ns = ms_span_ns(MS_SPAN_OF(stall));
-		summary->longest = *stall;
+		struct ms_kept_parts parts = ms_view_parts(view, stall->process, MS_SPAN_OF(stall));
+		for (struct ms_span part; ms_next_part(&parts, &part);)
+			offer_longest(summary, *stall, part);
 	}
+	const struct ms_kind_total *waits = ms_view_total(view, MS_BLOCK_LOCK);
+	struct ms_stall wait;
+	if (!waits->ns)
+		return;
+	ms_set_block_stall(&wait, view->trace, waits->longest_block, MS_CAUSE_LOCK);
+	offer_longest(summary, wait, waits->longest);
 }
 
 static bool is_trivial(const struct ms_view *view, unsigned needs, int64_t total_ns, int64_t max_ns)

@@ -5,16 +5,10 @@ enum {
 	CACHE_LINE = 64
 };
 
-struct ms_error *ms_block_kinds_build(const struct ms_blocks *blocks, struct ms_block_kinds *out)
+struct ms_error *ms_block_kinds_begin(const struct ms_blocks *blocks, struct ms_block_kinds *out)
 {
 	*out = (struct ms_block_kinds){ .blocks = blocks };
-	MS_TRY(ms_vec_resize(&out->groups, (blocks->count + 63) / 64));
-	for (size_t i = 0; i < blocks->count; i++) {
-		unsigned kind = ms_block_shape(blocks, i)->kind;
-		out->present |= kind;
-		out->groups.items[i / 64].of_kind[__builtin_ctz(kind)] |= UINT64_C(1) << i % 64;
-	}
-	return NULL;
+	return ms_vec_resize(&out->groups, (blocks->count + 63) / 64);
 }
 
 static uint64_t keep_within(const struct ms_block_scan *scan, size_t group, uint64_t found)

@@ -16,8 +16,14 @@ struct ms_block_kinds {
 	unsigned present;
 };
 
-/* The caller frees `groups`, even after an error. */
-struct ms_error *ms_block_kinds_build(const struct ms_blocks *blocks, struct ms_block_kinds *out);
+/* The caller then adds each block, and frees `groups`, even after an error. */
+struct ms_error *ms_block_kinds_begin(const struct ms_blocks *blocks, struct ms_block_kinds *out);
+
+static inline void ms_block_kinds_add(struct ms_block_kinds *kinds, size_t index, unsigned kind)
+{
+	kinds->present |= kind;
+	kinds->groups.items[index / 64].of_kind[__builtin_ctz(kind)] |= UINT64_C(1) << index % 64;
+}
 
 /* Set the first two, or the first four; the rest is private. */
 struct ms_block_scan {

@@ -56,6 +56,24 @@ MS_ALWAYS_INLINE void ms_set_stall(struct ms_stall *stall, struct ms_stall from)
 	stall->bits = from.bits;
 }
 
+/* A block as a stall of a cause. */
+MS_ALWAYS_INLINE void ms_set_block_stall(struct ms_stall *stall, const struct ms_trace *trace, size_t index,
+						enum ms_cause cause)
+{
+	const struct ms_block *shape = ms_block_shape(&trace->blocks, index);
+	struct ms_span span = ms_block_span(&trace->blocks, index);
+	const uint32_t *label = MS_EITHER(shape->lock == MS_NONE, &shape->label,
+					  &trace->locks.items[shape->lock].name);
+	ms_set_stall(stall, (struct ms_stall){ .start_ns = span.start_ns,
+				  .end_ns = span.end_ns,
+				  .thread = shape->thread,
+				  .task = MS_NONE,
+				  .label = *label,
+				  .process = ms_process_of(trace, shape->thread),
+				  .cause = cause,
+				  .flags = shape->flags & MS_SPAN_OPEN });
+}
+
 MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 {
 	const struct ms_view *view = cursor->view;
@@ -76,19 +94,8 @@ MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 		const struct ms_block *wait = MS_BLOCK_AT(trace, at);
 		if (!(wait->kind & kinds) && !ms_raises_doubt(view, wait))
 			continue;
-		ms_set_stall(&cursor->stall,
-			     (struct ms_stall){
-				     .start_ns = wait->start_ns,
-				     .end_ns = wait->end_ns,
-				     .thread = wait->thread,
-				     .task = MS_NONE,
-				     .label = wait->lock == MS_NONE
-						      ? wait->label
-						      : trace->locks.items[wait->lock].name,
-				     .process = ms_process_of(trace, wait->thread),
-				     .cause = wait->kind & kinds ? ms_block_cause(wait)
-								 : (unsigned)__builtin_ctz(doubted),
-				     .flags = wait->flags & MS_SPAN_OPEN });
+		ms_set_block_stall(&cursor->stall, trace, at,
+				   wait->kind & kinds ? ms_block_cause(wait) : (unsigned)__builtin_ctz(doubted));
 		return true;
 	}
 	if (!stall)

@@ -370,9 +370,9 @@ static inline unsigned ms_stalling_blocks(unsigned causes)
 /* The cause of a block that is a stall. A doubtful one, if it is a stall at all, is a lock's. */
 static inline enum ms_cause ms_block_cause(const struct ms_block *block)
 {
-	return block->kind == MS_BLOCK_IO      ? MS_CAUSE_IO
-	       : block->kind == MS_BLOCK_READY ? MS_CAUSE_READY
-					       : MS_CAUSE_LOCK;
+	/* With no branch, since kinds come in no order. */
+	return MS_CAUSE_LOCK + (block->kind == MS_BLOCK_IO) * (MS_CAUSE_IO - MS_CAUSE_LOCK) +
+	       (block->kind == MS_BLOCK_READY) * (MS_CAUSE_READY - MS_CAUSE_LOCK);
 }
 
 static inline bool ms_is_unit(const struct ms_trace *trace, uint32_t thread)

@@ -181,37 +181,58 @@ static void add_doubt(struct ms_doubt *doubt, int64_t ns)
 				    ms_max(doubt->max_ns, ns) };
 }
 
-/* With few branches, since kinds come in no order. */
-static size_t count_blocks(struct ms_view *view, struct ms_doubt doubts[2])
+MS_ALWAYS_INLINE void add_block(struct ms_view *view, size_t index, const struct ms_block *block,
+				struct ms_kept_parts parts)
 {
-	const unsigned others = MS_BLOCK_IO | MS_BLOCK_READY;
-	size_t parts = 0, blocks = 0, waits = 0, stalls = 0;
-	unsigned kinds = 0, estimated = 0, flags = 0;
+	struct ms_kind_total *total = &view->totals[__builtin_ctz(block->kind)];
+	total->count++;
+	total->parts += parts.count;
+	total->flags |= block->flags;
+	for (struct ms_span part; ms_next_part(&parts, &part);) {
+		total->ns += part.end_ns - part.start_ns;
+		if (part.end_ns - part.start_ns > total->longest.end_ns - total->longest.start_ns) {
+			total->longest = part;
+			total->longest_block = (uint32_t)index;
+		}
+	}
+}
+
+static void total_blocks(struct ms_view *view, struct ms_doubt doubts[2])
+{
 	bool keeps_all = !view->is_cut && view->pid == MS_UNKNOWN;
 	ms_each_block (block, view->trace) {
-		if (!keeps_all && !ms_view_keeps_block(view, block))
+		ms_block_kinds_add(&view->blocks, block_index, block->kind);
+		if (keeps_all)
+			add_block(view, block_index, block,
+				  (struct ms_kept_parts){ MS_SPAN_OF(block), NULL, 1 });
+		else if (!ms_view_keeps_block(view, block))
 			continue;
-		blocks++;
-		waits += (block->kind & MS_BLOCK_WAITS) != 0;
-		stalls += (block->kind & others) != 0;
-		kinds |= block->kind;
-		estimated |= block->kind * !!(block->flags & MS_SPAN_ESTIMATED);
-		flags |= block->flags;
+		else /* idleness is not cut into parts */
+			add_block(view, block_index, block,
+				  block->kind == MS_BLOCK_IDLE ? (struct ms_kept_parts){ 0 }
+							       : ms_view_parts(MS_IN(view, block)));
 		if (block->kind & MS_BLOCK_DOUBTFUL)
 			add_doubt(&doubts[ms_block_is_remainder(block)],
 				  ms_view_ns(MS_IN(view, block)));
-		if (!keeps_all && block->kind & (MS_BLOCK_WAITS | others))
-			parts += ms_view_parts(MS_IN(view, block)).count;
 	}
-	view->block_count = blocks;
-	view->wait_count = waits;
-	view->stall_count += stalls;
-	view->estimated = estimated;
-	view->has_open_blocks = flags & MS_SPAN_OPEN;
-	for (unsigned rest = kinds & (MS_BLOCK_WAITS | others); rest; rest &= rest - 1)
-		view->occurring |=
-			MS_CAUSE_BIT(ms_block_cause(&(struct ms_block){ .kind = rest & -rest }));
-	return keeps_all ? waits + stalls : parts;
+}
+
+static size_t count_blocks(struct ms_view *view, struct ms_doubt doubts[2])
+{
+	size_t parts = 0;
+	total_blocks(view, doubts);
+	for (unsigned kind = 1; kind & MS_BLOCK_ANY; kind <<= 1) {
+		const struct ms_kind_total *total = ms_view_total(view, kind);
+		view->block_count += total->count;
+		view->estimated |= total->flags & MS_SPAN_ESTIMATED ? kind : 0;
+		view->has_open_blocks |= total->flags & MS_SPAN_OPEN;
+		if (!total->count || !(kind & (MS_BLOCK_WAITS | ms_stalling_blocks(MS_CAUSES_EVERY))))
+			continue;
+		*(kind & MS_BLOCK_WAITS ? &view->wait_count : &view->stall_count) += total->count;
+		view->occurring |= MS_CAUSE_BIT(ms_block_cause(&(struct ms_block){ .kind = kind }));
+		parts += total->parts;
+	}
+	return parts;
 }
 
 /* Returns how many parts the records fall into. The second of `doubts` takes the remainders. */
@@ -272,7 +293,7 @@ struct ms_error *ms_view_open(struct ms_view *view, const struct ms_trace *trace
 	struct ms_span range;
 	MS_TRY(find_range(trace, &filter, &range));
 	MS_TRY(choose_processes(view));
-	MS_TRY(ms_block_kinds_build(&trace->blocks, &view->blocks));
+	MS_TRY(ms_block_kinds_begin(&trace->blocks, &view->blocks));
 	bool cuts_end = trace->observed & MS_SEES_TIME ? range.end_ns < trace->duration_ns
 						       : filter.to_ns != MS_NO_TIME;
 	if (filter.pass || range.start_ns || cuts_end)

@@ -30,6 +30,15 @@ struct ms_doubt {
 	int64_t ns, count, max_ns;
 };
 
+/* What a view keeps of the blocks of one kind. Of idleness, only `count` and `flags` hold. */
+struct ms_kind_total {
+	size_t count, parts;
+	int64_t ns;
+	unsigned flags;		/* of any */
+	uint32_t longest_block; /* which has the first of the longest parts */
+	struct ms_span longest;
+};
+
 struct ms_view {
 	const struct ms_trace *trace;
 	struct ms_span range;
@@ -44,6 +53,7 @@ struct ms_view {
 	bool is_cut;	    /* in time */
 	bool has_pass_filter, lacks_collector, has_open_blocks;
 	struct ms_doubt doubt;
+	struct ms_kind_total totals[MS_BLOCK_KIND_COUNT];
 	struct ms_block_kinds blocks; /* all of the trace's */
 
 	/* Private. */
@@ -68,6 +78,12 @@ static inline struct ms_view ms_view_at_worst(const struct ms_view *view, enum m
 	worst.doubt_cause = MS_CAUSE_BIT(cause);
 	worst.occurring |= worst.doubt_cause;
 	return worst;
+}
+
+static inline const struct ms_kind_total *ms_view_total(const struct ms_view *view,
+							enum ms_block_kind kind)
+{
+	return &view->totals[__builtin_ctz(kind)];
 }
 
 static inline bool ms_raises_doubt(const struct ms_view *view, const struct ms_block *block)

@@ -27,7 +27,10 @@ static struct ms_error *void_stale_owners(struct ms_model_builder *builder)
 	MS_CLEANUP(ms_map_free) struct ms_map last_release = { 0 };
 	struct ms_trace *trace = builder->trace;
 	MS_AUTO_VEC(size_t) waits = { 0 };
-	if (!builder->owner_seen.count)
+	bool has_open_wait = false;
+	ms_vec_each (shape, &trace->blocks.shapes)
+		has_open_wait |= is_open_wait(shape);
+	if (!has_open_wait)
 		return NULL;
 	ms_each_block (wait, trace)
 		if (is_open_wait(wait))

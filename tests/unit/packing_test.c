@@ -102,7 +102,9 @@ static void a_scan_finds_what_a_loop_does(void **state)
 					.kind = 1 << (i / 70 % 3 ? random_below(&seed, 5) : 0) }));
 		struct ms_block_kinds kinds;
 		MS_CLEANUP(ms_span_index_free) struct ms_span_index index;
-		assert_ok(ms_block_kinds_build(&trace.blocks, &kinds));
+		assert_ok(ms_block_kinds_begin(&trace.blocks, &kinds));
+		ms_each_block (block, &trace)
+			ms_block_kinds_add(&kinds, block_index, block->kind);
 		assert_ok(
 			ms_span_index_build(&index, &trace.blocks, trace.blocks.count, block_span));
 		for (int round = 0; round < 200; round++) {

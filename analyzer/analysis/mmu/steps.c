@@ -7,15 +7,17 @@ enum {
 	PIECE_ROOM = 32
 };
 
-/* Returns the size as ms_unpack takes it. */
-static inline unsigned pack(uint8_t **at, uint64_t value)
+static inline unsigned pack(uint8_t **at, uint64_t value, unsigned size)
 {
 	uint64_t word = htole64(value);
-	unsigned size = (unsigned)(70 - __builtin_clzll(value << 1 | 1)) / 8;
-	size -= size == 8;
 	memcpy(*at, &word, sizeof word);
-	*at += size + (size == 7);
+	*at += size;
 	return size;
+}
+
+static inline unsigned pack_time(uint8_t **at, int64_t ns)
+{
+	return pack(at, (uint64_t)ns, 2 * ((ns > 0) + (ns > UINT16_MAX) + 2 * (ns > UINT32_MAX)));
 }
 
 static inline uint64_t hash_share(const struct ms_share *share)
@@ -28,18 +30,32 @@ static inline bool is_same_share(const struct ms_share *a, const struct ms_share
 	return a->stalled == b->stalled && a->active == b->active;
 }
 
+MS_ALWAYS_INLINE struct ms_error *number_share(struct ms_steps *steps, struct ms_share share,
+					       uint32_t *number)
+{
+	if (share.active < MS_FEW_UNITS) {
+		steps->few_actives |= 1U << share.active;
+		*number = share.active * MS_FEW_UNITS + share.stalled;
+		return NULL;
+	}
+	MS_TRY(ms_pool_add(&steps->shares, number, &share, hash_share, is_same_share));
+	*number += MS_FEW_UNITS * MS_FEW_UNITS;
+	return NULL;
+}
+
 MS_ALWAYS_INLINE struct ms_error *pack_piece(struct ms_steps *steps, struct ms_span span,
 					     struct ms_share share)
 {
-	uint32_t index = 0;
-	MS_TRY(ms_pool_add(&steps->shares, &index, &share, hash_share, is_same_share));
-	MS_TRY(ms_vec_reserve(&steps->packed, steps->packed.count + PIECE_ROOM));
-	uint8_t *sizes = steps->packed.items + steps->packed.count, *at = sizes + 1;
-	unsigned gap_size = pack(&at, (uint64_t)(span.start_ns - steps->packed_until_ns));
-	unsigned length_size = pack(&at, (uint64_t)(span.end_ns - span.start_ns));
-	unsigned index_size = pack(&at, index);
-	*sizes = (uint8_t)(gap_size | length_size << 3 | (index_size - !!index) << 6);
-	steps->packed.count += (size_t)(at + !index - sizes);
+	uint32_t number = 0;
+	MS_TRY(number_share(steps, share, &number));
+	size_t used = steps->packed.count;
+	MS_TRY(ms_vec_reserve(&steps->packed, used + PIECE_ROOM));
+	uint8_t *sizes = steps->packed.items + used, *at = sizes + 1;
+	unsigned gap_size = pack_time(&at, span.start_ns - steps->packed_until_ns);
+	unsigned length_size = pack_time(&at, span.end_ns - span.start_ns);
+	unsigned share_size = pack(&at, number, 1 + (number > UINT8_MAX) + 2 * (number > UINT16_MAX));
+	*sizes = (uint8_t)(gap_size / 2 | length_size << 2 | (share_size - 1) << 6);
+	steps->packed.count = used + (size_t)(at - sizes);
 	steps->packed_until_ns = span.end_ns;
 	steps->packed_count++;
 	return NULL;
@@ -77,18 +93,41 @@ struct ms_error *ms_steps_add_share(struct ms_steps *steps, struct ms_span span,
 	return NULL;
 }
 
-static int64_t common_scale(const struct ms_steps *steps)
+/* Returns false once no multiple of every count fits; the scale is then as fine as it can be. */
+static bool refine_scale(int64_t *scale, uint32_t active)
 {
-	int64_t scale = 1;
-	ms_vec_each (share, &steps->shares) {
-		int64_t factor = share->active / ms_max(ms_common_divisor(scale, share->active), 1);
-		if (factor <= 1)
-			continue;
-		if (factor > MAX_SCALE / scale)
-			return MAX_SCALE / scale * scale;
-		scale *= factor;
-	}
-	return scale;
+	int64_t factor = active / ms_max(ms_common_divisor(*scale, active), 1);
+	bool fits = factor <= MAX_SCALE / *scale;
+	*scale *= fits ? ms_max(factor, 1) : MAX_SCALE / *scale;
+	return fits;
+}
+
+static void find_scale(struct ms_steps *steps)
+{
+	for (uint32_t active = 1; active < MS_FEW_UNITS; active++)
+		if (steps->few_actives >> active & 1)
+			refine_scale(&steps->scale, active);
+	ms_vec_each (share, &steps->shares)
+		if (!refine_scale(&steps->scale, share->active))
+			return;
+}
+
+static int64_t rate_of(const struct ms_steps *steps, struct ms_share share)
+{
+	return (int64_t)(((ms_area)steps->scale * share.stalled + share.active / 2) / share.active);
+}
+
+static struct ms_error *find_rates(struct ms_steps *steps)
+{
+	size_t actives = steps->shares.count ? MS_FEW_UNITS : 32 - (size_t)__builtin_clz(steps->few_actives);
+	MS_TRY(ms_vec_resize(&steps->rates, actives * MS_FEW_UNITS));
+	for (uint32_t active = 1; active < actives; active++)
+		for (uint32_t stalled = 1; steps->few_actives >> active & 1 && stalled <= active; stalled++)
+			steps->rates.items[active * MS_FEW_UNITS + stalled] =
+				rate_of(steps, (struct ms_share){ stalled, active });
+	ms_vec_each (share, &steps->shares)
+		MS_TRY(ms_vec_push(&steps->rates, rate_of(steps, *share)));
+	return NULL;
 }
 
 struct ms_error *ms_steps_close(struct ms_steps *steps)
@@ -99,13 +138,8 @@ struct ms_error *ms_steps_close(struct ms_steps *steps)
 		return ms_vec_push(&steps->pieces, never);
 	MS_TRY(pack_piece(steps, steps->last, steps->last_share));
 	MS_TRY(pack_piece(steps, never, (struct ms_share){ 0, 1 }));
-	steps->scale = common_scale(steps);
-	ms_vec_each (share, &steps->shares)
-		MS_TRY(ms_vec_push(
-			&steps->rates,
-			(int64_t)(((ms_area)steps->scale * share->stalled + share->active / 2) /
-				  share->active)));
-	return NULL;
+	find_scale(steps);
+	return find_rates(steps);
 }
 
 /* At the first piece of a cell. */

@@ -42,11 +42,15 @@ struct ms_share {
 	uint32_t stalled, active;
 };
 
+/* A share of fewer units than this is numbered by its two counts, which spares a search. */
+#define MS_FEW_UNITS 16
+
 struct ms_steps {
 	MS_VEC(struct ms_span) pieces; /* if whole */
 	MS_VEC(uint8_t) packed;
-	MS_POOL(struct ms_share) shares; /* none if whole */
-	MS_VEC(int64_t) rates;		 /* of each share */
+	uint32_t few_actives;		 /* a bit for each count below MS_FEW_UNITS that occurs */
+	MS_POOL(struct ms_share) shares; /* of more units; they are numbered after the others */
+	MS_VEC(int64_t) rates;		 /* by the number of a share; none if whole */
 	MS_VEC(struct ms_mark) marks;	 /* from time 0 to MS_NEVER */
 	int64_t scale;
 	bool is_walked_only; /* by cursors, so that it may be packed even if it is whole */
@@ -133,13 +137,13 @@ static inline ms_area ms_cursor_area(const struct ms_cursor *cursor, int64_t tim
 	return cursor->before + (ms_area)ms_max(time_ns - cursor->piece.start_ns, 0) * cursor->rate;
 }
 
-/* A size of 7 stands for 8 bytes. */
 static inline uint64_t ms_unpack(const uint8_t **at, unsigned size)
 {
+	static const uint64_t masks[] = { [1] = UINT8_MAX, UINT16_MAX, [4] = UINT32_MAX, [8] = UINT64_MAX };
 	uint64_t word;
 	memcpy(&word, *at, sizeof word);
-	*at += size + (size == 7);
-	return size == 7 ? le64toh(word) : le64toh(word) & ((UINT64_C(1) << 8 * size) - 1);
+	*at += size;
+	return le64toh(word) & masks[size];
 }
 
 /* Takes the next piece, and leaves `before` as it is. */
@@ -151,9 +155,9 @@ static inline void ms_cursor_load(struct ms_cursor *cursor)
 		return;
 	}
 	const uint8_t *at = cursor->next;
-	unsigned sizes = *at++;
-	cursor->piece.start_ns = cursor->piece.end_ns + (int64_t)ms_unpack(&at, sizes & 7);
-	cursor->piece.end_ns = cursor->piece.start_ns + (int64_t)ms_unpack(&at, sizes >> 3 & 7);
+	unsigned sizes = *at++; /* half of the gap's, half of the length's, and the share's less 1 */
+	cursor->piece.start_ns = cursor->piece.end_ns + (int64_t)ms_unpack(&at, (sizes & 7) * 2);
+	cursor->piece.end_ns = cursor->piece.start_ns + (int64_t)ms_unpack(&at, sizes >> 2 & 14);
 	cursor->rate = cursor->rates[ms_unpack(&at, (sizes >> 6) + 1)];
 	cursor->next = at;
 }

@@ -32,18 +32,13 @@ static const enum ms_state ms_recorded_states[MS_RECORDED_STATES] = { MS_STATE_L
 
 static inline enum ms_state ms_block_state(const struct ms_block *block)
 {
-	switch (block->kind) {
-	case MS_BLOCK_LOCK:
-		return MS_STATE_LOCK;
-	case MS_BLOCK_IDLE:
-		return MS_STATE_IDLE;
-	case MS_BLOCK_IO:
-		return MS_STATE_IO;
-	case MS_BLOCK_READY:
-		return MS_STATE_READY;
-	default:
-		return MS_STATE_UNEXPLAINED;
-	}
+	static const uint8_t states[] = { [MS_BLOCK_LOCK] = MS_STATE_LOCK,
+					  [MS_BLOCK_UNCLASSIFIED] = MS_STATE_UNEXPLAINED,
+					  [MS_BLOCK_IDLE] = MS_STATE_IDLE,
+					  [MS_BLOCK_IO] = MS_STATE_IO,
+					  [MS_BLOCK_READY] = MS_STATE_READY,
+					  [MS_BLOCK_UNEXPLAINED] = MS_STATE_UNEXPLAINED };
+	return states[block->kind];
 }
 
 struct ms_stretch {
