@@ -24,6 +24,7 @@ struct ms_stall_cursor {
 	int64_t record_start_ns; /* within the range, of the record that came last; it never falls
 				  */
 	size_t next_stall;
+	int64_t plain_until_ns; /* blocks that begin sooner come next, whole */
 	struct ms_block_scan blocks;
 	struct ms_kept_parts parts;
 	struct ms_stall stall;
@@ -86,6 +87,8 @@ MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 			&view->blocks, kinds | (doubted ? MS_BLOCK_DOUBTFUL : 0),
 			cursor->index ? &cursor->index->blocks : NULL, .within = cursor->within
 		};
+	if (ms_view_keeps_all(view) && !doubted)
+		cursor->plain_until_ns = stall ? stall->start_ns : MS_NEVER;
 	for (size_t at; (at = ms_block_scan_peek(&cursor->blocks)) != MS_NO_BLOCK;) {
 		if (stall && ms_max(trace->blocks.items[at].start_ns, view->range.start_ns) >=
 				     stall->start_ns)
@@ -105,11 +108,26 @@ MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 	return true;
 }
 
+/* What most of a large trace comes to. */
+MS_ALWAYS_INLINE bool ms_next_plain_block(struct ms_stall_cursor *cursor)
+{
+	const struct ms_trace *trace = cursor->view->trace;
+	size_t at = cursor->plain_until_ns ? ms_block_scan_peek(&cursor->blocks) : MS_NO_BLOCK;
+	if (at == MS_NO_BLOCK || trace->blocks.items[at].start_ns >= cursor->plain_until_ns)
+		return false;
+	ms_block_scan_take(&cursor->blocks);
+	ms_set_block_stall(&cursor->stall, trace, at, ms_block_cause(ms_block_shape(&trace->blocks, at)));
+	cursor->record_start_ns = cursor->stall.start_ns;
+	return true;
+}
+
 /* NULL at the end. The stall is good until the next call. */
 MS_ALWAYS_INLINE const struct ms_stall *ms_next_stall(struct ms_stall_cursor *cursor)
 {
 	struct ms_stall *stall = &cursor->stall;
 	struct ms_span part;
+	if (ms_next_plain_block(cursor))
+		return stall;
 	while (!ms_next_part(&cursor->parts, &part)) {
 		if (!(cursor->causes & cursor->view->occurring) || !ms_next_stall_record(cursor))
 			return NULL;

@@ -199,7 +199,7 @@ MS_ALWAYS_INLINE void add_block(struct ms_view *view, size_t index, const struct
 
 static void total_blocks(struct ms_view *view, struct ms_doubt doubts[2])
 {
-	bool keeps_all = !view->is_cut && view->pid == MS_UNKNOWN;
+	bool keeps_all = ms_view_keeps_all(view);
 	ms_each_block (block, view->trace) {
 		ms_block_kinds_add(&view->blocks, block_index, block->kind);
 		if (keeps_all)

@@ -108,6 +108,11 @@ static inline bool ms_view_has(const struct ms_view *view, uint32_t process)
 	return view->pid == MS_UNKNOWN || view->trace->processes.items[process].pid == view->pid;
 }
 
+static inline bool ms_view_keeps_all(const struct ms_view *view)
+{
+	return !view->is_cut && view->pid == MS_UNKNOWN;
+}
+
 /* Declares `process`, the index of each. */
 #define ms_view_each_process(process, view)                                                        \
 	for (uint32_t process = 0; process < (view)->trace->processes.count; process++)            \

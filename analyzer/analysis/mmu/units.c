@@ -9,19 +9,40 @@ enum {
 	BATCH = 2048
 };
 
-/* The counts of its subject that a span adds 1 to. An event's change is a set of these or, for
- * taking 1 away, its negative. */
-enum {
-	RESTING = 1 << 0,
-	STALLS = 1 << 1,
-	LAYER_STALLS = 1 << 2,
-	PAUSES = 1 << 3
+/* What an event does. Each end follows its start. */
+enum change {
+	REST,
+	END_REST,
+	STALL,
+	END_STALL,
+	LAYER_STALL,
+	END_LAYER_STALL,
+	PAUSE,
+	END_PAUSE
 };
+
+static const struct {
+	int32_t resting, stalls, layer_stalls, pauses;
+} changes[] = {
+	[REST] = { .resting = 1 },
+	[END_REST] = { .resting = -1 },
+	[STALL] = { .stalls = 1 },
+	[END_STALL] = { .stalls = -1 },
+	[LAYER_STALL] = { .stalls = 1, .layer_stalls = 1 },
+	[END_LAYER_STALL] = { .stalls = -1, .layer_stalls = -1 },
+	[PAUSE] = { .pauses = 1 },
+	[END_PAUSE] = { .pauses = -1 },
+};
+
+static inline enum change opposite(enum change change)
+{
+	return change ^ 1;
+}
 
 struct event {
 	int64_t time_ns;
 	uint32_t subject; /* a thread or, after them all, a process */
-	int32_t change;
+	enum change change;
 };
 
 /* A process is a subject only for its pauses, and always rests. */
@@ -37,9 +58,6 @@ struct process {
 	int32_t pauses, stalled, active;
 	int32_t fixed_active; /* if not 0, it stands for `active` */
 	int64_t now_ns;	      /* of its last event */
-	/* The piece that lasts up to then. */
-	int64_t since_ns;
-	struct ms_share share;
 };
 
 struct piece {
@@ -75,36 +93,23 @@ static void free_sweep(struct sweep *sweep)
 MS_ALWAYS_INLINE bool advance(struct process *process, int64_t time_ns, struct piece *out)
 {
 	uint32_t stalled = process->stalled, active = process->fixed_active ?: process->active;
-	uint32_t is_whole =
-		-(uint32_t)((process->pauses != 0) | ((stalled != 0) & (stalled >= active)));
-	uint32_t is_plain = is_whole | -(uint32_t)!stalled;
-	stalled = (stalled & ~is_whole) | (1 & is_whole);
-	active = (active & ~is_plain) | (1 & is_plain);
-	struct ms_share old = process->share;
-	bool ends =
-		(time_ns > process->now_ns) & ((stalled != old.stalled) | (active != old.active));
-	*out = (struct piece){ { process->since_ns, process->now_ns }, old, process->steps };
-	process->since_ns += (process->now_ns - process->since_ns) & -(int64_t)ends;
-	process->share.stalled ^= (stalled ^ old.stalled) & -(uint32_t)ends;
-	process->share.active ^= (active ^ old.active) & -(uint32_t)ends;
+	bool is_whole = (process->pauses != 0) | ((stalled != 0) & (stalled >= active));
+	*out = (struct piece){ { process->now_ns, time_ns },
+			       { MS_EITHER(is_whole, 1, stalled), MS_EITHER(is_whole, 1, active) },
+			       process->steps };
 	process->now_ns = time_ns;
-	return ends & (old.stalled != 0);
+	return (time_ns > out->span.start_ns) & (out->share.stalled != 0);
 }
 
-static inline int32_t step_of(int32_t change, int32_t count)
+MS_ALWAYS_INLINE void apply(struct process *process, struct subject *subject, enum change change)
 {
-	return !!(abs(change) & count) * (change >> 31 | 1);
-}
-
-MS_ALWAYS_INLINE void apply(struct process *process, struct subject *subject, int32_t change)
-{
-	int32_t resting = subject->resting + step_of(change, RESTING),
-		stalls = subject->stalls + step_of(change, STALLS);
-	int32_t layer_stalls = subject->layer_stalls + step_of(change, LAYER_STALLS);
+	int32_t resting = subject->resting + changes[change].resting,
+		stalls = subject->stalls + changes[change].stalls;
+	int32_t layer_stalls = subject->layer_stalls + changes[change].layer_stalls;
 	process->active +=
 		((stalls != 0) | !resting) - ((subject->stalls != 0) | !subject->resting);
 	process->stalled += (layer_stalls != 0) - (subject->layer_stalls != 0);
-	process->pauses += step_of(change, PAUSES);
+	process->pauses += changes[change].pauses;
 	subject->resting = resting;
 	subject->stalls = stalls;
 	subject->layer_stalls = layer_stalls;
@@ -156,7 +161,7 @@ static struct ms_error *sweep_to(struct sweep *sweep, int64_t time_ns)
 
 /* `now_ns` is where the span's record begins; it never falls. */
 MS_ALWAYS_INLINE struct ms_error *add_span(struct sweep *sweep, int64_t now_ns, struct ms_span span,
-					   uint32_t subject, int32_t change)
+					   uint32_t subject, enum change change)
 {
 	if (span.end_ns <= span.start_ns)
 		return NULL;
@@ -166,14 +171,14 @@ MS_ALWAYS_INLINE struct ms_error *add_span(struct sweep *sweep, int64_t now_ns, 
 	size_t *last = &sweep->subjects.items[subject].last_end;
 	struct event *end = *last < sweep->due.count ? &sweep->due.items[*last] : NULL;
 	if (end && end->time_ns == span.start_ns && end->subject == subject &&
-	    end->change == -change) {
+	    end->change == opposite(change)) {
 		end->time_ns = span.end_ns;
 		return NULL;
 	}
 	MS_TRY(span.start_ns == now_ns ? ms_vec_push(&sweep->starts, start)
 				       : ms_vec_push(&sweep->due, start));
 	*last = sweep->due.count;
-	MS_TRY(ms_vec_push(&sweep->due, (struct event){ span.end_ns, subject, -change }));
+	MS_TRY(ms_vec_push(&sweep->due, (struct event){ span.end_ns, subject, opposite(change) }));
 	return sweep->due.count < sweep->batch ? NULL : sweep_to(sweep, now_ns);
 }
 
@@ -192,7 +197,7 @@ static struct ms_error *add_idles(struct sweep *sweep, int64_t time_ns)
 		struct ms_span span = ms_view_clamp(view, MS_SPAN_OF(idle));
 		if (ms_span_ns(utilization->lives.items[idle->thread]) &&
 		    ms_has_lifetimes(view, ms_process_of(view->trace, idle->thread)))
-			MS_TRY(add_span(sweep, span.start_ns, span, idle->thread, RESTING));
+			MS_TRY(add_span(sweep, span.start_ns, span, idle->thread, REST));
 	}
 }
 
@@ -219,7 +224,7 @@ static struct ms_error *begin_sweep(struct sweep *sweep, struct ms_layer *layer)
 	for (uint32_t i = 0; i < threads; i++) {
 		sweep->subjects.items[i] =
 			(struct subject){ .resting = 1, .process = ms_process_of(view->trace, i) };
-		MS_TRY(add_span(sweep, -1, utilization->lives.items[i], i, -RESTING));
+		MS_TRY(add_span(sweep, -1, utilization->lives.items[i], i, END_REST));
 	}
 	return NULL;
 }
@@ -241,14 +246,7 @@ struct ms_error *ms_sweep_units(const struct ms_utilization *utilization, struct
 		MS_TRY(add_span(&sweep, now_ns, ms_counted_span(utilization, stall),
 				is_pause ? (uint32_t)view->trace->threads.count + stall->process
 					 : stall->thread,
-				is_pause ? PAUSES
-					 : STALLS | (own >> stall->cause & 1 ? LAYER_STALLS : 0)));
+				is_pause ? PAUSE : own >> stall->cause & 1 ? LAYER_STALL : STALL));
 	}
-	MS_TRY(add_idles(&sweep, MS_NEVER) ?: sweep_to(&sweep, MS_NEVER));
-	ms_vec_each (process, &sweep.processes) {
-		struct piece last;
-		if (advance(process, MS_NEVER, &last))
-			MS_TRY(ms_steps_add_share(last.steps, last.span, last.share));
-	}
-	return NULL;
+	return add_idles(&sweep, MS_NEVER) ?: sweep_to(&sweep, MS_NEVER);
 }
