@@ -7,17 +7,14 @@ enum {
 	PIECE_ROOM = 32
 };
 
-static inline unsigned pack(uint8_t **at, uint64_t value, unsigned size)
+/* Returns the size as ms_unpack takes it. */
+static inline unsigned pack(uint8_t **at, uint64_t value)
 {
 	uint64_t word = htole64(value);
+	unsigned size = (value > 0) + (value > UINT8_MAX) + (value > UINT16_MAX) + (value > UINT32_MAX);
 	memcpy(*at, &word, sizeof word);
-	*at += size;
+	*at += 1U << size >> 1;
 	return size;
-}
-
-static inline unsigned pack_time(uint8_t **at, int64_t ns)
-{
-	return pack(at, (uint64_t)ns, 2 * ((ns > 0) + (ns > UINT16_MAX) + 2 * (ns > UINT32_MAX)));
 }
 
 static inline uint64_t hash_share(const struct ms_share *share)
@@ -51,10 +48,10 @@ MS_ALWAYS_INLINE struct ms_error *pack_piece(struct ms_steps *steps, struct ms_s
 	size_t used = steps->packed.count;
 	MS_TRY(ms_vec_reserve(&steps->packed, used + PIECE_ROOM));
 	uint8_t *sizes = steps->packed.items + used, *at = sizes + 1;
-	unsigned gap_size = pack_time(&at, span.start_ns - steps->packed_until_ns);
-	unsigned length_size = pack_time(&at, span.end_ns - span.start_ns);
-	unsigned share_size = pack(&at, number, 1 + (number > UINT8_MAX) + 2 * (number > UINT16_MAX));
-	*sizes = (uint8_t)(gap_size / 2 | length_size << 2 | (share_size - 1) << 6);
+	uint64_t gap_ns = (uint64_t)(span.start_ns - steps->packed_until_ns),
+		 length_ns = (uint64_t)(span.end_ns - span.start_ns);
+	unsigned gap_size = pack(&at, gap_ns), length_size = pack(&at, length_ns);
+	*sizes = (uint8_t)(gap_size | length_size << 3 | pack(&at, number) << 6);
 	steps->packed.count = used + (size_t)(at - sizes);
 	steps->packed_until_ns = span.end_ns;
 	steps->packed_count++;

@@ -137,12 +137,13 @@ static inline ms_area ms_cursor_area(const struct ms_cursor *cursor, int64_t tim
 	return cursor->before + (ms_area)ms_max(time_ns - cursor->piece.start_ns, 0) * cursor->rate;
 }
 
+/* The sizes 0 to 4 stand for 0, 1, 2, 4 and 8 bytes. */
 static inline uint64_t ms_unpack(const uint8_t **at, unsigned size)
 {
-	static const uint64_t masks[] = { [1] = UINT8_MAX, UINT16_MAX, [4] = UINT32_MAX, [8] = UINT64_MAX };
+	static const uint64_t masks[] = { 0, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX };
 	uint64_t word;
 	memcpy(&word, *at, sizeof word);
-	*at += size;
+	*at += 1U << size >> 1;
 	return le64toh(word) & masks[size];
 }
 
@@ -155,10 +156,10 @@ static inline void ms_cursor_load(struct ms_cursor *cursor)
 		return;
 	}
 	const uint8_t *at = cursor->next;
-	unsigned sizes = *at++; /* half of the gap's, half of the length's, and the share's less 1 */
-	cursor->piece.start_ns = cursor->piece.end_ns + (int64_t)ms_unpack(&at, (sizes & 7) * 2);
-	cursor->piece.end_ns = cursor->piece.start_ns + (int64_t)ms_unpack(&at, sizes >> 2 & 14);
-	cursor->rate = cursor->rates[ms_unpack(&at, (sizes >> 6) + 1)];
+	unsigned sizes = *at++;
+	cursor->piece.start_ns = cursor->piece.end_ns + (int64_t)ms_unpack(&at, sizes & 7);
+	cursor->piece.end_ns = cursor->piece.start_ns + (int64_t)ms_unpack(&at, sizes >> 3 & 7);
+	cursor->rate = cursor->rates[ms_unpack(&at, sizes >> 6)];
 	cursor->next = at;
 }
 
