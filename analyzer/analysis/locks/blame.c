@@ -43,6 +43,7 @@ struct splitter {
 	const struct ms_view *view;
 	struct ms_span scope;
 	struct ms_blame_list *out;
+	bool is_cut;
 	struct ms_map holders, contexts, shares; /* (thread, stack); (lock, pass); (those two) */
 	struct recent_share recent[RECENT_SHARES];
 	MS_VEC(uint32_t) first_runs;  /* by pass, the one that stands for it; or empty */
@@ -108,7 +109,7 @@ static inline struct ms_error *find_share(struct splitter *splitter, uint32_t lo
 					  struct ms_blame **share)
 {
 	struct ms_packed_wake release = place == MS_NONE ? (struct ms_packed_wake){ 0, MS_NONE }
-							 : splitter->index->wakes->items[place];
+							 : splitter->index->wakes.items[place];
 	struct recent_share *recent =
 		&splitter->recent[(release.shape + lock * 37) % RECENT_SHARES];
 	if (recent->shape != release.shape || recent->lock != lock ||
@@ -124,7 +125,7 @@ static inline struct ms_error *find_share(struct splitter *splitter, uint32_t lo
 /* An unknown holder and a release without a stack are one to the reader: stack 0. */
 static uint32_t stack_at(const struct splitter *splitter, uint32_t place)
 {
-	return place == MS_NONE ? 0 : ms_wake_shape(splitter->index->wakes, place)->stack;
+	return place == MS_NONE ? 0 : ms_wake_shape(&splitter->index->wakes, place)->stack;
 }
 
 static inline uint32_t process_of(const struct splitter *splitter, uint32_t lock)
@@ -137,7 +138,7 @@ static inline int64_t counted_ns(const struct splitter *splitter, uint32_t lock,
 				 struct ms_span span)
 {
 	span = ms_span_clip(span, splitter->scope.start_ns, splitter->scope.end_ns);
-	return splitter->view->is_cut ? ms_view_ns(splitter->view, process_of(splitter, lock), span)
+	return splitter->is_cut ? ms_view_ns(splitter->view, process_of(splitter, lock), span)
 				      : ms_span_ns(span);
 }
 
@@ -146,7 +147,7 @@ static inline int64_t awake_ns(const struct splitter *splitter, uint32_t place, 
 {
 	const struct ms_blame_index *index = splitter->index;
 	uint64_t awake = splitter->awake.items[place];
-	if (ms_wake_shape(index->wakes, place)->none_asleep)
+	if (ms_wake_shape(&index->wakes, place)->none_asleep)
 		return INT64_MAX;
 	/* Where a waiter's own release was passed over, the holder was woken only after the span.
 	 */
@@ -163,8 +164,14 @@ static inline void measure(struct splitter *splitter, struct ms_blame *share,
 	if (delayed.thread == MS_NONE)
 		return;
 	share->has_delays = true;
-	ms_delays_measure(splitter->meter, process_of(splitter, share->lock), &delayed,
-			  &share->delays);
+	if (!splitter->is_cut) {
+		ms_delays_measure(splitter->meter, &delayed, &share->delays);
+		return;
+	}
+	struct ms_kept_parts parts =
+		ms_view_parts(splitter->view, process_of(splitter, share->lock), delayed.span);
+	while (ms_next_part(&parts, &delayed.span))
+		ms_delays_measure(splitter->meter, &delayed, &share->delays);
 }
 
 /* Charges a release with `ns`, the counted part of a span of its stretch, for each of `waiters`. */
@@ -276,9 +283,10 @@ static inline struct ms_error *split_wait(struct splitter *splitter, size_t at,
 	if (wait->flags & (MS_SPAN_SAMPLED | MS_SPAN_ESTIMATED) && ms_got_lock(wait))
 		blame_handover(index, wait, &met);
 	struct ms_span tail = { met.body.end_ns, wait->end_ns };
-	struct run run = { ms_view_hull(splitter->view, process_of(splitter, wait->lock),
-					ms_span_clip(met.body, splitter->scope.start_ns,
-						     splitter->scope.end_ns)),
+	struct ms_span body = ms_span_clip(met.body, splitter->scope.start_ns, splitter->scope.end_ns);
+	if (splitter->is_cut)
+		body = ms_view_hull(splitter->view, process_of(splitter, wait->lock), body);
+	struct run run = { body,
 			   counted_ns(splitter, wait->lock, tail),
 			   wait->lock,
 			   met.first,
@@ -450,11 +458,12 @@ static struct ms_error *split_waits(struct splitter *splitter, const struct ms_b
 {
 	const struct ms_view *view = splitter->view;
 	size_t part_end = splitter->meter ? 0 : SIZE_MAX;
+	bool splits_all = splitter->meter && ms_view_keeps_all(view);
 	ms_scan_each (wait, &view->blocks, MS_BLOCK_WAITS, splitter->index->blocks,
 		      .within = splitter->scope) {
 		if (wait_index >= part_end)
 			MS_TRY(begin_part(splitter, wait_index, &part_end));
-		if (!is_to_split(view, scope, wait))
+		if (!splits_all && !is_to_split(view, scope, wait))
 			continue;
 		MS_TRY(split_wait(splitter, wait_index, wait));
 		size_t count = splitter->runs.count;
@@ -465,29 +474,24 @@ static struct ms_error *split_waits(struct splitter *splitter, const struct ms_b
 }
 
 /* Until then the lock was free, and those behind that thread waited for it to wake too. */
-static struct ms_error *find_awakenings(struct splitter *splitter)
+static inline struct ms_error *note_awakening(struct splitter *splitter, const struct ms_block *wait)
 {
 	const struct ms_blame_index *index = splitter->index;
-	MS_TRY(ms_vec_resize(&splitter->awake, index->wakes->count));
-	ms_scan_each (wait, &splitter->view->blocks, .kinds = MS_BLOCK_WAITS) {
-		if (!ms_got_lock(wait))
-			continue;
-		struct ms_wait_releases met = ms_find_releases(index, wait);
-		if (met.tail == MS_NONE || met.end == met.all->end ||
-		    ms_releaser(index, met.end) != wait->thread ||
-		    wait->start_ns - ms_release_ns(index, met.tail) > STALE_RELEASE_NS)
-			continue;
-		int64_t awake = ms_release_ns(index, met.end) + 1 - wait->end_ns;
-		splitter->awake.items[met.end] = (uint32_t)ms_min(awake, UINT32_MAX);
-		if (awake >= UINT32_MAX)
-			MS_TRY(ms_map_put(&splitter->long_awake, met.end, (uint64_t)awake));
-	}
-	return NULL;
+	struct ms_wait_releases met = ms_find_releases(index, wait);
+	if (met.tail == MS_NONE || met.end == met.all->end ||
+	    ms_releaser(index, met.end) != wait->thread ||
+	    wait->start_ns - ms_release_ns(index, met.tail) > STALE_RELEASE_NS)
+		return NULL;
+	int64_t awake = ms_release_ns(index, met.end) + 1 - wait->end_ns;
+	splitter->awake.items[met.end] = (uint32_t)ms_min(awake, UINT32_MAX);
+	return awake < UINT32_MAX ? NULL : ms_map_put(&splitter->long_awake, met.end, (uint64_t)awake);
 }
 
-static void find_parts(struct splitter *splitter)
+/* Finds the awakenings, and where each part ends. */
+static struct ms_error *survey_waits(struct splitter *splitter)
 {
 	const struct ms_trace *trace = splitter->view->trace;
+	MS_TRY(ms_vec_resize(&splitter->awake, trace->wakes.count));
 	/* Each move of the meter goes over all threads and stalls. */
 	splitter->part_size =
 		trace->blocks.count / PARTS + trace->threads.count + trace->stalls.count + 1;
@@ -496,7 +500,9 @@ static void find_parts(struct splitter *splitter)
 		for (; wait_index >= end; end += splitter->part_size)
 			part++;
 		splitter->part_ends_ns[part] = ms_max(splitter->part_ends_ns[part], wait->end_ns);
+		MS_TRY(ms_got_lock(wait) ? note_awakening(splitter, wait) : NULL);
 	}
+	return NULL;
 }
 
 /* A pass may run millions of times, and a share for each run would outweigh the trace. */
@@ -522,11 +528,9 @@ static struct ms_error *split(const struct ms_blame_index *index,
 			      struct ms_blame_list *out)
 {
 	MS_CLEANUP(free_splitter)
-	struct splitter splitter = { index, index->view, MS_SPAN_OF(scope), out, .meter = meter };
-	if (meter) {
-		find_parts(&splitter);
-		MS_TRY(find_awakenings(&splitter) ?: find_first_runs(&splitter));
-	}
+	struct splitter splitter = { index, index->view, MS_SPAN_OF(scope), out, index->view->is_cut, .meter = meter };
+	if (meter)
+		MS_TRY(survey_waits(&splitter) ?: find_first_runs(&splitter));
 	MS_TRY(split_waits(&splitter, scope));
 	ms_vec_keep(share, out, share->blame_ns || share->waits_ended);
 	MS_TRY(ms_vec_sort_by(out, time_ns) ?: ms_vec_sort_by(out, stack));
@@ -547,5 +551,5 @@ struct ms_error *ms_blame_split_all(const struct ms_blame_index *index,
 	*out = (struct ms_blame_list){ 0 };
 	MS_CLEANUP(ms_delay_meter_free)
 	struct ms_delay_meter meter = { losses, .blocks = index->blocks };
-	return split(index, &MS_ALL_WAITING, index->wakes->count ? &meter : NULL, out);
+	return split(index, &MS_ALL_WAITING, index->wakes.count ? &meter : NULL, out);
 }

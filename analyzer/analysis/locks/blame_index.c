@@ -3,18 +3,18 @@
 /* A release's stretch ends where that of any later reader begins. */
 static struct ms_error *index_readers(struct ms_blame_index *index)
 {
-	MS_TRY(ms_vec_resize(&index->readings, index->wakes->count));
+	MS_TRY(ms_vec_resize(&index->readings, index->wakes.count));
 	struct ms_blame_reading *readings = index->readings.items;
 	ms_vec_each (object, &index->objects) {
 		int64_t taken_ns = INT64_MAX;
 		for (size_t place = object->end; place-- > object->first;) {
-			struct ms_wake release = ms_wakes_get(index->wakes, place);
+			struct ms_wake release = ms_wakes_get(&index->wakes, place);
 			readings[place].until_ns = ms_min(release.time_ns, taken_ns);
 			taken_ns = ms_min(taken_ns, release.time_ns - (int64_t)release.read_ns);
 		}
 	}
-	for (uint32_t place = 0, last_write = MS_NONE; place < index->wakes->count; place++) {
-		if (!ms_wake_shape(index->wakes, place)->read_ns)
+	for (uint32_t place = 0, last_write = MS_NONE; place < index->wakes.count; place++) {
+		if (!ms_wake_shape(&index->wakes, place)->read_ns)
 			last_write = place;
 		readings[place].last_write = last_write;
 	}
@@ -23,7 +23,7 @@ static struct ms_error *index_readers(struct ms_blame_index *index)
 
 static struct ms_error *list_objects(struct ms_blame_index *index)
 {
-	const struct ms_wakes *wakes = index->wakes;
+	const struct ms_wakes *wakes = &index->wakes;
 	for (uint32_t first = 0, end; first < wakes->count; first = end) {
 		int64_t object = ms_wake_shape(wakes, first)->object;
 		end = (uint32_t)ms_first_near(i, first, wakes->count,
@@ -56,11 +56,11 @@ struct ms_error *ms_blame_index_build(const struct ms_view *view,
 				      struct ms_blame_index *index)
 {
 	*index = (struct ms_blame_index){ .view = view,
-					  .wakes = &view->trace->wakes,
+					  .wakes = view->trace->wakes,
 					  .blocks = blocks };
 	MS_TRY(list_objects(index));
 	bool has_readers = false;
-	ms_vec_each (shape, &index->wakes->shapes)
+	ms_vec_each (shape, &index->wakes.shapes)
 		has_readers |= shape->read_ns != 0;
 	MS_TRY(has_readers ? index_readers(index) : NULL);
 	return list_by_thread(index);
@@ -104,7 +104,7 @@ uint32_t ms_streak_first(const struct ms_blame_index *index, uint32_t place)
 uint32_t ms_streak_end(const struct ms_blame_index *index, uint32_t place)
 {
 	uint32_t thread = ms_releaser(index, place);
-	if (place + 1 == index->wakes->count || ms_releaser(index, place + 1) != thread)
+	if (place + 1 == index->wakes.count || ms_releaser(index, place + 1) != thread)
 		return place + 1;
 	const uint32_t *places = index->by_thread.items;
 	size_t at = find_place(index, thread, place);

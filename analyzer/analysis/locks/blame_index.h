@@ -26,7 +26,7 @@ struct ms_blame_reading {
 /* For any number of scopes. It refers to the view. */
 struct ms_blame_index {
 	const struct ms_view *view;
-	const struct ms_wakes *wakes;
+	struct ms_wakes wakes; /* the trace's, a step nearer */
 	const struct ms_span_index *blocks;
 	MS_VEC(struct ms_releases) objects; /* in order; then one with no places */
 	MS_VEC(uint32_t) recent;	    /* by an object's hash, its index */
@@ -54,12 +54,12 @@ static inline struct ms_releases *ms_releases_of(const struct ms_blame_index *in
 
 static inline int64_t ms_release_ns(const struct ms_blame_index *index, size_t place)
 {
-	return index->wakes->items[place].time_ns;
+	return index->wakes.items[place].time_ns;
 }
 
 static inline uint32_t ms_releaser(const struct ms_blame_index *index, size_t place)
 {
-	return ms_wake_shape(index->wakes, place)->thread;
+	return ms_wake_shape(&index->wakes, place)->thread;
 }
 
 /* When the stretch that a release owns ends. */

@@ -108,6 +108,7 @@ struct ms_error *ms_delay_meter_move(struct ms_delay_meter *meter, struct ms_spa
 		if (level == GC || present & own_kinds[level])
 			MS_TRY(build_level(meter, &meter->levels[level], kinds));
 	}
+	meter->has_gc = meter->levels[GC].points.count || meter->losses->full_pauses.spans.count;
 	return NULL;
 }
 
@@ -130,12 +131,8 @@ static inline int64_t covered_before(const struct ms_delay_point *points, size_t
 		      points[next - 1].before_ns + time_ns - points[next - 1].start_ns);
 }
 
-/* How much of a span the level covers; `lower_ns` if it has no points. */
-static inline int64_t level_ns(struct ms_delay_level *level, uint32_t thread, struct ms_span span,
-			       int64_t lower_ns)
+MS_ALWAYS_INLINE int64_t covered_ns(struct ms_delay_level *level, uint32_t thread, struct ms_span span)
 {
-	if (!level->points.count)
-		return lower_ns;
 	const struct ms_delay_point *points = level->points.items;
 	size_t first = level->threads.firsts.items[thread],
 	       never = level->threads.firsts.items[thread + 1] - 1;
@@ -147,18 +144,31 @@ static inline int64_t level_ns(struct ms_delay_level *level, uint32_t thread, st
 	       covered_before(points, first, from, span.start_ns);
 }
 
+/* How much of a span the level covers; `lower_ns` if it has no points. */
+MS_ALWAYS_INLINE int64_t level_ns(struct ms_delay_level *level, uint32_t thread,
+				  struct ms_span span, int64_t lower_ns)
+{
+	return level->points.count ? covered_ns(level, thread, span) : lower_ns;
+}
+
+static int64_t paused_ns(const struct ms_delay_meter *meter, uint32_t thread, struct ms_span span)
+{
+	const struct ms_thread_losses *losses = meter->losses;
+	return ms_cover_ns(&losses->full_pauses, ms_process_of(losses->view->trace, thread), span);
+}
+
 MS_ALWAYS_INLINE void measure(struct ms_delay_meter *meter, const struct ms_delayed *delayed,
 			      struct ms_span span, bool is_waking, struct ms_delays *sum)
 {
 	if (!ms_span_ns(span))
 		return;
-	const struct ms_thread_losses *losses = meter->losses;
 	uint32_t thread = delayed->thread;
-	int64_t own_ns = level_ns(&meter->levels[GC], thread, span, 0), gc_ns = own_ns;
-	if (losses->full_pauses.spans.count)
-		gc_ns += ms_cover_ns(&losses->full_pauses,
-				     ms_process_of(losses->view->trace, thread), span);
-	sum->ns[MS_DELAY_GC] += delayed->waiters * gc_ns;
+	int64_t own_ns = 0, gc_ns = 0;
+	if (meter->has_gc) {
+		own_ns = level_ns(&meter->levels[GC], thread, span, 0);
+		gc_ns = own_ns + paused_ns(meter, thread, span);
+		sum->ns[MS_DELAY_GC] += delayed->waiters * gc_ns;
+	}
 	if (is_waking) {
 		sum->ns[MS_DELAY_WAKING] += delayed->waiters * (ms_span_ns(span) - gc_ns);
 		return;
@@ -169,13 +179,10 @@ MS_ALWAYS_INLINE void measure(struct ms_delay_meter *meter, const struct ms_dela
 	sum->ns[MS_DELAY_READY] += delayed->waiters * (with_ready_ns - with_io_ns);
 }
 
-void ms_delays_measure(struct ms_delay_meter *meter, uint32_t process,
-		       const struct ms_delayed *delayed, struct ms_delays *sum)
+void ms_delays_measure(struct ms_delay_meter *meter, const struct ms_delayed *delayed,
+		       struct ms_delays *sum)
 {
-	struct ms_kept_parts parts = ms_view_parts(meter->losses->view, process, delayed->span);
-	for (struct ms_span part; ms_next_part(&parts, &part);) {
-		measure(meter, delayed, ms_span_clip(part, 0, delayed->awake_ns), true, sum);
-		measure(meter, delayed, ms_span_clip(part, delayed->awake_ns, INT64_MAX), false,
-			sum);
-	}
+	struct ms_span span = delayed->span;
+	measure(meter, delayed, ms_span_clip(span, 0, delayed->awake_ns), true, sum);
+	measure(meter, delayed, ms_span_clip(span, delayed->awake_ns, INT64_MAX), false, sum);
 }

@@ -43,6 +43,7 @@ struct ms_delay_meter {
 	const struct ms_thread_losses *losses;
 	const struct ms_span_index *blocks;
 	struct ms_span range; /* in which it can measure */
+	bool has_gc;
 	/* Outside full pauses: a thread's GC; that and its I/O; those and its ready time. One that
 	 * adds nothing to the one before has no points. */
 	struct ms_delay_level levels[MS_DELAY_LEVELS];
@@ -61,6 +62,6 @@ struct ms_delayed {
 struct ms_error *ms_delay_meter_move(struct ms_delay_meter *meter, struct ms_span range);
 void ms_delay_meter_free(struct ms_delay_meter *meter);
 
-/* Adds what the view keeps of it, for a lock of this process. */
-void ms_delays_measure(struct ms_delay_meter *meter, uint32_t process,
-		       const struct ms_delayed *delayed, struct ms_delays *sum);
+/* Adds to the sum. It heeds no filter. */
+void ms_delays_measure(struct ms_delay_meter *meter, const struct ms_delayed *delayed,
+		       struct ms_delays *sum);
