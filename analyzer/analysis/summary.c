@@ -98,7 +98,7 @@ static struct ms_error *get_utilization(const struct ms_summary *summary,
 static struct ms_error *find_own_curve(struct ms_summary *summary, uint32_t threads)
 {
 	struct ms_mmu_request request = { .options = { MS_CAUSES_ALL, false, threads },
-					  .worst_limit = 1 };
+					  .worst_limit = 1, .is_brief = true };
 	MS_CLEANUP(ms_utilization_free) struct ms_utilization *built = NULL;
 	const struct ms_utilization *utilization;
 	MS_TRY(get_utilization(summary, NULL, request.options, &built, &utilization));
@@ -154,8 +154,9 @@ static struct ms_error *find_worst(struct ms_summary *summary, uint32_t threads)
 						 point->mmu,	   MS_NONE,    false };
 	}
 	size_t row = telling_row(mmu, summary->row_count);
-	if (row < summary->row_count)
-		summary->worst = summary->curve.points.items[row].worst.items;
+	struct ms_worst *worst = row < summary->row_count ? summary->curve.points.items[row].worst.items : NULL;
+	MS_TRY(worst ? ms_explain(summary->analysis, &worst->window, &worst->explanation) : NULL);
+	summary->worst = worst;
 	summary->worst_causes = MS_CAUSES_ALL;
 	return view->observed & MS_CAUSES_OS && summary->row_count ? find_with_os(summary, threads)
 								   : NULL;

@@ -1,5 +1,7 @@
 #include "analysis/mmu/table.h"
 
+#include <math.h>
+
 #include "base/parallel.h"
 
 enum {
@@ -15,6 +17,7 @@ struct found {
 	MS_VEC(struct ms_window) worst;
 	MS_VEC(size_t) worst_counts;
 	size_t worst_limit;
+	bool is_brief;
 };
 
 static void found_free(struct found *found)
@@ -34,7 +37,7 @@ static struct ms_error *search(void *context)
 	MS_TRY(ms_vec_resize(&found->worst_counts, count));
 	/* Reserved and not cleared, so that places which stay empty cost no memory. */
 	MS_TRY(ms_vec_reserve(&found->worst, count * found->worst_limit));
-	struct ms_window_figures figures = { found->mmu.items, found->bmu.items, found->worst_limit,
+	struct ms_window_figures figures = { found->mmu.items, found->is_brief ? NULL : found->bmu.items, found->worst_limit,
 					     found->worst.items, found->worst_counts.items };
 	return ms_window_search(found->utilization, found->windows_ns, count, &figures);
 }
@@ -64,7 +67,8 @@ static struct ms_error *explain_worst(struct ms_analysis *analysis, const struct
 	for (size_t i = 0; i < point->worst.count; i++) {
 		struct ms_worst *worst = &point->worst.items[i];
 		worst->window = found->worst.items[index * found->worst_limit + i];
-		MS_TRY(ms_explain(analysis, &worst->window, &worst->explanation));
+		if (!found->is_brief)
+			MS_TRY(ms_explain(analysis, &worst->window, &worst->explanation));
 	}
 	return NULL;
 }
@@ -82,7 +86,7 @@ struct ms_error *ms_mmu_table_of(struct ms_analysis *analysis,
 	out->assumed_threads = ms_utilization_assumed_threads(utilization);
 	MS_CLEANUP(found_free)
 	struct found found = { utilization, windows_ns, count,
-			       .worst_limit = request->worst_limit };
+			       .worst_limit = request->worst_limit, request->is_brief };
 	MS_TRY(search_and_index(analysis, &found));
 
 	MS_TRY(ms_vec_resize(&out->points, count));
@@ -90,7 +94,7 @@ struct ms_error *ms_mmu_table_of(struct ms_analysis *analysis,
 		struct ms_mmu_point *point = &out->points.items[i];
 		point->window_ns = windows_ns[i];
 		point->mmu = found.mmu.items[i];
-		point->bmu = found.bmu.items[i];
+		point->bmu = request->is_brief ? NAN : found.bmu.items[i];
 		MS_TRY(explain_worst(analysis, &found, i, point));
 		MS_TRY(ms_vec_resize(&point->quantiles, request->q_count));
 		if (request->q_count)

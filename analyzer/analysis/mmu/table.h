@@ -13,6 +13,7 @@ struct ms_mmu_request {
 	size_t q_count;
 	size_t worst_limit;
 	size_t bins; /* for the distribution of each length; 0 for none */
+	bool is_brief; /* no BMU is found, and no window is explained */
 };
 
 struct ms_worst {
