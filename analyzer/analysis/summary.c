@@ -238,11 +238,17 @@ static void find_longest(struct ms_summary *summary)
 			offer_longest(summary, *stall, part);
 	}
 	const struct ms_kind_total *waits = ms_view_total(view, MS_BLOCK_LOCK);
-	struct ms_stall wait;
 	if (!waits->ns)
 		return;
-	ms_set_block_stall(&wait, view->trace, waits->longest_block, MS_CAUSE_LOCK);
-	offer_longest(summary, wait, waits->longest);
+	const struct ms_block *wait = MS_BLOCK_AT(view->trace, waits->longest_block);
+	offer_longest(summary,
+		      (struct ms_stall){ .thread = wait->thread,
+					 .task = MS_NONE,
+					 .label = view->trace->locks.items[wait->lock].name,
+					 .process = ms_process_of(view->trace, wait->thread),
+					 .cause = MS_CAUSE_LOCK,
+					 .flags = wait->flags & MS_SPAN_OPEN },
+		      waits->longest);
 }
 
 static bool is_trivial(const struct ms_view *view, unsigned needs, int64_t total_ns, int64_t max_ns)

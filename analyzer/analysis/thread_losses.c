@@ -2,7 +2,7 @@
 
 #include "model/stalls.h"
 
-static struct ms_error *add_stall(struct ms_thread_losses *out, const struct ms_stall *stall)
+static struct ms_error *add_stall(struct ms_thread_losses *out, const struct ms_stall_part *stall)
 {
 	int64_t start_ns = stall->start_ns, end_ns = stall->end_ns;
 	if (!ms_cause_stops_process(stall->cause))

@@ -14,6 +14,14 @@ struct ms_time_index {
 	struct ms_span_index stalls, blocks, passes;
 };
 
+/* A part of a stall or a block. Its members are those of struct ms_stall, but not packed, so that a
+ * loop pays only for those that it reads. */
+struct ms_stall_part {
+	int64_t start_ns, end_ns;
+	uint32_t thread, task, label, process;
+	uint8_t cause, reach, flags;
+};
+
 /* Set the first two, or the first four; the rest is private. */
 struct ms_stall_cursor {
 	const struct ms_view *view;
@@ -24,10 +32,9 @@ struct ms_stall_cursor {
 	int64_t record_start_ns; /* within the range, of the record that came last; it never falls
 				  */
 	size_t next_stall;
-	int64_t plain_until_ns; /* blocks that begin sooner come next, whole */
 	struct ms_block_scan blocks;
 	struct ms_kept_parts parts;
-	struct ms_stall stall;
+	struct ms_stall_part stall;
 };
 
 /* NULL if there is none. */
@@ -46,33 +53,24 @@ MS_ALWAYS_INLINE const struct ms_stall *ms_peek_stall(struct ms_stall_cursor *cu
 	return NULL;
 }
 
-/* Member by member: a processor is slow to read as a whole what it has just written in parts. */
-MS_ALWAYS_INLINE void ms_set_stall(struct ms_stall *stall, struct ms_stall from)
+MS_ALWAYS_INLINE struct ms_stall_part ms_whole_stall(const struct ms_stall *stall)
 {
-	stall->start_ns = from.start_ns;
-	stall->end_ns = from.end_ns;
-	stall->thread = from.thread;
-	stall->task = from.task;
-	stall->label = from.label;
-	stall->bits = from.bits;
+	return (struct ms_stall_part){ stall->start_ns, stall->end_ns,	stall->thread,
+				       stall->task,	stall->label,	stall->process,
+				       stall->cause,	stall->reach,	stall->flags };
 }
 
-/* A block as a stall of a cause. */
-MS_ALWAYS_INLINE void ms_set_block_stall(struct ms_stall *stall, const struct ms_trace *trace, size_t index,
-						enum ms_cause cause)
+MS_ALWAYS_INLINE struct ms_stall_part ms_block_as_stall(const struct ms_trace *trace,
+							const struct ms_block *block, enum ms_cause cause)
 {
-	const struct ms_block *shape = ms_block_shape(&trace->blocks, index);
-	struct ms_span span = ms_block_span(&trace->blocks, index);
-	const uint32_t *label = MS_EITHER(shape->lock == MS_NONE, &shape->label,
-					  &trace->locks.items[shape->lock].name);
-	ms_set_stall(stall, (struct ms_stall){ .start_ns = span.start_ns,
-				  .end_ns = span.end_ns,
-				  .thread = shape->thread,
+	return (struct ms_stall_part){ .start_ns = block->start_ns,
+				  .end_ns = block->end_ns,
+				  .thread = block->thread,
 				  .task = MS_NONE,
-				  .label = *label,
-				  .process = ms_process_of(trace, shape->thread),
+				  .label = block->lock == MS_NONE ? block->label : trace->locks.items[block->lock].name,
+				  .process = ms_process_of(trace, block->thread),
 				  .cause = cause,
-				  .flags = shape->flags & MS_SPAN_OPEN });
+				  .flags = block->flags & MS_SPAN_OPEN };
 }
 
 MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
@@ -87,8 +85,6 @@ MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 			&view->blocks, kinds | (doubted ? MS_BLOCK_DOUBTFUL : 0),
 			cursor->index ? &cursor->index->blocks : NULL, .within = cursor->within
 		};
-	if (ms_view_keeps_all(view) && !doubted)
-		cursor->plain_until_ns = stall ? stall->start_ns : MS_NEVER;
 	for (size_t at; (at = ms_block_scan_peek(&cursor->blocks)) != MS_NO_BLOCK;) {
 		if (stall && ms_max(trace->blocks.items[at].start_ns, view->range.start_ns) >=
 				     stall->start_ns)
@@ -97,37 +93,21 @@ MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 		const struct ms_block *wait = MS_BLOCK_AT(trace, at);
 		if (!(wait->kind & kinds) && !ms_raises_doubt(view, wait))
 			continue;
-		ms_set_block_stall(&cursor->stall, trace, at,
-				   wait->kind & kinds ? ms_block_cause(wait) : (unsigned)__builtin_ctz(doubted));
+		cursor->stall = ms_block_as_stall(trace, wait, wait->kind & kinds ? ms_block_cause(wait) : (unsigned)__builtin_ctz(doubted));
 		return true;
 	}
 	if (!stall)
 		return false;
 	cursor->next_stall++;
-	ms_set_stall(&cursor->stall, *stall);
-	return true;
-}
-
-/* What most of a large trace comes to. */
-MS_ALWAYS_INLINE bool ms_next_plain_block(struct ms_stall_cursor *cursor)
-{
-	const struct ms_trace *trace = cursor->view->trace;
-	size_t at = cursor->plain_until_ns ? ms_block_scan_peek(&cursor->blocks) : MS_NO_BLOCK;
-	if (at == MS_NO_BLOCK || trace->blocks.items[at].start_ns >= cursor->plain_until_ns)
-		return false;
-	ms_block_scan_take(&cursor->blocks);
-	ms_set_block_stall(&cursor->stall, trace, at, ms_block_cause(ms_block_shape(&trace->blocks, at)));
-	cursor->record_start_ns = cursor->stall.start_ns;
+	cursor->stall = ms_whole_stall(stall);
 	return true;
 }
 
 /* NULL at the end. The stall is good until the next call. */
-MS_ALWAYS_INLINE const struct ms_stall *ms_next_stall(struct ms_stall_cursor *cursor)
+MS_ALWAYS_INLINE const struct ms_stall_part *ms_next_stall(struct ms_stall_cursor *cursor)
 {
-	struct ms_stall *stall = &cursor->stall;
+	struct ms_stall_part *stall = &cursor->stall;
 	struct ms_span part;
-	if (ms_next_plain_block(cursor))
-		return stall;
 	while (!ms_next_part(&cursor->parts, &part)) {
 		if (!(cursor->causes & cursor->view->occurring) || !ms_next_stall_record(cursor))
 			return NULL;
@@ -143,4 +123,4 @@ MS_ALWAYS_INLINE const struct ms_stall *ms_next_stall(struct ms_stall_cursor *cu
 #define ms_stalls_each(stall, of_view, ...)                                                        \
 	for (struct ms_stall_cursor stall##_cursor = { .view = of_view, __VA_ARGS__ };             \
 	     stall##_cursor.view; stall##_cursor.view = NULL)                                      \
-		for (const struct ms_stall *stall; (stall = ms_next_stall(&stall##_cursor));)
+		for (const struct ms_stall_part *stall; (stall = ms_next_stall(&stall##_cursor));)

@@ -93,13 +93,8 @@ struct ms_stall {
 	uint32_t thread; /* who is stalled; if the process is, who triggered it, or MS_NONE */
 	uint32_t task;	 /* what `thread` was running for the program, or MS_NONE */
 	uint32_t label;	 /* the runtime's own word for it, such as "Pause Young" */
-	union {
-		struct {
-			uint32_t process : 22, cause : 4, reach : 2;
-			uint32_t flags : 4; /* ms_span_flag */
-		};
-		uint32_t bits; /* to copy those at once */
-	};
+	uint32_t process : 22, cause : 4, reach : 2;
+	uint32_t flags : 4; /* ms_span_flag */
 };
 
 struct ms_stalls {
@@ -123,10 +118,7 @@ struct ms_pause_trigger {
 };
 
 /* The thread whose passes pay for a one-thread stall. */
-static inline uint32_t ms_stall_payer(const struct ms_stall *stall)
-{
-	return stall->task != MS_NONE ? stall->task : stall->thread;
-}
+#define ms_stall_payer(stall) ((stall)->task != MS_NONE ? (stall)->task : (stall)->thread)
 
 /* The values are stored in trace files: add to the end. */
 enum ms_lock_kind {

@@ -1,7 +1,7 @@
 #include "tracefile/like_rows.h"
 
 enum {
-	SLOT_BITS = 10,
+	SLOT_BITS = 12,
 	FEW_ROWS = 64
 };
 

@@ -56,7 +56,7 @@ static inline bool ms_has_lifetimes(const struct ms_view *view, uint32_t process
 struct ms_span ms_unit_life(const struct ms_view *view, uint32_t thread);
 /* The part of a stall that lowers utilization; it may be empty. */
 static inline struct ms_span ms_counted_span(const struct ms_utilization *utilization,
-					     const struct ms_stall *stall)
+					     const struct ms_stall_part *stall)
 {
 	const struct ms_view *view = utilization->view;
 	struct ms_span life = { 0 };

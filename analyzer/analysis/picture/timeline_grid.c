@@ -120,14 +120,14 @@ static size_t column_at(const struct builder *b, int64_t time_ns)
 	return at;
 }
 
-static size_t stall_candidate(const struct builder *b, const struct ms_stall *stall)
+static size_t stall_candidate(const struct builder *b, const struct ms_stall_part *stall)
 {
 	return ms_cause_stops_process(stall->cause) ? stall->process
 						    : thread_candidate(b, stall->thread);
 }
 
 static void visit_stalls(struct builder *b,
-			 void (*visit)(struct builder *, const struct ms_stall *))
+			 void (*visit)(struct builder *, const struct ms_stall_part *))
 {
 	struct ms_span within = b->request.span;
 	ms_stalls_each (stall, b->view, b->request.options.causes | b->request.more_causes,
@@ -138,7 +138,7 @@ static void visit_stalls(struct builder *b,
 }
 
 /* A JVM collects inside a safepoint, which is always a little longer than the pause. */
-static bool is_mostly_gc(const struct builder *b, const struct ms_stall *safepoint)
+static bool is_mostly_gc(const struct builder *b, const struct ms_stall_part *safepoint)
 {
 	int64_t gc_ns = 0;
 	ms_stalls_each (pause, b->view, b->request.options.causes & MS_CAUSE_BIT(MS_CAUSE_STW),
@@ -148,7 +148,7 @@ static bool is_mostly_gc(const struct builder *b, const struct ms_stall *safepoi
 	return gc_ns > ms_span_ns(MS_SPAN_OF(safepoint)) / 2;
 }
 
-static void weigh_stall(struct builder *b, const struct ms_stall *stall)
+static void weigh_stall(struct builder *b, const struct ms_stall_part *stall)
 {
 	size_t candidate = stall_candidate(b, stall);
 	int64_t *stalled_ns = &b->candidates.items[candidate].stalled_ns;
@@ -302,7 +302,7 @@ static void sum_in_lane(struct builder *b, size_t candidate, enum ms_cause first
 	}
 }
 
-static void sum_stall(struct builder *b, const struct ms_stall *stall)
+static void sum_stall(struct builder *b, const struct ms_stall_part *stall)
 {
 	sum_in_lane(b, stall_candidate(b, stall), stall->cause, MS_SPAN_OF(stall));
 	if (!ms_cause_stops_process(stall->cause))

@@ -89,7 +89,7 @@ static struct ms_error *process_cell(struct writer *writer, uint32_t index, uint
 }
 
 /* The thread that triggered a pause is left out: a reader would count it as one of the units. */
-static struct ms_error *write_stall(struct writer *writer, const struct ms_stall *stall)
+static struct ms_error *write_stall(struct writer *writer, const struct ms_stall_part *stall)
 {
 	uint32_t thread = 0, process = 0, label = 0;
 	if (!ms_cause_stops_process(stall->cause))
@@ -109,7 +109,7 @@ static struct ms_error *write_rows(struct writer *writer)
 	MS_TRY(ms_vec_resize(&writer->threads.cells, view->trace->threads.count));
 	MS_TRY(ms_vec_resize(&writer->processes.cells, view->trace->processes.count));
 	fputs("start_ns,duration_ns,cause,thread,process,label\n", writer->out);
-	MS_AUTO_FREE struct ms_stalls rows = { 0 };
+	MS_AUTO_VEC(struct ms_stall_part) rows = { 0 };
 	ms_stalls_each (stall, view, .causes = MS_CAUSES_EVERY)
 		if (ms_cause_stops_process(stall->cause) || ms_is_unit(view->trace, stall->thread))
 			MS_TRY(ms_vec_push(&rows, *stall));
