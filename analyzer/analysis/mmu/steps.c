@@ -2,19 +2,32 @@
 
 #define MAX_SCALE (INT64_C(1) << 62)
 
-/* The most that a piece takes, with what a word that is read or written at its end covers. */
 enum {
-	PIECE_ROOM = 32
+	MOST_WORDS = 6 /* of a packed piece */
 };
 
-/* Returns the size as ms_unpack takes it. */
-static inline unsigned pack(uint8_t **at, uint64_t value)
+/* Returns where the piece ends. */
+static inline uint32_t *pack(uint32_t *at, uint64_t gap_ns, uint64_t length_ns, uint32_t number)
 {
-	uint64_t word = htole64(value);
-	unsigned size = (value > 0) + (value > UINT8_MAX) + (value > UINT16_MAX) + (value > UINT32_MAX);
-	memcpy(*at, &word, sizeof word);
-	*at += 1U << size >> 1;
-	return size;
+	uint32_t *first = at++, word = (uint32_t)length_ns % (1 << MS_LENGTH_BITS) |
+				       number % (1 << MS_NUMBER_BITS) << MS_LENGTH_BITS;
+	if (gap_ns) {
+		word |= MS_HAS_GAP;
+		*at++ = (uint32_t)gap_ns;
+	}
+	if (length_ns >> MS_LENGTH_BITS | number >> MS_NUMBER_BITS) {
+		word |= MS_HAS_MORE;
+		*at++ = (uint32_t)length_ns >> MS_LENGTH_BITS |
+			number >> MS_NUMBER_BITS << (32 - MS_LENGTH_BITS);
+	}
+	if ((gap_ns | length_ns) >> 32 | number >> (MS_LENGTH_BITS + MS_NUMBER_BITS)) {
+		word |= MS_HAS_HIGH;
+		*at++ = (uint32_t)(gap_ns >> 32);
+		*at++ = (uint32_t)(length_ns >> 32);
+		*at++ = number;
+	}
+	*first = word;
+	return at;
 }
 
 static inline uint64_t hash_share(const struct ms_share *share)
@@ -45,38 +58,18 @@ MS_ALWAYS_INLINE struct ms_error *pack_piece(struct ms_steps *steps, struct ms_s
 {
 	uint32_t number = 0;
 	MS_TRY(number_share(steps, share, &number));
-	size_t used = steps->packed.count;
-	MS_TRY(ms_vec_reserve(&steps->packed, used + PIECE_ROOM));
-	uint8_t *sizes = steps->packed.items + used, *at = sizes + 1;
-	uint64_t gap_ns = (uint64_t)(span.start_ns - steps->packed_until_ns),
-		 length_ns = (uint64_t)(span.end_ns - span.start_ns);
-	unsigned gap_size = pack(&at, gap_ns), length_size = pack(&at, length_ns);
-	*sizes = (uint8_t)(gap_size | length_size << 3 | pack(&at, number) << 6);
-	steps->packed.count = used + (size_t)(at - sizes);
+	MS_TRY(ms_vec_reserve(&steps->packed, steps->packed.count + MOST_WORDS));
+	uint32_t *end = pack(steps->packed.items + steps->packed.count, (uint64_t)(span.start_ns - steps->packed_until_ns),
+			     (uint64_t)(span.end_ns - span.start_ns), number);
+	steps->packed.count = (size_t)(end - steps->packed.items);
 	steps->packed_until_ns = span.end_ns;
 	steps->packed_count++;
 	return NULL;
 }
 
-static struct ms_error *begin_packing(struct ms_steps *steps)
+/* For a function that is packed. */
+MS_ALWAYS_INLINE struct ms_error *extend(struct ms_steps *steps, struct ms_span span, struct ms_share share)
 {
-	steps->last_share = (struct ms_share){ 0, 1 };
-	ms_vec_each (piece, &steps->pieces)
-		MS_TRY(ms_steps_add(steps, *piece));
-	ms_vec_free(&steps->pieces);
-	return NULL;
-}
-
-struct ms_error *ms_steps_add_share(struct ms_steps *steps, struct ms_span span,
-				    struct ms_share share)
-{
-	if (span.end_ns <= span.start_ns || !share.stalled)
-		return NULL;
-	if (!steps->last_share.active) {
-		if (share.stalled == share.active && !ms_steps_outgrow(steps))
-			return ms_steps_add(steps, span);
-		MS_TRY(begin_packing(steps));
-	}
 	struct ms_share last = steps->last_share;
 	if ((span.start_ns <= steps->last.end_ns) &
 	    ((uint64_t)last.stalled * share.active == (uint64_t)share.stalled * last.active)) {
@@ -87,6 +80,41 @@ struct ms_error *ms_steps_add_share(struct ms_steps *steps, struct ms_span span,
 		MS_TRY(pack_piece(steps, steps->last, last));
 	steps->last = span;
 	steps->last_share = share;
+	return NULL;
+}
+
+static struct ms_error *begin_packing(struct ms_steps *steps)
+{
+	steps->last_share = (struct ms_share){ 0, 1 };
+	ms_vec_each (piece, &steps->pieces)
+		MS_TRY(extend(steps, *piece, (struct ms_share){ 1, 1 }));
+	ms_vec_free(&steps->pieces);
+	return NULL;
+}
+
+MS_ALWAYS_INLINE struct ms_error *add_share(struct ms_steps *steps, struct ms_span span,
+				    struct ms_share share)
+{
+	if (span.end_ns <= span.start_ns || !share.stalled)
+		return NULL;
+	if (!steps->last_share.active) {
+		if (share.stalled == share.active && !ms_steps_outgrow(steps))
+			return ms_steps_add(steps, span);
+		MS_TRY(begin_packing(steps));
+	}
+	return extend(steps, span, share);
+}
+
+struct ms_error *ms_steps_add_share(struct ms_steps *steps, struct ms_span span,
+				    struct ms_share share)
+{
+	return add_share(steps, span, share);
+}
+
+struct ms_error *ms_steps_add_pieces(const struct ms_piece *pieces, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		MS_TRY(add_share(pieces[i].steps, pieces[i].span, pieces[i].share));
 	return NULL;
 }
 
@@ -178,7 +206,7 @@ static struct ms_error *end_cell(struct ms_steps *steps, size_t count)
 				.time_ns = cursor.piece.end_ns };
 	next.lost = ms_area_ns(next.area, steps->scale);
 	if (cursor.rates)
-		next.offset = (size_t)((const uint8_t *)cursor.next - steps->packed.items);
+		next.offset = (size_t)((const uint32_t *)cursor.next - steps->packed.items);
 	double slope = ms_area_ns(next.area - mark->area, steps->scale) /
 		       (double)(next.time_ns - mark->time_ns);
 	lost = 0;

@@ -5,16 +5,14 @@
  *          active units, so areas are integers and equal windows compare equal wherever they lie.
  *          If no such scale fits, rates are rounded by less than 2^-61.
  * .whole:  a function that is only ever 0 or 1 has scale 1, and keeps its pieces as plain spans.
- * .packed: any other has several pieces for each stall, so it keeps each in about five bytes: one
- *          that gives the sizes of the others, the gap before it, its length, and its share.
+ * .packed: any other has several pieces for each stall, so it keeps most in one or two words: the
+ *          gap before each, its length, and the number of its share.
  * .marks:  marks cut time into cells of MS_CELL_PIECES pieces. Within a cell the area stays in a
  *          band around a straight line, which bounds any window without a look at its pieces.
  */
 #pragma once
 
-#include <endian.h>
 #include <stdbool.h>
-#include <string.h>
 
 #include "base/pool.h"
 #include "base/search.h"
@@ -47,7 +45,7 @@ struct ms_share {
 
 struct ms_steps {
 	MS_VEC(struct ms_span) pieces; /* if whole */
-	MS_VEC(uint8_t) packed;
+	MS_VEC(uint32_t) packed;
 	uint32_t few_actives;		 /* a bit for each count below MS_FEW_UNITS that occurs */
 	MS_POOL(struct ms_share) shares; /* of more units; they are numbered after the others */
 	MS_VEC(int64_t) rates;		 /* by the number of a share; none if whole */
@@ -73,6 +71,15 @@ struct ms_cursor {
 /* Spans come in order of start. They may overlap only while every share so far is 1. */
 struct ms_error *ms_steps_add_share(struct ms_steps *steps, struct ms_span span,
 				    struct ms_share share);
+
+struct ms_piece {
+	struct ms_span span;
+	struct ms_share share;
+	struct ms_steps *steps;
+};
+
+/* The same for many, which is quicker. */
+struct ms_error *ms_steps_add_pieces(const struct ms_piece *pieces, size_t count);
 
 static inline bool ms_steps_outgrow(const struct ms_steps *steps)
 {
@@ -137,15 +144,15 @@ static inline ms_area ms_cursor_area(const struct ms_cursor *cursor, int64_t tim
 	return cursor->before + (ms_area)ms_max(time_ns - cursor->piece.start_ns, 0) * cursor->rate;
 }
 
-/* The sizes 0 to 4 stand for 0, 1, 2, 4 and 8 bytes. */
-static inline uint64_t ms_unpack(const uint8_t **at, unsigned size)
-{
-	static const uint64_t masks[] = { 0, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX };
-	uint64_t word;
-	memcpy(&word, *at, sizeof word);
-	*at += 1U << size >> 1;
-	return le64toh(word) & masks[size];
-}
+/* A packed piece's first word has the low bits of its length and its number, and says which other
+ * words follow. */
+enum {
+	MS_LENGTH_BITS = 20,
+	MS_NUMBER_BITS = 9,
+	MS_HAS_GAP = 1 << 29,	/* its low 32 bits */
+	MS_HAS_MORE = 1 << 30,	/* the rest of the length's low 32 bits, and more of the number */
+};
+#define MS_HAS_HIGH (1U << 31) /* three: the high halves of the two times, and the number */
 
 /* Takes the next piece, and leaves `before` as it is. */
 static inline void ms_cursor_load(struct ms_cursor *cursor)
@@ -155,11 +162,21 @@ static inline void ms_cursor_load(struct ms_cursor *cursor)
 		cursor->next = (const struct ms_span *)cursor->next + 1;
 		return;
 	}
-	const uint8_t *at = cursor->next;
-	unsigned sizes = *at++;
-	cursor->piece.start_ns = cursor->piece.end_ns + (int64_t)ms_unpack(&at, sizes & 7);
-	cursor->piece.end_ns = cursor->piece.start_ns + (int64_t)ms_unpack(&at, sizes >> 3 & 7);
-	cursor->rate = cursor->rates[ms_unpack(&at, sizes >> 6)];
+	const uint32_t *at = cursor->next, first = *at++;
+	uint64_t gap_ns = first & MS_HAS_GAP ? *at++ : 0, length_ns = first % (1 << MS_LENGTH_BITS);
+	uint32_t number = (first >> MS_LENGTH_BITS) % (1 << MS_NUMBER_BITS);
+	if (first & MS_HAS_MORE) {
+		length_ns |= *at << MS_LENGTH_BITS;
+		number |= *at++ >> (32 - MS_LENGTH_BITS) << MS_NUMBER_BITS;
+	}
+	if (first & MS_HAS_HIGH) {
+		gap_ns |= (uint64_t)*at++ << 32;
+		length_ns |= (uint64_t)*at++ << 32;
+		number = *at++;
+	}
+	cursor->piece.start_ns = cursor->piece.end_ns + (int64_t)gap_ns;
+	cursor->piece.end_ns = cursor->piece.start_ns + (int64_t)length_ns;
+	cursor->rate = cursor->rates[number];
 	cursor->next = at;
 }
 

@@ -60,12 +60,6 @@ struct process {
 	int64_t now_ns;	      /* of its last event */
 };
 
-struct piece {
-	struct ms_span span;
-	struct ms_share share;
-	struct ms_steps *steps;
-};
-
 struct sweep {
 	const struct ms_utilization *utilization;
 	MS_VEC(struct event) starts; /* in order */
@@ -74,7 +68,7 @@ struct sweep {
 	MS_VEC(struct event) ended;
 	MS_VEC(struct subject) subjects;
 	MS_VEC(struct process) processes;
-	MS_VEC(struct piece) pieces;
+	MS_VEC(struct ms_piece) pieces;
 	struct ms_block_scan idles;
 	int64_t next_idle_ns;
 };
@@ -90,11 +84,11 @@ static void free_sweep(struct sweep *sweep)
 }
 
 /* Brings a process to a time. Writes the piece that this ends, and returns whether there is one. */
-MS_ALWAYS_INLINE bool advance(struct process *process, int64_t time_ns, struct piece *out)
+MS_ALWAYS_INLINE bool advance(struct process *process, int64_t time_ns, struct ms_piece *out)
 {
 	uint32_t stalled = process->stalled, active = process->fixed_active ?: process->active;
 	bool is_whole = (process->pauses != 0) | ((stalled != 0) & (stalled >= active));
-	*out = (struct piece){ { process->now_ns, time_ns },
+	*out = (struct ms_piece){ { process->now_ns, time_ns },
 			       { MS_EITHER(is_whole, 1, stalled), MS_EITHER(is_whole, 1, active) },
 			       process->steps };
 	process->now_ns = time_ns;
@@ -140,7 +134,7 @@ static struct ms_error *sweep_to(struct sweep *sweep, int64_t time_ns)
 	MS_TRY(ms_vec_push(&sweep->starts, never) ?: ms_vec_push(&sweep->ended, never));
 	MS_TRY(ms_vec_reserve(&sweep->pieces, count + 1));
 	const struct event *start = sweep->starts.items, *due = sweep->ended.items;
-	struct piece *piece = sweep->pieces.items;
+	struct ms_piece *piece = sweep->pieces.items;
 	while (count--) {
 		bool is_due = due->time_ns < start->time_ns;
 		const struct event *event = MS_EITHER(is_due, due, start);
@@ -151,9 +145,7 @@ static struct ms_error *sweep_to(struct sweep *sweep, int64_t time_ns)
 		piece += advance(process, event->time_ns, piece);
 		apply(process, subject, event->change);
 	}
-	sweep->pieces.count = (size_t)(piece - sweep->pieces.items);
-	ms_vec_each (one, &sweep->pieces)
-		MS_TRY(ms_steps_add_share(one->steps, one->span, one->share));
+	MS_TRY(ms_steps_add_pieces(sweep->pieces.items, (size_t)(piece - sweep->pieces.items)));
 	sweep->starts.count = 0;
 	sweep->batch = 2 * sweep->due.count + BATCH;
 	return NULL;
