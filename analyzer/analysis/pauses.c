@@ -114,7 +114,8 @@ struct ms_error *ms_pauses_build(const struct ms_view *view, struct ms_pauses *o
 		out->by_cause[cause].total_ns =
 			ms_view_total(view, ms_stalling_blocks(MS_CAUSE_BIT(cause)))->ns;
 		ms_vec_each (sample, &samples.list)
-			out->by_cause[cause].total_ns += sample->cause == cause ? sample->length_ns : 0;
+			out->by_cause[cause].total_ns +=
+				sample->cause == cause ? sample->length_ns : 0;
 	}
 	return NULL;
 }

@@ -98,7 +98,8 @@ static struct ms_error *get_utilization(const struct ms_summary *summary,
 static struct ms_error *find_own_curve(struct ms_summary *summary, uint32_t threads)
 {
 	struct ms_mmu_request request = { .options = { MS_CAUSES_ALL, false, threads },
-					  .worst_limit = 1, .is_brief = true };
+					  .worst_limit = 1,
+					  .is_brief = true };
 	MS_CLEANUP(ms_utilization_free) struct ms_utilization *built = NULL;
 	const struct ms_utilization *utilization;
 	MS_TRY(get_utilization(summary, NULL, request.options, &built, &utilization));
@@ -154,7 +155,8 @@ static struct ms_error *find_worst(struct ms_summary *summary, uint32_t threads)
 						 point->mmu,	   MS_NONE,    false };
 	}
 	size_t row = telling_row(mmu, summary->row_count);
-	struct ms_worst *worst = row < summary->row_count ? summary->curve.points.items[row].worst.items : NULL;
+	struct ms_worst *worst =
+		row < summary->row_count ? summary->curve.points.items[row].worst.items : NULL;
 	MS_TRY(worst ? ms_explain(summary->analysis, &worst->window, &worst->explanation) : NULL);
 	summary->worst = worst;
 	summary->worst_causes = MS_CAUSES_ALL;
@@ -231,7 +233,8 @@ static void find_longest(struct ms_summary *summary)
 {
 	const struct ms_view *view = summary->view;
 	ms_vec_each (stall, &view->trace->stalls) {
-		if (!(MS_CAUSE_BIT(stall->cause) & MS_CAUSES_ALL) || stall->reach == MS_REACH_CAPACITY)
+		if (!(MS_CAUSE_BIT(stall->cause) & MS_CAUSES_ALL) ||
+		    stall->reach == MS_REACH_CAPACITY)
 			continue;
 		struct ms_kept_parts parts = ms_view_parts(view, stall->process, MS_SPAN_OF(stall));
 		for (struct ms_span part; ms_next_part(&parts, &part);)

@@ -27,14 +27,16 @@ struct ms_span_index {
 
 /* The steps of ms_span_index_build, which is inline so that `get` is too. */
 MS_ALWAYS_INLINE struct ms_error *ms_span_index_bound(struct ms_span_index *index, size_t level,
-						      const void *parts, size_t count, ms_span_getter *get)
+						      const void *parts, size_t count,
+						      ms_span_getter *get)
 {
 	for (size_t at = 0; at < count;) {
 		struct ms_span bounds = { MS_NEVER, 0 };
 		do {
 			struct ms_span part = get(parts, at++);
 			bounds.start_ns = ms_min(bounds.start_ns, part.start_ns);
-			bounds.end_ns = ms_max(bounds.end_ns, ms_max(part.end_ns, part.start_ns + 1));
+			bounds.end_ns =
+				ms_max(bounds.end_ns, ms_max(part.end_ns, part.start_ns + 1));
 		} while (at % (1 << MS_FANOUT_BITS) && at < count);
 		MS_TRY(ms_vec_push(&index->bounds[level], bounds));
 	}
@@ -44,8 +46,9 @@ MS_ALWAYS_INLINE struct ms_error *ms_span_index_bound(struct ms_span_index *inde
 struct ms_error *ms_span_index_finish(struct ms_span_index *index);
 
 /* The caller frees `index`, even after an error. */
-MS_ALWAYS_INLINE struct ms_error *ms_span_index_build(struct ms_span_index *index, const void *records, size_t count,
-				     ms_span_getter *get)
+MS_ALWAYS_INLINE struct ms_error *ms_span_index_build(struct ms_span_index *index,
+						      const void *records, size_t count,
+						      ms_span_getter *get)
 {
 	*index = (struct ms_span_index){ .hull = { MS_NEVER, 0 }, records, get, count };
 	return ms_span_index_bound(index, 0, records, count, get) ?: ms_span_index_finish(index);

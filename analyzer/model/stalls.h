@@ -55,22 +55,24 @@ MS_ALWAYS_INLINE const struct ms_stall *ms_peek_stall(struct ms_stall_cursor *cu
 
 MS_ALWAYS_INLINE struct ms_stall_part ms_whole_stall(const struct ms_stall *stall)
 {
-	return (struct ms_stall_part){ stall->start_ns, stall->end_ns,	stall->thread,
-				       stall->task,	stall->label,	stall->process,
-				       stall->cause,	stall->reach,	stall->flags };
+	return (struct ms_stall_part){ stall->start_ns, stall->end_ns, stall->thread,
+				       stall->task,	stall->label,  stall->process,
+				       stall->cause,	stall->reach,  stall->flags };
 }
 
-MS_ALWAYS_INLINE struct ms_stall_part ms_block_as_stall(const struct ms_trace *trace,
-							const struct ms_block *block, enum ms_cause cause)
+MS_ALWAYS_INLINE struct ms_stall_part
+ms_block_as_stall(const struct ms_trace *trace, const struct ms_block *block, enum ms_cause cause)
 {
 	return (struct ms_stall_part){ .start_ns = block->start_ns,
-				  .end_ns = block->end_ns,
-				  .thread = block->thread,
-				  .task = MS_NONE,
-				  .label = block->lock == MS_NONE ? block->label : trace->locks.items[block->lock].name,
-				  .process = ms_process_of(trace, block->thread),
-				  .cause = cause,
-				  .flags = block->flags & MS_SPAN_OPEN };
+				       .end_ns = block->end_ns,
+				       .thread = block->thread,
+				       .task = MS_NONE,
+				       .label = block->lock == MS_NONE
+							? block->label
+							: trace->locks.items[block->lock].name,
+				       .process = ms_process_of(trace, block->thread),
+				       .cause = cause,
+				       .flags = block->flags & MS_SPAN_OPEN };
 }
 
 MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
@@ -93,7 +95,10 @@ MS_ALWAYS_INLINE bool ms_next_stall_record(struct ms_stall_cursor *cursor)
 		const struct ms_block *wait = MS_BLOCK_AT(trace, at);
 		if (!(wait->kind & kinds) && !ms_raises_doubt(view, wait))
 			continue;
-		cursor->stall = ms_block_as_stall(trace, wait, wait->kind & kinds ? ms_block_cause(wait) : (unsigned)__builtin_ctz(doubted));
+		cursor->stall =
+			ms_block_as_stall(trace, wait,
+					  wait->kind & kinds ? ms_block_cause(wait)
+							     : (unsigned)__builtin_ctz(doubted));
 		return true;
 	}
 	if (!stall)

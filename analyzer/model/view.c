@@ -226,7 +226,8 @@ static size_t count_blocks(struct ms_view *view, struct ms_doubt doubts[2])
 		view->block_count += total->count;
 		view->estimated |= total->flags & MS_SPAN_ESTIMATED ? kind : 0;
 		view->has_open_blocks |= total->flags & MS_SPAN_OPEN;
-		if (!total->count || !(kind & (MS_BLOCK_WAITS | ms_stalling_blocks(MS_CAUSES_EVERY))))
+		if (!total->count ||
+		    !(kind & (MS_BLOCK_WAITS | ms_stalling_blocks(MS_CAUSES_EVERY))))
 			continue;
 		*(kind & MS_BLOCK_WAITS ? &view->wait_count : &view->stall_count) += total->count;
 		view->occurring |= MS_CAUSE_BIT(ms_block_cause(&(struct ms_block){ .kind = kind }));

@@ -105,8 +105,8 @@ static struct ms_error *look_up_share(struct splitter *splitter, uint32_t place,
 }
 
 /* It is good until the next call. */
-static inline struct ms_error *find_share(struct splitter *splitter, uint32_t lock, uint32_t place,
-					  struct ms_blame **share)
+MS_ALWAYS_INLINE struct ms_error *find_share(struct splitter *splitter, uint32_t lock,
+					     uint32_t place, struct ms_blame **share)
 {
 	struct ms_packed_wake release = place == MS_NONE ? (struct ms_packed_wake){ 0, MS_NONE }
 							 : splitter->index->wakes.items[place];
@@ -139,11 +139,12 @@ static inline int64_t counted_ns(const struct splitter *splitter, uint32_t lock,
 {
 	span = ms_span_clip(span, splitter->scope.start_ns, splitter->scope.end_ns);
 	return splitter->is_cut ? ms_view_ns(splitter->view, process_of(splitter, lock), span)
-				      : ms_span_ns(span);
+				: ms_span_ns(span);
 }
 
 /* Until when, in a span of its stretch, the lock was free for the thread that made a release. */
-static inline int64_t awake_ns(const struct splitter *splitter, uint32_t place, struct ms_span span)
+MS_ALWAYS_INLINE int64_t awake_ns(const struct splitter *splitter, uint32_t place,
+				  struct ms_span span)
 {
 	const struct ms_blame_index *index = splitter->index;
 	uint64_t awake = splitter->awake.items[place];
@@ -158,8 +159,8 @@ static inline int64_t awake_ns(const struct splitter *splitter, uint32_t place, 
 	return ms_release_ns(index, place) + 1 - (int64_t)awake;
 }
 
-static inline void measure(struct splitter *splitter, struct ms_blame *share,
-			   struct ms_delayed delayed)
+MS_ALWAYS_INLINE void measure(struct splitter *splitter, struct ms_blame *share,
+			      struct ms_delayed delayed)
 {
 	if (delayed.thread == MS_NONE)
 		return;
@@ -175,8 +176,8 @@ static inline void measure(struct splitter *splitter, struct ms_blame *share,
 }
 
 /* Charges a release with `ns`, the counted part of a span of its stretch, for each of `waiters`. */
-static inline void charge_held(struct splitter *splitter, struct ms_blame *share, uint32_t place,
-			       struct ms_span span, int64_t ns, int64_t waiters)
+MS_ALWAYS_INLINE void charge_held(struct splitter *splitter, struct ms_blame *share, uint32_t place,
+				  struct ms_span span, int64_t ns, int64_t waiters)
 {
 	share->blame_ns += waiters * ns;
 	if (splitter->meter && ns)
@@ -231,8 +232,8 @@ static inline struct ms_error *meet(struct splitter *splitter, struct walk *walk
 }
 
 /* It passes over releases that the thread made during its own wait, as a signal handler might. */
-static inline struct ms_error *walk_run(struct splitter *splitter, size_t wait, uint32_t thread,
-					struct run *run, uint32_t end)
+MS_ALWAYS_INLINE struct ms_error *walk_run(struct splitter *splitter, size_t wait, uint32_t thread,
+					   struct run *run, uint32_t end)
 {
 	const struct ms_blame_index *index = splitter->index;
 	struct walk walk = { wait, MS_NONE };
@@ -283,15 +284,13 @@ static inline struct ms_error *split_wait(struct splitter *splitter, size_t at,
 	if (wait->flags & (MS_SPAN_SAMPLED | MS_SPAN_ESTIMATED) && ms_got_lock(wait))
 		blame_handover(index, wait, &met);
 	struct ms_span tail = { met.body.end_ns, wait->end_ns };
-	struct ms_span body = ms_span_clip(met.body, splitter->scope.start_ns, splitter->scope.end_ns);
+	struct ms_span body =
+		ms_span_clip(met.body, splitter->scope.start_ns, splitter->scope.end_ns);
 	if (splitter->is_cut)
 		body = ms_view_hull(splitter->view, process_of(splitter, wait->lock), body);
-	struct run run = { body,
-			   counted_ns(splitter, wait->lock, tail),
-			   wait->lock,
-			   met.first,
-			   met.last,
-			   met.tail };
+	struct run run = { body,       counted_ns(splitter, wait->lock, tail),
+			   wait->lock, met.first,
+			   met.last,   met.tail };
 	if (run.tail_ns)
 		MS_TRY(charge_tail(splitter, wait, run.tail, tail, run.tail_ns));
 	if (!ms_span_ns(run.body)) {
@@ -474,7 +473,8 @@ static struct ms_error *split_waits(struct splitter *splitter, const struct ms_b
 }
 
 /* Until then the lock was free, and those behind that thread waited for it to wake too. */
-static inline struct ms_error *note_awakening(struct splitter *splitter, const struct ms_block *wait)
+static inline struct ms_error *note_awakening(struct splitter *splitter,
+					      const struct ms_block *wait)
 {
 	const struct ms_blame_index *index = splitter->index;
 	struct ms_wait_releases met = ms_find_releases(index, wait);
@@ -484,7 +484,8 @@ static inline struct ms_error *note_awakening(struct splitter *splitter, const s
 		return NULL;
 	int64_t awake = ms_release_ns(index, met.end) + 1 - wait->end_ns;
 	splitter->awake.items[met.end] = (uint32_t)ms_min(awake, UINT32_MAX);
-	return awake < UINT32_MAX ? NULL : ms_map_put(&splitter->long_awake, met.end, (uint64_t)awake);
+	return awake < UINT32_MAX ? NULL
+				  : ms_map_put(&splitter->long_awake, met.end, (uint64_t)awake);
 }
 
 /* Finds the awakenings, and where each part ends. */
@@ -528,7 +529,8 @@ static struct ms_error *split(const struct ms_blame_index *index,
 			      struct ms_blame_list *out)
 {
 	MS_CLEANUP(free_splitter)
-	struct splitter splitter = { index, index->view, MS_SPAN_OF(scope), out, index->view->is_cut, .meter = meter };
+	struct splitter splitter = { index, index->view,	 MS_SPAN_OF(scope),
+				     out,   index->view->is_cut, .meter = meter };
 	if (meter)
 		MS_TRY(survey_waits(&splitter) ?: find_first_runs(&splitter));
 	MS_TRY(split_waits(&splitter, scope));

@@ -131,7 +131,8 @@ static inline int64_t covered_before(const struct ms_delay_point *points, size_t
 		      points[next - 1].before_ns + time_ns - points[next - 1].start_ns);
 }
 
-MS_ALWAYS_INLINE int64_t covered_ns(struct ms_delay_level *level, uint32_t thread, struct ms_span span)
+MS_ALWAYS_INLINE int64_t covered_ns(struct ms_delay_level *level, uint32_t thread,
+				    struct ms_span span)
 {
 	const struct ms_delay_point *points = level->points.items;
 	size_t first = level->threads.firsts.items[thread],

@@ -59,7 +59,8 @@ MS_ALWAYS_INLINE struct ms_error *pack_piece(struct ms_steps *steps, struct ms_s
 	uint32_t number = 0;
 	MS_TRY(number_share(steps, share, &number));
 	MS_TRY(ms_vec_reserve(&steps->packed, steps->packed.count + MOST_WORDS));
-	uint32_t *end = pack(steps->packed.items + steps->packed.count, (uint64_t)(span.start_ns - steps->packed_until_ns),
+	uint32_t *end = pack(steps->packed.items + steps->packed.count,
+			     (uint64_t)(span.start_ns - steps->packed_until_ns),
 			     (uint64_t)(span.end_ns - span.start_ns), number);
 	steps->packed.count = (size_t)(end - steps->packed.items);
 	steps->packed_until_ns = span.end_ns;
@@ -68,7 +69,8 @@ MS_ALWAYS_INLINE struct ms_error *pack_piece(struct ms_steps *steps, struct ms_s
 }
 
 /* For a function that is packed. */
-MS_ALWAYS_INLINE struct ms_error *extend(struct ms_steps *steps, struct ms_span span, struct ms_share share)
+MS_ALWAYS_INLINE struct ms_error *extend(struct ms_steps *steps, struct ms_span span,
+					 struct ms_share share)
 {
 	struct ms_share last = steps->last_share;
 	if ((span.start_ns <= steps->last.end_ns) &
@@ -93,7 +95,7 @@ static struct ms_error *begin_packing(struct ms_steps *steps)
 }
 
 MS_ALWAYS_INLINE struct ms_error *add_share(struct ms_steps *steps, struct ms_span span,
-				    struct ms_share share)
+					    struct ms_share share)
 {
 	if (span.end_ns <= span.start_ns || !share.stalled)
 		return NULL;
@@ -144,10 +146,12 @@ static int64_t rate_of(const struct ms_steps *steps, struct ms_share share)
 
 static struct ms_error *find_rates(struct ms_steps *steps)
 {
-	size_t actives = steps->shares.count ? MS_FEW_UNITS : 32 - (size_t)__builtin_clz(steps->few_actives);
+	size_t actives =
+		steps->shares.count ? MS_FEW_UNITS : 32 - (size_t)__builtin_clz(steps->few_actives);
 	MS_TRY(ms_vec_resize(&steps->rates, actives * MS_FEW_UNITS));
 	for (uint32_t active = 1; active < actives; active++)
-		for (uint32_t stalled = 1; steps->few_actives >> active & 1 && stalled <= active; stalled++)
+		for (uint32_t stalled = 1; steps->few_actives >> active & 1 && stalled <= active;
+		     stalled++)
 			steps->rates.items[active * MS_FEW_UNITS + stalled] =
 				rate_of(steps, (struct ms_share){ stalled, active });
 	ms_vec_each (share, &steps->shares)

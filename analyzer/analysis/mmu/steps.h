@@ -149,8 +149,8 @@ static inline ms_area ms_cursor_area(const struct ms_cursor *cursor, int64_t tim
 enum {
 	MS_LENGTH_BITS = 20,
 	MS_NUMBER_BITS = 9,
-	MS_HAS_GAP = 1 << 29,	/* its low 32 bits */
-	MS_HAS_MORE = 1 << 30,	/* the rest of the length's low 32 bits, and more of the number */
+	MS_HAS_GAP = 1 << 29,  /* its low 32 bits */
+	MS_HAS_MORE = 1 << 30, /* the rest of the length's low 32 bits, and more of the number */
 };
 #define MS_HAS_HIGH (1U << 31) /* three: the high halves of the two times, and the number */
 

@@ -37,8 +37,10 @@ static struct ms_error *search(void *context)
 	MS_TRY(ms_vec_resize(&found->worst_counts, count));
 	/* Reserved and not cleared, so that places which stay empty cost no memory. */
 	MS_TRY(ms_vec_reserve(&found->worst, count * found->worst_limit));
-	struct ms_window_figures figures = { found->mmu.items, found->is_brief ? NULL : found->bmu.items, found->worst_limit,
-					     found->worst.items, found->worst_counts.items };
+	struct ms_window_figures figures = { found->mmu.items,
+					     found->is_brief ? NULL : found->bmu.items,
+					     found->worst_limit, found->worst.items,
+					     found->worst_counts.items };
 	return ms_window_search(found->utilization, found->windows_ns, count, &figures);
 }
 
@@ -85,8 +87,8 @@ struct ms_error *ms_mmu_table_of(struct ms_analysis *analysis,
 	out->causes = ms_utilization_causes(utilization);
 	out->assumed_threads = ms_utilization_assumed_threads(utilization);
 	MS_CLEANUP(found_free)
-	struct found found = { utilization, windows_ns, count,
-			       .worst_limit = request->worst_limit, request->is_brief };
+	struct found found = { utilization, windows_ns, count, .worst_limit = request->worst_limit,
+			       request->is_brief };
 	MS_TRY(search_and_index(analysis, &found));
 
 	MS_TRY(ms_vec_resize(&out->points, count));

@@ -12,7 +12,7 @@ struct ms_mmu_request {
 	const double *q;
 	size_t q_count;
 	size_t worst_limit;
-	size_t bins; /* for the distribution of each length; 0 for none */
+	size_t bins;   /* for the distribution of each length; 0 for none */
 	bool is_brief; /* no BMU is found, and no window is explained */
 };
 

@@ -89,8 +89,9 @@ MS_ALWAYS_INLINE bool advance(struct process *process, int64_t time_ns, struct m
 	uint32_t stalled = process->stalled, active = process->fixed_active ?: process->active;
 	bool is_whole = (process->pauses != 0) | ((stalled != 0) & (stalled >= active));
 	*out = (struct ms_piece){ { process->now_ns, time_ns },
-			       { MS_EITHER(is_whole, 1, stalled), MS_EITHER(is_whole, 1, active) },
-			       process->steps };
+				  { MS_EITHER(is_whole, 1, stalled),
+				    MS_EITHER(is_whole, 1, active) },
+				  process->steps };
 	process->now_ns = time_ns;
 	return (time_ns > out->span.start_ns) & (out->share.stalled != 0);
 }
@@ -238,7 +239,9 @@ struct ms_error *ms_sweep_units(const struct ms_utilization *utilization, struct
 		MS_TRY(add_span(&sweep, now_ns, ms_counted_span(utilization, stall),
 				is_pause ? (uint32_t)view->trace->threads.count + stall->process
 					 : stall->thread,
-				is_pause ? PAUSE : own >> stall->cause & 1 ? LAYER_STALL : STALL));
+				is_pause		  ? PAUSE
+				: own >> stall->cause & 1 ? LAYER_STALL
+							  : STALL));
 	}
 	return add_idles(&sweep, MS_NEVER) ?: sweep_to(&sweep, MS_NEVER);
 }

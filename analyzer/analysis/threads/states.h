@@ -32,12 +32,11 @@ static const enum ms_state ms_recorded_states[MS_RECORDED_STATES] = { MS_STATE_L
 
 static inline enum ms_state ms_block_state(const struct ms_block *block)
 {
-	static const uint8_t states[] = { [MS_BLOCK_LOCK] = MS_STATE_LOCK,
-					  [MS_BLOCK_UNCLASSIFIED] = MS_STATE_UNEXPLAINED,
-					  [MS_BLOCK_IDLE] = MS_STATE_IDLE,
-					  [MS_BLOCK_IO] = MS_STATE_IO,
-					  [MS_BLOCK_READY] = MS_STATE_READY,
-					  [MS_BLOCK_UNEXPLAINED] = MS_STATE_UNEXPLAINED };
+	static const uint8_t states[] = {
+		[MS_BLOCK_LOCK] = MS_STATE_LOCK,   [MS_BLOCK_UNCLASSIFIED] = MS_STATE_UNEXPLAINED,
+		[MS_BLOCK_IDLE] = MS_STATE_IDLE,   [MS_BLOCK_IO] = MS_STATE_IO,
+		[MS_BLOCK_READY] = MS_STATE_READY, [MS_BLOCK_UNEXPLAINED] = MS_STATE_UNEXPLAINED
+	};
 	return states[block->kind];
 }
 
