@@ -12,6 +12,7 @@ libanalyzer_a_SOURCES += %D%/parallel.c %D%/parallel.h
 libanalyzer_a_SOURCES += %D%/paths.c %D%/paths.h
 libanalyzer_a_SOURCES += %D%/pool.c %D%/pool.h
 libanalyzer_a_SOURCES += %D%/reader.c %D%/reader.h
+libanalyzer_a_SOURCES += %D%/root_search.h
 libanalyzer_a_SOURCES += %D%/search.h
 libanalyzer_a_SOURCES += %D%/secret_names.c %D%/secret_names.h
 libanalyzer_a_SOURCES += %D%/secrets.c %D%/secrets.h

@@ -1,5 +1,6 @@
 #include "analysis/mmu/per_thread/window_counts.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/search.h"
@@ -18,6 +19,11 @@ enum {
 	LEFT_STALLED = 1,
 	RIGHT_STALLED = 2,
 	KINDS_PER_PROCESS = 4
+};
+
+enum {
+	FANOUT = 8,
+	FETCH_AHEAD = 8 /* changes or segments, whose slots are asked of memory early */
 };
 
 struct ms_level_change {
@@ -111,6 +117,13 @@ static struct ms_error *fill_slot(struct ms_window_counts *counts,
 	return add_change(counts, change);
 }
 
+/* `sums` is a tree, row after row: the slots, then the sums of each FANOUT of those, and so on.
+ * Slots come in no order, so what counts is how few lines of the cache a change touches. */
+static size_t row_above(size_t length)
+{
+	return length > FANOUT ? length / FANOUT + 1 : 0;
+}
+
 static struct ms_error *fill_slots(struct ms_window_counts *counts, const struct cut *cuts,
 				   size_t count)
 {
@@ -125,7 +138,10 @@ static struct ms_error *fill_slots(struct ms_window_counts *counts, const struct
 		segment->slots[cut->is_end] = slot;
 		open_segments += cut->is_end ? -1 : 1;
 	}
-	return ms_vec_resize(&counts->sums, slot + 1);
+	size_t size = FANOUT; /* for fetch_slot */
+	for (size_t length = counts->slot_count = slot; length; length = row_above(length))
+		size += length;
+	return ms_vec_resize(&counts->sums, size);
 }
 
 static struct ms_error *seal(struct ms_window_counts *counts)
@@ -145,30 +161,50 @@ static struct ms_error *seal(struct ms_window_counts *counts)
 	return ms_vec_sort_by(&counts->changes, level_ns);
 }
 
-/* `sums` is a Fenwick tree: item i holds as many slots before i as its lowest set bit is worth. */
 static void take_change(struct ms_window_counts *counts, const struct ms_level_change *change)
 {
 	uint64_t density = (uint64_t)change->density;
 	uint64_t base = (uint64_t)change->mass - density * (uint64_t)change->level_ns;
-	for (size_t i = change->slot + 1; i < counts->sums.count; i += i & -i) {
-		counts->sums.items[i].base += base;
-		counts->sums.items[i].density += density;
+	struct ms_slot_sum *row = counts->sums.items;
+	for (size_t i = change->slot, length = counts->slot_count; length;
+	     i /= FANOUT, row += length, length = row_above(length)) {
+		row[i].base += base;
+		row[i].density += density;
+	}
+}
+
+static inline void add_sums(struct ms_slot_sum *sum, const struct ms_slot_sum *row, size_t first,
+			    size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		sum->base += row[i].base;
+		sum->density += row[i].density;
 	}
 }
 
 static struct ms_slot_sum sum_slots(const struct ms_window_counts *counts, size_t first, size_t end)
 {
-	const struct ms_slot_sum *sums = counts->sums.items;
+	const struct ms_slot_sum *row = counts->sums.items;
 	struct ms_slot_sum sum = { 0, 0 };
-	for (; end > first; end &= end - 1) {
-		sum.base += sums[end].base;
-		sum.density += sums[end].density;
+	for (size_t length = counts->slot_count; end - first > FANOUT; length = row_above(length)) {
+		size_t first_above = (first + FANOUT - 1) / FANOUT, end_above = end / FANOUT;
+		add_sums(&sum, row, first, first_above * FANOUT);
+		add_sums(&sum, row, end_above * FANOUT, end);
+		first = first_above;
+		end = end_above;
+		row += length;
 	}
-	for (; first > end; first &= first - 1) {
-		sum.base -= sums[first].base;
-		sum.density -= sums[first].density;
-	}
+	add_sums(&sum, row, first, end);
 	return sum;
+}
+
+MS_ALWAYS_INLINE void fetch_slot(const struct ms_window_counts *counts, size_t slot)
+{
+	const struct ms_slot_sum *group = &counts->sums.items[slot / FANOUT * FANOUT];
+	__builtin_prefetch(group);
+	__builtin_prefetch(group + FANOUT / 2);
+	__builtin_prefetch(group + FANOUT - 1);
+	__builtin_prefetch(&counts->sums.items[counts->slot_count + slot / FANOUT]);
 }
 
 struct exact_count {
@@ -179,12 +215,19 @@ static struct exact_count count_below(struct ms_window_counts *counts, int64_t l
 {
 	memset(counts->sums.items, 0, counts->sums.count * sizeof *counts->sums.items);
 	struct exact_count count = { 0, 0 };
-	size_t taken = 0;
+	const struct ms_level_change *changes = counts->changes.items;
+	size_t taken = 0, change_count = counts->changes.count;
 	ms_vec_each (segment, &counts->segments) {
+		if (counts->segments.items + counts->segments.count - segment > FETCH_AHEAD) {
+			fetch_slot(counts, segment[FETCH_AHEAD].slots[0]);
+			fetch_slot(counts, segment[FETCH_AHEAD].slots[1]);
+		}
 		int64_t level_ns = limit_ns + segment->rise_ns;
-		while (taken < counts->changes.count &&
-		       counts->changes.items[taken].level_ns < level_ns)
-			take_change(counts, &counts->changes.items[taken++]);
+		for (; taken < change_count && changes[taken].level_ns < level_ns; taken++) {
+			if (taken + FETCH_AHEAD < change_count)
+				fetch_slot(counts, changes[taken + FETCH_AHEAD].slot);
+			take_change(counts, &changes[taken]);
+		}
 		struct ms_slot_sum sum = sum_slots(counts, segment->slots[0], segment->slots[1]);
 		count.mass +=
 			(ms_area)segment->weight * (sum.base + sum.density * (uint64_t)level_ns);
@@ -267,6 +310,45 @@ static struct ms_error *divide(struct ms_positions *positions, const struct ms_s
 	return add_range(positions, rest);
 }
 
+static double mass_of(const struct ms_start_range *range)
+{
+	return (double)ms_span_ns(range->starts) * (double)range->weight;
+}
+
+static int least_first(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+	return (a > b) - (a < b);
+}
+
+/* One from each equal part of the mass, at a place in it that no period of the stalls follows. */
+static struct ms_error *take_samples(struct ms_positions *positions,
+				     const struct ms_start_ranges *all)
+{
+	const double golden_ratio = (1 + sqrt(5)) / 2;
+	double total = 0, before = 0;
+	ms_vec_each (range, all)
+		total += mass_of(range);
+	ms_vec_each (range, all) {
+		while (positions->samples.count < MS_POSITION_SAMPLES) {
+			double part = (double)positions->samples.count;
+			double at = (part + fmod(part * golden_ratio, 1)) / MS_POSITION_SAMPLES;
+			if (at * total >= before + mass_of(range))
+				break;
+			int64_t way_ns = (int64_t)((at * total - before) / (double)range->weight);
+			int64_t start_ns = range->starts.start_ns + way_ns;
+			double lost_ns = ms_series_lost_ns(
+				&positions->series[range->series],
+				(struct ms_span){ start_ns, start_ns + positions->window_ns });
+			MS_TRY(ms_vec_push(&positions->samples,
+					   (double)positions->window_ns - lost_ns));
+		}
+		before += mass_of(range);
+	}
+	ms_vec_sort_with(&positions->samples, least_first);
+	return NULL;
+}
+
 struct ms_error *ms_positions_list(const struct ms_utilization *utilization, int64_t window_ns,
 				   struct ms_positions *out)
 {
@@ -274,6 +356,7 @@ struct ms_error *ms_positions_list(const struct ms_utilization *utilization, int
 	*out = (struct ms_positions){ .series = series, .window_ns = window_ns };
 	MS_AUTO_FREE struct ms_start_ranges all = { 0 };
 	MS_TRY(ms_start_ranges_count(utilization, window_ns, &all));
+	MS_TRY(take_samples(out, &all));
 	const struct ms_start_range *list = all.items;
 	for (size_t i = 0, end = 0; i < all.count;) {
 		while (end < all.count &&
@@ -292,6 +375,7 @@ struct ms_error *ms_positions_list(const struct ms_utilization *utilization, int
 void ms_positions_free(struct ms_positions *positions)
 {
 	ms_vec_free(&positions->ranges);
+	ms_vec_free(&positions->samples);
 	ms_vec_free(&positions->counts.segments);
 	ms_vec_free(&positions->counts.changes);
 	ms_vec_free(&positions->counts.sums);

@@ -31,13 +31,17 @@ struct ms_window_counts {
 	MS_VEC(struct ms_counted_segment) segments;
 	MS_VEC(struct ms_level_change) changes;
 	MS_VEC(struct ms_slot_sum) sums;
+	size_t slot_count;
 };
+
+#define MS_POSITION_SAMPLES 256
 
 struct ms_positions {
 	const struct ms_series *series; /* which the ranges count into */
 	int64_t window_ns;
 	MS_VEC(struct ms_start_range) ranges;
 	struct ms_window_counts counts;
+	MS_VEC(double) samples; /* what so many positions keep, least first; none without mass */
 };
 
 /* The caller frees `out`, even after an error. */
