@@ -44,7 +44,7 @@ struct splitter {
 	struct ms_span scope;
 	struct ms_blame_list *out;
 	bool is_cut;
-	struct ms_map holders, contexts, shares; /* (thread, stack); (lock, pass); (those two) */
+	struct ms_map shares; /* by a hash of lock, holder and pass, or the next free key */
 	struct recent_share recent[RECENT_SHARES];
 	MS_VEC(uint32_t) first_runs;  /* by pass, the one that stands for it; or empty */
 	MS_VEC(struct run) runs;      /* that are yet to be swept */
@@ -61,8 +61,6 @@ struct splitter {
 
 static void free_splitter(struct splitter *splitter)
 {
-	ms_map_free(&splitter->holders);
-	ms_map_free(&splitter->contexts);
 	ms_map_free(&splitter->shares);
 	ms_vec_free(&splitter->first_runs);
 	ms_vec_free(&splitter->runs);
@@ -85,18 +83,21 @@ static struct ms_error *look_up_share(struct splitter *splitter, uint32_t place,
 	}
 	if (pass && splitter->first_runs.count)
 		pass = &trace->passes.items[splitter->first_runs.items[pass - trace->passes.items]];
-	uint32_t holder, context,
-		pass_index = pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE;
-	if (trace->pass_runs.count) { /* which do not say until when a pass lasts */
+	bool by_time = trace->pass_runs.count; /* which do not say until when a pass lasts */
+	if (by_time)
 		recent->times = (struct ms_span){ 0 };
-		pass_index = place;
+	const uint64_t parts[] = { ms_pair_key(release.thread, release.stack), recent->lock,
+				   by_time ? (uint64_t)release.time_ns : (uintptr_t)pass };
+	for (uint64_t key = ms_hash_bytes(parts, sizeof parts);; key++) {
+		MS_TRY(ms_map_number(&splitter->shares, key, &recent->share));
+		if (recent->share == splitter->out->count)
+			break;
+		const struct ms_blame *known = &splitter->out->items[recent->share];
+		if (known->lock == recent->lock && known->thread == release.thread &&
+		    known->stack == release.stack && known->pass == pass &&
+		    (!by_time || known->time_ns == release.time_ns))
+			return NULL;
 	}
-	MS_TRY(ms_map_number(&splitter->holders, ms_pair_key(release.thread, release.stack),
-			     &holder));
-	MS_TRY(ms_map_number(&splitter->contexts, ms_pair_key(recent->lock, pass_index), &context));
-	MS_TRY(ms_map_number(&splitter->shares, ms_pair_key(holder, context), &recent->share));
-	if (recent->share < splitter->out->count)
-		return NULL;
 	return ms_vec_push(splitter->out, (struct ms_blame){ .time_ns = release.time_ns,
 							     .pass = pass,
 							     .lock = recent->lock,

@@ -69,9 +69,15 @@ static struct ms_error *gather_edges(const struct ms_view *view, struct ms_order
 		MS_TRY(ms_map_number(&nodes, trace->held.items[i].instance,
 				     &graph->node_of_held.items[i]));
 	graph->node_count = nodes.count;
+	/* Most repeat the last of their lock, which is cheaper to look at than the maps. */
+	MS_AUTO_VEC(const struct ms_nesting *) last_of_lock = { 0 };
+	MS_TRY(ms_vec_resize(&last_of_lock, trace->locks.count));
 	for (uint32_t i = 0; i < trace->nestings.count && !graph->cut_short; i++) {
 		const struct ms_nesting *nesting = &trace->nestings.items[i];
-		if (!ms_view_has(view, trace->locks.items[nesting->lock].process))
+		const struct ms_nesting *last = last_of_lock.items[nesting->lock];
+		last_of_lock.items[nesting->lock] = nesting;
+		if ((last && are_alike(trace, nesting, last)) ||
+		    !ms_view_has(view, trace->locks.items[nesting->lock].process))
 			continue;
 		/* A lock under which nothing was ever taken is on no cycle. */
 		const uint64_t *to = ms_map_find(&nodes, nesting->instance);
