@@ -1,5 +1,5 @@
-/* root_search.h: the first whole number at which a rising function is 0 or more, if each look at the
- * function is costly. It halves the range until the function looks straight there, and then
+/* root_search.h: the first whole number at which a rising function is 0 or more, if each look at
+ *the function is costly. It halves the range until the function looks straight there, and then
  * follows that line for as long as it does well.
  *
  *	while (ms_root_next(&search, &at))
@@ -17,8 +17,8 @@ struct ms_root_end {
 	long double value;
 };
 
-/* Set the first two. The answer is above `low`, and in the end it is `high`. Their values only guide
- * the search, but the first must be negative and the second not. */
+/* Set the first two. The answer is above `low`, and in the end it is `high`. Their values only
+ * guide the search, but the first must be negative and the second not. */
 struct ms_root_search {
 	struct ms_root_end low, high;
 	bool is_straight;

@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "base/input.h"
 #include "base/map.h"
+#include "base/root_search.h"
 #include "base/sort.h"
 #include "base/span_index.h"
 #include "base/vec.h"
@@ -68,6 +69,34 @@ static void sort_is_ordered_and_stable(void **state)
 				    (r[-1].key == r->key && r[-1].arrival < r->arrival));
 		}
 		assert_int_equal(sum, count * (count - 1) / 2);
+	}
+}
+
+static void root_search_matches_a_scan(void **state)
+{
+	(void)state;
+	enum {
+		POINTS = 1024,
+		MOST_LOOKS = 64
+	};
+	uint64_t random = test_seed();
+	for (int round = 0; round < 500; round++) {
+		/* From a straight line to a few steps of any height. */
+		int64_t values[POINTS + 1] = { 0 }, slope = round % 2, first = 0, looks = 0;
+		for (size_t i = 1; i <= POINTS; i++)
+			values[i] = values[i - 1] + slope +
+				    (random_below(&random, 1 + round)
+					     ? 0
+					     : INT64_C(1) << random_below(&random, 1 + round % 30));
+		int64_t wanted = 1 + (int64_t)random_below(&random, ++values[POINTS]);
+		while (values[first] < wanted)
+			first++;
+		struct ms_root_search search = { .low = { 0, -wanted },
+						 .high = { POINTS, values[POINTS] - wanted } };
+		for (int64_t at; ms_root_next(&search, &at); looks++)
+			ms_root_take(&search, at, values[at] - wanted);
+		assert_int_equal(search.high.at, first);
+		assert_in_range(looks, 1, MOST_LOOKS);
 	}
 }
 
@@ -269,6 +298,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_matches_an_array),
 		cmocka_unit_test(sort_is_ordered_and_stable),
+		cmocka_unit_test(root_search_matches_a_scan),
 		cmocka_unit_test(cover_matches_a_scan),
 		cmocka_unit_test(formatted_copies_have_any_length),
 		cmocka_unit_test(heap_yields_the_least),

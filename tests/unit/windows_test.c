@@ -220,6 +220,10 @@ static void check_spread(const struct world *world, int64_t window, uint64_t *se
 		       at_mmu > 1e-6 ? at_mmu : 0.25 };
 	double found[MS_COUNT_OF(q)], shares[BINS];
 	assert_ok(ms_window_quantiles(world->utilization, window, q, MS_COUNT_OF(q), found));
+	/* Asked for alone, a quantile gets narrow bins, which may miss it. */
+	bool asks_alone = random_below(seed, 2);
+	for (size_t i = 0; asks_alone && i < MS_COUNT_OF(q); i++)
+		assert_ok(ms_window_quantiles(world->utilization, window, &q[i], 1, &found[i]));
 	for (size_t i = 0; i < MS_COUNT_OF(q); i++) {
 		if (isnan(mmu) || isnan(at_mmu) || q[i] == 0) {
 			assert_near(found[i], mmu);

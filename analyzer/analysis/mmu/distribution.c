@@ -5,11 +5,11 @@
  * .twice:   a first pass finds the bin of each quantile, and a second keeps only the changes in
  *           those bins. So the answer is exact, and memory does not grow with the positions.
  * .zoomed:  long windows all keep nearly the same, and would fill one bin. So the bins are laid
- *           where a sample expects the quantiles, and the outer two take all the rest. If a quantile
- *           turns out to be in one of those, the first pass is done again over all values.
- * .shared:  positions in the shared counts leave no changes here, but can be counted below any
- *           limit. Only threads have those, and all their changes lie on whole nanoseconds, so
- *           a search for the limit ends.
+ *           where a sample expects the quantiles, and the outer two take all the rest. If a
+ * quantile turns out to be in one of those, the first pass is done again over all values. .shared:
+ * positions in the shared counts leave no changes here, but can be counted below any limit. Only
+ * threads have those, and all their changes lie on whole nanoseconds, so a search for the limit
+ * ends.
  */
 #include <math.h>
 #include <string.h>
@@ -321,8 +321,8 @@ static struct values expected_values(const struct ms_positions *positions, const
 	return all;
 }
 
-/* Lays the inner bins over some values, and finds each quantile's. Their width is a power of two, so
- * that their edges are exact, and whole nanoseconds if there are shared counts. */
+/* Lays the inner bins over some values, and finds each quantile's. Their width is a power of two,
+ * so that their edges are exact, and whole nanoseconds if there are shared counts. */
 static struct ms_error *find_bins(struct tally *tally, struct values values, const double *q,
 				  size_t count, struct ms_root_search *bins, bool *are_inner)
 {
