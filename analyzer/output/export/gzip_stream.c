@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#define LEVEL 4 /* higher ones take twice as long to save a tenth */
+#define LEVEL 3 /* the next takes twice as long to save 7% */
 #define GZIP_WINDOW_BITS (15 + 16)
 #define MEMORY_LEVEL 8
 
