@@ -155,6 +155,17 @@ test_a_suggested_budget_fits_its_runs_and_no_worse_one() {
 	expect_status 1 mutscope check --budget budget worse1.csv
 }
 
+test_a_suggested_budget_counts_pauses_alone_only_where_it_must() {
+	local log
+	for log in "$DATA"/logs/{go126-gctrace,jdk25-shenandoah-safepoint}.log.zst; do
+		mutscope check --suggest "$log" >budget
+		expect_text budget "mmu(100ms, stw) >= "
+		expect_status 0 mutscope check --budget budget "$log"
+	done
+	mutscope check --suggest "$DATA/logs/jdk17-g1-gc.log.zst" >budget
+	expect_equal "$(grep -o '^mmu(.*)' budget | paste -sd ' ')" "mmu(100ms) mmu(100ms, all) mmu(1s, all)"
+}
+
 test_diff() {
 	runs old 10 11 12 13 14
 	runs new 20 21 22 23 24

@@ -17,7 +17,8 @@ enum {
 
 /* clang-format off */
 static const char *const usual[] = {
-	"mmu(10ms)", "mmu(100ms)", "mmu(100ms, all)", "mmu(1s, all)", "pause.max", "pause.total",
+	"mmu(10ms)", "mmu(100ms)", "mmu(100ms, all)", "mmu(1s, all)",
+	"mmu(10ms, stw)", "mmu(100ms, stw)", "mmu(1s, stw)", "pause.max", "pause.total",
 	"locks.wait", "locks.contentions", "locks.acquisitions", "lock(*).wait", "locks.hold.max",
 	"busy_threads", "pass(*).running", "pass(*).gc", "pass(*).lock_wait", "deadlocks", "inversions",
 };
@@ -120,10 +121,26 @@ static struct ms_error *propose(struct ms_proposal *proposal, struct ms_measured
 	return NULL;
 }
 
+static bool counts_only_pauses(const struct ms_quantity *quantity)
+{
+	return quantity->window_ns && quantity->causes == MS_CAUSE_BIT(MS_CAUSE_STW);
+}
+
+/* A rule on pauses alone only stands in where there can be none on all of the collector's work. */
+static bool is_redundant(const struct ms_proposal *proposal, const struct ms_quantity *quantity)
+{
+	ms_vec_each (rule, &proposal->rules)
+		if (rule->quantity->window_ns && !counts_only_pauses(rule->quantity))
+			return counts_only_pauses(quantity);
+	return false;
+}
+
 struct ms_error *ms_proposal_finish(struct ms_proposal *proposal, int64_t floor_ns)
 {
 	const struct ms_missing_data *slightest = NULL;
 	ms_vec_each (column, &proposal->measured.columns) {
+		if (is_redundant(proposal, column->quantity))
+			continue;
 		const struct ms_missing_data *missing = ms_worst_missing(column, MS_CANDIDATE);
 		if (!missing)
 			MS_TRY(propose(proposal, column, floor_ns));
