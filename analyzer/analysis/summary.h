@@ -4,6 +4,7 @@
 #include "analysis/mmu/table.h"
 
 #define MS_TOP_PASSES 5
+#define MS_QUICK_REPLAY_RECORDS 300000
 #define MS_NOTABLE_STALL_NS (10 * MS_MS)
 
 /* MMU for one length; NAN where it is not known. */
@@ -71,7 +72,7 @@ static inline bool ms_is_quick_to_replay(const struct ms_view *view)
 	/* The trace of a cut view need not have the records outside it. */
 	size_t records = view->is_cut ? view->block_count + view->stall_count + view->pass_count
 				      : ms_replayed_records(view->trace);
-	return records <= MS_MAX_REPLAYED_RECORDS / 10;
+	return records <= MS_QUICK_REPLAY_RECORDS;
 }
 
 /* What to ask of the importer. */

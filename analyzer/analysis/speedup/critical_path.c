@@ -16,6 +16,7 @@ enum {
 struct tally {
 	MS_VEC(struct ms_path_row) rows;
 	struct ms_map row_of_subject;
+	uint32_t latest; /* row */
 };
 
 struct walk {
@@ -27,6 +28,7 @@ struct walk {
 	struct ms_path_row unnamed;
 	uint32_t later_stack;
 	struct ms_map functions; /* by pair of stacks */
+	MS_VEC(uint32_t) whole_stacks; /* by stack: itself, or 0 if it was cut */
 };
 
 static void free_walk(struct walk *walk)
@@ -36,12 +38,14 @@ static void free_walk(struct walk *walk)
 		ms_map_free(&walk->tallies[i].row_of_subject);
 	}
 	ms_map_free(&walk->functions);
+	ms_vec_free(&walk->whole_stacks);
 }
 
 static struct ms_error *count(struct tally *tally, struct ms_path_row part)
 {
-	uint32_t at;
-	MS_TRY(ms_map_number(&tally->row_of_subject, part.subject, &at));
+	if (!tally->rows.count || tally->rows.items[tally->latest].subject != part.subject)
+		MS_TRY(ms_map_number(&tally->row_of_subject, part.subject, &tally->latest));
+	uint32_t at = tally->latest;
 	if (at == tally->rows.count)
 		return ms_vec_push(&tally->rows, part);
 	tally->rows.items[at].time_ns += part.time_ns;
@@ -87,13 +91,18 @@ static uint32_t outermost_function(const struct ms_symbols *symbols, uint32_t st
 	return found;
 }
 
-/* 0 for one that was cut, since nothing can be known to be common to it and another. */
-static uint32_t whole_stack(const struct ms_symbols *symbols, uint32_t stack)
+/* Nothing can be known to be common to a stack that was cut and another. */
+static struct ms_error *find_whole_stacks(struct walk *walk)
 {
-	ms_stack_each (at, symbols, stack)
-		if (ms_stack_leaf(symbols, at)->flags & MS_FRAME_CUT)
-			return 0;
-	return stack;
+	const struct ms_symbols *symbols = &walk->script->trace->symbols;
+	MS_TRY(ms_vec_resize(&walk->whole_stacks, symbols->stacks.count + 1));
+	uint32_t *whole = walk->whole_stacks.items;
+	for (uint32_t stack = 1; stack <= symbols->stacks.count; stack++) {
+		uint32_t caller = ms_stack_caller(symbols, stack);
+		if (whole[caller] == caller && !(ms_stack_leaf(symbols, stack)->flags & MS_FRAME_CUT))
+			whole[stack] = stack;
+	}
+	return NULL;
 }
 
 /* No stack is taken while a thread runs, but it ran within whatever the stacks before and after
@@ -111,7 +120,7 @@ static struct ms_error *meet_stack(struct walk *walk, uint32_t stack)
 	part.subject = known ? (uint32_t)*known
 			     : common_function(symbols, stack, later)
 				       ?: outermost_function(symbols, stack ?: later);
-	MS_TRY(ms_map_put(&walk->functions, ms_pair_key(stack, later), part.subject));
+	MS_TRY(known ? NULL : ms_map_put(&walk->functions, ms_pair_key(stack, later), part.subject));
 	return count(&walk->tallies[MS_PATH_BY_FUNCTION], part);
 }
 
@@ -152,7 +161,7 @@ static struct ms_error *walk_back(struct walk *walk)
 		int64_t woken_ns = step->end_ns - step->ns;
 		bool crosses = step->kind == MS_STEP_WAIT && step->blocked && woken_ns < now_ns;
 		start_ns = ms_max(crosses ? woken_ns : start_ns, run.start_ns);
-		uint32_t stack = whole_stack(&script->trace->symbols, step->stack);
+		uint32_t stack = walk->whole_stacks.items[step->stack];
 		MS_TRY(stack ? meet_stack(walk, stack) : NULL);
 		if (start_ns < now_ns) {
 			MS_TRY(add_span(walk, (struct ms_path_span){ start_ns, now_ns, thread },
@@ -210,7 +219,13 @@ struct ms_error *ms_critical_path_find(const struct ms_script *script, struct ms
 {
 	*out = (struct ms_critical_path){ 0 };
 	MS_CLEANUP(free_walk) struct walk walk = { script, .out = out };
-	MS_TRY(walk_back(&walk) ?: ms_vec_sort_by(&out->spans, start_ns));
+	MS_TRY(find_whole_stacks(&walk) ?: walk_back(&walk));
+	struct ms_path_span *spans = out->spans.items;
+	for (size_t early = 0, late = out->spans.count; early + 1 < late; early++) {
+		struct ms_path_span span = spans[--late];
+		spans[late] = spans[early];
+		spans[early] = span;
+	}
 	for (size_t i = 0; i < GROUPINGS; i++)
 		ms_vec_sort_with(&walk.tallies[i].rows, longest_first);
 	out->grouping = choose_grouping(&walk);

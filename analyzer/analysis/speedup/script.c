@@ -5,12 +5,17 @@
 #include "base/sort.h"
 #include "model/pass_tree.h"
 
+enum mark_kind {
+	MARK_PLAIN,	/* `subject` is the stack at which the thread woke another, or 0 */
+	MARK_PAUSE,	/* it is the stall that the thread begins then */
+	MARK_DEPENDENCY /* it is that for which the thread waits then */
+};
+
 /* A time at which a thread's step must end. */
 struct mark {
 	int64_t time_ns;
-	uint32_t thread, stack;
-	const struct ms_stall *pause;		/* that it begins then, or NULL */
-	const struct ms_dependency *dependency; /* for which it waits then, or NULL */
+	uint32_t thread;
+	uint32_t subject : 30, kind : 2;
 };
 
 struct builder {
@@ -79,7 +84,7 @@ static struct ms_error *mark_wakes(struct builder *builder, const struct ms_blam
 		MS_TRY(ms_vec_push(&builder->wakers, is_known ? at : MS_NONE));
 		if (is_known)
 			MS_TRY(add_mark(builder, (struct mark){ woken_ns(block, wake), wake->thread,
-								.stack = wake->stack }));
+								.subject = wake->stack }));
 	}
 	return NULL;
 }
@@ -99,7 +104,7 @@ static struct ms_error *mark_pauses(struct builder *builder)
 		uint32_t thread = ms_is_replayed(builder->view, stall->thread)
 					  ? stall->thread
 					  : builder->lineage.last_threads.items[stall->process];
-		MS_TRY(add_mark(builder, (struct mark){ start_ns, thread, .pause = stall }));
+		MS_TRY(add_mark(builder, (struct mark){ start_ns, thread, (uint32_t)(stall - trace->stalls.items), MARK_PAUSE }));
 	}
 	return NULL;
 }
@@ -114,18 +119,21 @@ static struct ms_error *find_marks(struct builder *builder, const struct ms_blam
 	ms_vec_each (on, &builder->lineage.dependencies) {
 		MS_TRY(add_mark(builder, (struct mark){ on->other_ns, .thread = on->other }));
 		MS_TRY(add_mark(builder,
-				(struct mark){ on->time_ns, on->thread, .dependency = on }));
+				(struct mark){ on->time_ns, on->thread, (uint32_t)(on - builder->lineage.dependencies.items), MARK_DEPENDENCY }));
 	}
 	return ms_vec_sort_by(&builder->marks, time_ns) ?: ms_vec_sort_by(&builder->marks, thread);
 }
 
-static struct ms_error *add_step(struct builder *builder, struct ms_span span, struct ms_step step)
+MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_span span, struct ms_step step)
 {
 	const struct ms_trace *trace = builder->view->trace;
-	const struct ms_pass *pass = ms_pass_at(trace, builder->thread, span.start_ns);
-	step.end_ns = span.end_ns;
-	step.pass = pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE;
-	return ms_vec_push(&builder->out->steps, step);
+	const struct ms_pass *pass = trace->passes.count ? ms_pass_at(trace, builder->thread, span.start_ns) : NULL;
+	MS_TRY(ms_vec_reserve(&builder->out->steps, builder->out->steps.count + 1));
+	struct ms_step *added = &builder->out->steps.items[builder->out->steps.count++];
+	*added = step;
+	added->end_ns = span.end_ns;
+	added->pass = pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE;
+	return NULL;
 }
 
 static struct ms_error *add_work(struct builder *builder, struct ms_span span,
@@ -231,25 +239,24 @@ static const struct mark *next_mark(const struct builder *builder)
 	return mark && mark->thread == builder->thread ? mark : NULL;
 }
 
+static struct ms_step step_at(const struct builder *builder, const struct mark *mark, int64_t now_ns)
+{
+	if (mark->kind == MARK_PAUSE) {
+		const struct ms_stall *pause = &builder->view->trace->stalls.items[mark->subject];
+		return (struct ms_step){ .kind = pause->cause == MS_CAUSE_STW ? MS_STEP_PAUSE : MS_STEP_SAFEPOINT,
+					 .ns = pause->end_ns - mark->time_ns };
+	}
+	const struct ms_dependency *on = &builder->lineage.dependencies.items[mark->subject];
+	return (struct ms_step){ .kind = MS_STEP_WAIT, .ns = now_ns - on->other_ns, .awaits = on->other, .blocked = on->blocked };
+}
+
 /* Takes the marks up to a time. Their steps take none of the recording's time. */
 static struct ms_error *take_marks(struct builder *builder, int64_t now_ns, int64_t until_ns)
 {
-	struct ms_span now = { now_ns, now_ns };
 	for (const struct mark *mark; (mark = next_mark(builder)) && mark->time_ns <= until_ns;) {
 		builder->next_mark++;
-		if (mark->pause)
-			MS_TRY(add_step(
-				builder, now,
-				(struct ms_step){ .kind = mark->pause->cause == MS_CAUSE_STW
-								  ? MS_STEP_PAUSE
-								  : MS_STEP_SAFEPOINT,
-						  .ns = mark->pause->end_ns - mark->time_ns }));
-		if (mark->dependency)
-			MS_TRY(add_step(builder, now,
-					(struct ms_step){ .kind = MS_STEP_WAIT,
-							  .ns = now_ns - mark->dependency->other_ns,
-							  .awaits = mark->dependency->other,
-							  .blocked = mark->dependency->blocked }));
+		if (mark->kind != MARK_PLAIN)
+			MS_TRY(add_step(builder, (struct ms_span){ now_ns, now_ns }, step_at(builder, mark, now_ns)));
 	}
 	return NULL;
 }
@@ -268,7 +275,7 @@ static struct ms_error *add_thread(struct builder *builder, uint32_t thread)
 			const struct mark *mark = next_mark(builder);
 			bool is_cut = mark && mark->time_ns <= stretch.end_ns;
 			struct ms_span part = { now_ns, is_cut ? mark->time_ns : stretch.end_ns };
-			MS_TRY(add_part(builder, &stretch, part, is_cut ? mark->stack : 0));
+			MS_TRY(add_part(builder, &stretch, part, is_cut && mark->kind == MARK_PLAIN ? mark->subject : 0));
 			now_ns = part.end_ns;
 		}
 	}
@@ -277,16 +284,22 @@ static struct ms_error *add_thread(struct builder *builder, uint32_t thread)
 			(struct ms_step){ .kind = MS_STEP_END });
 }
 
-static void link_waits(struct ms_script *script)
+/* A thread's waits come in order, so each search starts where the last in that thread ended. */
+static struct ms_error *link_waits(struct ms_script *script)
 {
 	struct ms_step *steps = script->steps.items;
+	MS_AUTO_VEC(uint32_t) hints = { 0 };
+	ms_vec_each (first, &script->firsts)
+		MS_TRY(ms_vec_push(&hints, *first));
 	ms_vec_each (step, &script->steps) {
 		if (step->kind != MS_STEP_WAIT)
 			continue;
 		const uint32_t *first = &script->firsts.items[step->awaits];
-		step->awaits = (uint32_t)ms_first_where(i, first[0], first[1] - 1,
+		uint32_t *hint = &hints.items[step->awaits];
+		step->awaits = *hint = (uint32_t)ms_first_around(i, first[0], first[1] - 1, *hint,
 							steps[i].end_ns > step->end_ns - step->ns);
 	}
+	return NULL;
 }
 
 struct ms_error *ms_script_build(const struct ms_states *states, const struct ms_blame_index *wakes,
@@ -304,8 +317,7 @@ struct ms_error *ms_script_build(const struct ms_states *states, const struct ms
 			MS_TRY(add_thread(&builder, thread));
 	}
 	MS_TRY(ms_vec_push(&out->firsts, (uint32_t)out->steps.count));
-	link_waits(out);
-	return NULL;
+	return link_waits(out);
 }
 
 void ms_script_free(struct ms_script *script)

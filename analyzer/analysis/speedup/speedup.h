@@ -10,8 +10,8 @@
 #include "analysis/speedup/critical_path.h"
 #include "analysis/speedup/replay.h"
 
-/* Blocks, wake-ups, stalls and passes. */
-#define MS_MAX_REPLAYED_RECORDS 3000000
+/* Blocks, wake-ups, stalls, passes and threads. */
+#define MS_MAX_REPLAYED_RECORDS 40000000
 /* A smaller gain is within the noise of a run, and is not recommended. */
 #define MS_NOTABLE_GAIN 0.02
 
@@ -63,7 +63,7 @@ struct ms_speedup_inputs {
 
 static inline size_t ms_replayed_records(const struct ms_trace *trace)
 {
-	return trace->blocks.count + trace->wakes.count + trace->stalls.count + trace->passes.count;
+	return trace->blocks.count + trace->wakes.count + trace->stalls.count + trace->passes.count + trace->threads.count;
 }
 
 /* `cpus` is MS_UNKNOWN for those of the recording. The caller frees `out`, even after an error. */

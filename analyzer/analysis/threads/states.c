@@ -30,14 +30,14 @@ void ms_states_free(struct ms_states *states)
 	ms_buckets_free(&states->threads);
 }
 
-/* After the last, one that begins at MS_NEVER. */
-static struct ms_stretch next_record(const struct ms_state_walk *walk)
+/* Of the walk's thread. After the last, one that begins at MS_NEVER. */
+MS_ALWAYS_INLINE struct ms_stretch record_at(const struct ms_state_walk *walk, uint32_t number)
 {
 	const struct ms_states *states = walk->states;
 	const struct ms_trace *trace = states->losses.view->trace;
-	uint32_t at = states->threads.firsts.items[walk->thread] + walk->taken;
+	uint32_t at = states->threads.firsts.items[walk->thread] + number;
 	if (at == states->threads.firsts.items[walk->thread + 1])
-		return (struct ms_stretch){ .start_ns = MS_NEVER };
+		return (struct ms_stretch){ MS_NEVER, .end_ns = MS_NEVER };
 	return ms_record_stretch(trace, states->records.items[at]);
 }
 
@@ -57,22 +57,25 @@ static void take_record(struct ms_state_walk *walk, struct ms_stretch record)
 /* The place of a state in `ms_recorded_states`; what a walk ignores comes last. */
 static size_t rank_of(const struct ms_state_walk *walk, enum ms_state state)
 {
-	size_t rank = state == MS_STATE_READY && walk->skips_ready ? MS_RECORDED_STATES : 0;
-	while (rank < MS_RECORDED_STATES && ms_recorded_states[rank] != state)
-		rank++;
-	return rank;
+	size_t rank = MS_RECORDED_STATES;
+#pragma GCC unroll 5
+	for (size_t i = 0; i < MS_RECORDED_STATES; i++)
+		rank = ms_recorded_states[i] == state ? i : rank;
+	return state == MS_STATE_READY && walk->skips_ready ? MS_RECORDED_STATES : rank;
 }
 
 static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span span)
 {
-	struct ms_stretch next = next_record(walk);
-	for (; next.start_ns <= span.start_ns; next = next_record(walk))
+	struct ms_stretch next = walk->next.end_ns ? walk->next : record_at(walk, walk->taken);
+	for (; next.start_ns <= span.start_ns; next = record_at(walk, walk->taken))
 		take_record(walk, next);
+	walk->next = next;
 	struct ms_stretch found = { span.start_ns, span.end_ns, MS_STATE_RUNNING, MS_NONE };
 	size_t rank = 0;
+#pragma GCC unroll 5
 	for (; rank < MS_RECORDED_STATES; rank++) {
 		const struct ms_stretch *latest = &walk->latest[ms_recorded_states[rank]];
-		if (latest->end_ns > span.start_ns && rank_of(walk, latest->state) == rank) {
+		if (latest->end_ns > span.start_ns && rank_of(walk, ms_recorded_states[rank]) == rank) {
 			found = (struct ms_stretch){ span.start_ns,
 						     ms_min(span.end_ns, latest->end_ns),
 						     latest->state, latest->block };
@@ -80,11 +83,11 @@ static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span s
 		}
 	}
 	/* Look ahead, without taking anything, for a record that comes before this one. */
-	uint32_t taken = walk->taken;
-	for (; next.start_ns < found.end_ns; walk->taken++, next = next_record(walk))
-		if (rank_of(walk, next.state) < rank && next.end_ns > next.start_ns)
+	for (uint32_t ahead = walk->taken; next.start_ns < found.end_ns; next = record_at(walk, ++ahead))
+		if (rank_of(walk, next.state) < rank && next.end_ns > next.start_ns) {
 			found.end_ns = next.start_ns;
-	walk->taken = taken;
+			break;
+		}
 	return found;
 }
 

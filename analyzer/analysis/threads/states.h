@@ -114,6 +114,7 @@ struct ms_state_walk {
 
 	int64_t now_ns;
 	uint32_t taken;
+	struct ms_stretch next; /* the record after those; unknown while it ends at 0 */
 	struct ms_stretch current;
 	struct ms_stretch latest[MS_STATE_COUNT]; /* of each state, the record that ends last */
 };
