@@ -144,14 +144,14 @@ static struct ms_error *build_passes(struct ms_analysis *analysis, struct ms_pas
 	return ms_pass_profile_build(losses, blame, busy, out);
 }
 
-struct ms_error *ms_analysis_speedup_on(struct ms_analysis *analysis, int64_t cpus,
+static struct ms_error *predict(struct ms_analysis *analysis, int64_t cpus, bool wants_path_spans,
 					struct ms_speedup *out)
 {
-	struct ms_speedup_inputs inputs = { 0 };
+	struct ms_speedup_inputs inputs = { .wants_path_spans = wants_path_spans };
 	const struct ms_account *account;
 	const struct ms_pauses *pauses;
 	*out = (struct ms_speedup){ 0 };
-	MS_TRY(ms_analysis_busy(analysis, &inputs.busy));
+	MS_TRY(ms_analysis_states(analysis, &inputs.states));
 	MS_TRY(ms_analysis_blame_index(analysis, &inputs.wakes));
 	MS_TRY(ms_analysis_named_locks(analysis, &inputs.locks));
 	if (analysis->view.pass_count)
@@ -159,12 +159,19 @@ struct ms_error *ms_analysis_speedup_on(struct ms_analysis *analysis, int64_t cp
 	MS_TRY(ms_analysis_account(analysis, &account) ?: ms_analysis_pauses(analysis, &pauses));
 	inputs.gc_ns =
 		ms_max(account->total.ns[MS_STATE_GC], pauses->by_cause[MS_CAUSE_STW].total_ns);
+	inputs.busy_ns = account->total.ns[MS_STATE_RUNNING] + account->total.ns[MS_STATE_READY];
 	return ms_speedup_build(&inputs, cpus, out);
+}
+
+struct ms_error *ms_analysis_speedup_on(struct ms_analysis *analysis, int64_t cpus,
+					struct ms_speedup *out)
+{
+	return predict(analysis, cpus, false, out);
 }
 
 static struct ms_error *build_speedup(struct ms_analysis *analysis, struct ms_speedup *out)
 {
-	return ms_analysis_speedup_on(analysis, MS_UNKNOWN, out);
+	return predict(analysis, MS_UNKNOWN, true, out);
 }
 
 static struct ms_error *build_hang(struct ms_analysis *analysis, struct ms_hang *out)

@@ -132,7 +132,7 @@ static void charge_states(struct builder *builder, struct ms_pass_costs *costs, 
 	struct ms_state_walk *walk = &builder->walk;
 	if (!builder->busy)
 		return;
-	if (!walk->states || walk->thread != thread || walk->now_ns > span.start_ns)
+	if (!walk->states || walk->thread != thread || walk->rest.start_ns > span.start_ns)
 		*walk = (struct ms_state_walk){ .states = builder->busy->states,
 						.thread = thread,
 						.gc_within = 1U << MS_STATE_RUNNING |

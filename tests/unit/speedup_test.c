@@ -189,7 +189,7 @@ static void any_run_can_be_replayed_and_its_path_covers_it_once(void **state)
 		assert_ok(ms_replay(&script, (struct ms_scenario){ fix, 2, true }, &ns));
 		assert_ok(ms_replay(&script, (struct ms_scenario){ .cpus = 2 }, &ns));
 		MS_CLEANUP(ms_critical_path_free) struct ms_critical_path path;
-		assert_ok(ms_critical_path_find(&script, &path));
+		assert_ok(ms_critical_path_find(&script, true, &path));
 		struct ms_span run = ms_script_span(&script);
 		int64_t now_ns = run.start_ns, rows_ns = 0;
 		ms_vec_each (span, &path.spans) {

@@ -21,6 +21,7 @@ struct tally {
 
 struct walk {
 	const struct ms_script *script;
+	bool with_spans;
 	struct ms_critical_path *out;
 	struct tally tallies[GROUPINGS];
 	int64_t in_passes_ns;
@@ -41,7 +42,7 @@ static void free_walk(struct walk *walk)
 	ms_vec_free(&walk->whole_stacks);
 }
 
-static struct ms_error *count(struct tally *tally, struct ms_path_row part)
+MS_ALWAYS_INLINE struct ms_error *count(struct tally *tally, struct ms_path_row part)
 {
 	if (!tally->rows.count || tally->rows.items[tally->latest].subject != part.subject)
 		MS_TRY(ms_map_number(&tally->row_of_subject, part.subject, &tally->latest));
@@ -143,6 +144,8 @@ static struct ms_error *add_span(struct walk *walk, struct ms_path_span span,
 	out->time_ns += ns;
 	out->request_ns += step->kind == MS_STEP_REQUEST ? ns : 0;
 	walk->in_passes_ns += step->pass == MS_NONE ? 0 : ns;
+	if (!walk->with_spans)
+		return NULL;
 	if (!out->spans.count || out->spans.items[out->spans.count - 1].thread != span.thread)
 		return ms_vec_push(&out->spans, span);
 	out->spans.items[out->spans.count - 1].start_ns = span.start_ns;
@@ -215,10 +218,10 @@ static enum ms_path_grouping choose_grouping(const struct walk *walk)
 	return function && function->subject ? MS_PATH_BY_FUNCTION : MS_PATH_BY_PROCESS;
 }
 
-struct ms_error *ms_critical_path_find(const struct ms_script *script, struct ms_critical_path *out)
+struct ms_error *ms_critical_path_find(const struct ms_script *script, bool with_spans, struct ms_critical_path *out)
 {
 	*out = (struct ms_critical_path){ 0 };
-	MS_CLEANUP(free_walk) struct walk walk = { script, .out = out };
+	MS_CLEANUP(free_walk) struct walk walk = { script, with_spans, .out = out };
 	MS_TRY(find_whole_stacks(&walk) ?: walk_back(&walk));
 	struct ms_path_span *spans = out->spans.items;
 	for (size_t early = 0, late = out->spans.count; early + 1 < late; early++) {

@@ -25,13 +25,13 @@ struct ms_path_row {
 };
 
 struct ms_critical_path {
-	MS_VEC(struct ms_path_span) spans; /* in order of time */
+	MS_VEC(struct ms_path_span) spans; /* in order of time; empty unless they were asked for */
 	MS_VEC(struct ms_path_row) rows;   /* longest first */
 	enum ms_path_grouping grouping;
 	int64_t time_ns, request_ns; /* in all, and waiting for the network */
 };
 
 /* The caller frees `out`, even after an error. */
-struct ms_error *ms_critical_path_find(const struct ms_script *script,
+struct ms_error *ms_critical_path_find(const struct ms_script *script, bool with_spans,
 				       struct ms_critical_path *out);
 void ms_critical_path_free(struct ms_critical_path *path);

@@ -14,6 +14,8 @@ enum {
 	QUEUES = 4
 };
 
+#define FETCH_AHEAD 256 /* bytes */
+
 /* In `waiters`, beside a thread's number plus one. */
 #define NOBODY 0
 #define BEGUN MS_NONE
@@ -184,6 +186,8 @@ static struct ms_error *advance(struct replay *replay, uint32_t thread)
 {
 	for (struct runner *runner = &replay->runners.items[thread];; runner->step++) {
 		const struct ms_step *step = step_of(replay, thread);
+		/* Each thread reads its own part of the script, which the processor does not foresee. */
+		__builtin_prefetch((const char *)step + FETCH_AHEAD);
 		MS_TRY(begin_step(replay, runner->step));
 		if (step->kind == MS_STEP_END) {
 			count_working(replay, thread, -1);

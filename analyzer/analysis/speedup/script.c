@@ -128,12 +128,10 @@ MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_sp
 {
 	const struct ms_trace *trace = builder->view->trace;
 	const struct ms_pass *pass = trace->passes.count ? ms_pass_at(trace, builder->thread, span.start_ns) : NULL;
-	MS_TRY(ms_vec_reserve(&builder->out->steps, builder->out->steps.count + 1));
-	struct ms_step *added = &builder->out->steps.items[builder->out->steps.count++];
-	*added = step;
-	added->end_ns = span.end_ns;
-	added->pass = pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE;
-	return NULL;
+	/* Member by member: a processor is slow to read as a whole what it has just written in parts. */
+	return ms_vec_push(&builder->out->steps,
+			   (struct ms_step){ span.end_ns, step.ns, step.awaits, step.kind, step.blocked, step.lock,
+					     pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE, step.stack });
 }
 
 static struct ms_error *add_work(struct builder *builder, struct ms_span span,

@@ -118,7 +118,7 @@ static enum ms_refusal find_obstacle(const struct predictor *predictor)
 {
 	const struct ms_view *view = predictor->view;
 	struct ms_speedup *out = predictor->out;
-	out->gap = predictor->inputs->busy->gap;
+	out->gap = ms_running_gap(view);
 	if (out->gap)
 		return MS_REFUSED_UNOBSERVED;
 	/* A process that is only sampled shows no wake-ups, and has no counts of acquisitions. */
@@ -267,7 +267,7 @@ static bool is_timed(const struct predictor *predictor)
 		if (script->steps.items[i].kind == MS_STEP_REQUEST ||
 		    script->steps.items[i].kind == MS_STEP_SLEEP)
 			asleep_ns += script->steps.items[i].ns;
-	return !ms_best_gain(predictor->out) && predictor->inputs->busy->mean > 1 - TIMER_SHARE &&
+	return !ms_best_gain(predictor->out) && (double)predictor->inputs->busy_ns > (1 - TIMER_SHARE) * (double)predictor->out->recorded_ns &&
 	       (double)asleep_ns > TIMER_SHARE * (double)predictor->out->recorded_ns;
 }
 
@@ -307,7 +307,7 @@ static struct ms_error *find_scaling(const struct predictor *predictor)
 struct ms_error *ms_speedup_build(const struct ms_speedup_inputs *inputs, int64_t cpus,
 				  struct ms_speedup *out)
 {
-	const struct ms_view *view = inputs->busy->states->losses.view;
+	const struct ms_view *view = inputs->states->losses.view;
 	int64_t own_cpus = view->trace->run.cpu_count;
 	*out = (struct ms_speedup){ .cpus = cpus == MS_UNKNOWN ? own_cpus : cpus,
 				    .recorded_ns = MS_UNKNOWN,
@@ -318,14 +318,14 @@ struct ms_error *ms_speedup_build(const struct ms_speedup_inputs *inputs, int64_
 	out->refusal = find_obstacle(&predictor);
 	if (out->refusal)
 		return NULL;
-	MS_TRY(ms_script_build(inputs->busy->states, inputs->wakes, &predictor.script));
+	MS_TRY(ms_script_build(inputs->states, inputs->wakes, &predictor.script));
 	if (predictor.script.first_thread == MS_NONE || own_cpus <= 0) {
 		out->refusal = MS_REFUSED_PART;
 		return NULL;
 	}
 	out->has_path = true;
 	out->recorded_ns = ms_span_ns(ms_script_span(&predictor.script));
-	MS_TRY(ms_critical_path_find(&predictor.script, &out->path) ?: check_replay(&predictor));
+	MS_TRY(ms_critical_path_find(&predictor.script, inputs->wants_path_spans, &out->path) ?: check_replay(&predictor));
 	if (out->refusal)
 		return NULL;
 	MS_TRY(predict_all(&predictor));

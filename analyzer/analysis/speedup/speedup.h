@@ -52,11 +52,13 @@ struct ms_speedup {
 };
 
 struct ms_speedup_inputs {
-	const struct ms_busy *busy;
+	const struct ms_states *states;
 	const struct ms_blame_index *wakes;
 	const struct ms_lock_profile *locks;
 	const struct ms_pass_profile *passes; /* NULL if there are none */
 	int64_t gc_ns;			      /* of the threads; or MS_UNKNOWN */
+	int64_t busy_ns; /* likewise: running or ready */
+	bool wants_path_spans;
 };
 
 #define MS_SPEEDUP_NEEDS (MS_SEES_ALL | MS_WAKEUPS)

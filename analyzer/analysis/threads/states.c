@@ -30,26 +30,31 @@ void ms_states_free(struct ms_states *states)
 	ms_buckets_free(&states->threads);
 }
 
-/* Of the walk's thread. After the last, one that begins at MS_NEVER. */
-MS_ALWAYS_INLINE struct ms_stretch record_at(const struct ms_state_walk *walk, uint32_t number)
+/* After the last, one that begins at MS_NEVER. */
+MS_ALWAYS_INLINE struct ms_stretch record_at(const struct ms_state_walk *walk, const uint32_t *at)
+{
+	return at < walk->end ? ms_record_stretch(walk->trace, *at) : (struct ms_stretch){ .start_ns = MS_NEVER };
+}
+
+static void begin_walk(struct ms_state_walk *walk)
 {
 	const struct ms_states *states = walk->states;
-	const struct ms_trace *trace = states->losses.view->trace;
-	uint32_t at = states->threads.firsts.items[walk->thread] + number;
-	if (at == states->threads.firsts.items[walk->thread + 1])
-		return (struct ms_stretch){ MS_NEVER, .end_ns = MS_NEVER };
-	return ms_record_stretch(trace, states->records.items[at]);
+	const uint32_t *firsts = &states->threads.firsts.items[walk->thread];
+	walk->trace = states->losses.view->trace;
+	walk->rest = MS_SPAN_OF(&walk->trace->threads.items[walk->thread]);
+	if (firsts[0] < firsts[1]) {
+		walk->untaken = states->records.items + firsts[0];
+		walk->end = states->records.items + firsts[1];
+	}
+	walk->next = record_at(walk, walk->untaken);
 }
 
 static void take_record(struct ms_state_walk *walk, struct ms_stretch record)
 {
 	/* One thread's blocks lie far apart, so the processor does not fetch them ahead. */
-	const struct ms_states *states = walk->states;
-	const struct ms_trace *trace = states->losses.view->trace;
-	size_t ahead =
-		(size_t)states->threads.firsts.items[walk->thread] + walk->taken++ + FETCH_AHEAD;
-	if (ahead < states->records.count && states->records.items[ahead] < trace->blocks.count)
-		__builtin_prefetch(&trace->blocks.items[states->records.items[ahead]]);
+	const struct ms_blocks *blocks = &walk->trace->blocks;
+	if (walk->end - ++walk->untaken > FETCH_AHEAD && walk->untaken[FETCH_AHEAD] < blocks->count)
+		__builtin_prefetch(&blocks->items[walk->untaken[FETCH_AHEAD]]);
 	if (record.end_ns > walk->latest[record.state].end_ns)
 		walk->latest[record.state] = record;
 }
@@ -66,8 +71,8 @@ static size_t rank_of(const struct ms_state_walk *walk, enum ms_state state)
 
 static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span span)
 {
-	struct ms_stretch next = walk->next.end_ns ? walk->next : record_at(walk, walk->taken);
-	for (; next.start_ns <= span.start_ns; next = record_at(walk, walk->taken))
+	struct ms_stretch next = walk->next;
+	for (; next.start_ns <= span.start_ns; next = record_at(walk, walk->untaken))
 		take_record(walk, next);
 	walk->next = next;
 	struct ms_stretch found = { span.start_ns, span.end_ns, MS_STATE_RUNNING, MS_NONE };
@@ -83,7 +88,7 @@ static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span s
 		}
 	}
 	/* Look ahead, without taking anything, for a record that comes before this one. */
-	for (uint32_t ahead = walk->taken; next.start_ns < found.end_ns; next = record_at(walk, ++ahead))
+	for (const uint32_t *ahead = walk->untaken; next.start_ns < found.end_ns; next = record_at(walk, ++ahead))
 		if (rank_of(walk, next.state) < rank && next.end_ns > next.start_ns) {
 			found.end_ns = next.start_ns;
 			break;
@@ -94,15 +99,16 @@ static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span s
 bool ms_next_stretch(struct ms_state_walk *walk, struct ms_span within, struct ms_stretch *out)
 {
 	const struct ms_thread_losses *losses = &walk->states->losses;
-	const struct ms_thread *thread = &losses->view->trace->threads.items[walk->thread];
-	within = ms_span_clip(within, ms_max(walk->now_ns, thread->start_ns), thread->end_ns);
+	if (!walk->trace)
+		begin_walk(walk);
+	within = ms_span_clip(within, walk->rest.start_ns, walk->rest.end_ns);
 	if (!ms_span_ns(within))
 		return false;
-	struct ms_stretch *rest = &walk->current;
-	if (rest->end_ns <= within.start_ns)
-		*rest = stretch_at(walk, (struct ms_span){ within.start_ns, thread->end_ns });
-	within.end_ns = ms_min(within.end_ns, rest->end_ns);
-	*out = (struct ms_stretch){ within.start_ns, within.end_ns, rest->state, rest->block };
+	struct ms_stretch *current = &walk->current;
+	if (current->end_ns <= within.start_ns)
+		*current = stretch_at(walk, (struct ms_span){ within.start_ns, walk->rest.end_ns });
+	within.end_ns = ms_min(within.end_ns, current->end_ns);
+	*out = (struct ms_stretch){ within.start_ns, within.end_ns, current->state, current->block };
 	if (walk->gc_within >> out->state & 1) {
 		struct ms_span gc = ms_first_gc_span(losses, walk->thread, within);
 		if (gc.start_ns == within.start_ns)
@@ -110,7 +116,7 @@ bool ms_next_stretch(struct ms_state_walk *walk, struct ms_span within, struct m
 		else
 			out->end_ns = gc.start_ns;
 	}
-	walk->now_ns = out->end_ns;
+	walk->rest.start_ns = out->end_ns;
 	return true;
 }
 
