@@ -145,7 +145,7 @@ static struct ms_error *build_passes(struct ms_analysis *analysis, struct ms_pas
 }
 
 static struct ms_error *predict(struct ms_analysis *analysis, int64_t cpus, bool wants_path_spans,
-					struct ms_speedup *out)
+				struct ms_speedup *out)
 {
 	struct ms_speedup_inputs inputs = { .wants_path_spans = wants_path_spans };
 	const struct ms_account *account;

@@ -62,6 +62,7 @@ struct ms_error *ms_analysis_utilization(struct ms_analysis *analysis,
 					 struct ms_utilization_options options,
 					 const struct ms_utilization **out);
 
-/* ms_analysis_speedup for any processors, without the spans of its path. The caller frees `out`, even after an error. */
+/* ms_analysis_speedup for any processors, without the spans of its path. The caller frees `out`,
+ * even after an error. */
 struct ms_error *ms_analysis_speedup_on(struct ms_analysis *analysis, int64_t cpus,
 					struct ms_speedup *out);

@@ -28,7 +28,7 @@ struct walk {
 	/* The path since the last stack that was met, whose function the next one will settle. */
 	struct ms_path_row unnamed;
 	uint32_t later_stack;
-	struct ms_map functions; /* by pair of stacks */
+	struct ms_map functions;       /* by pair of stacks */
 	MS_VEC(uint32_t) whole_stacks; /* by stack: itself, or 0 if it was cut */
 };
 
@@ -100,7 +100,8 @@ static struct ms_error *find_whole_stacks(struct walk *walk)
 	uint32_t *whole = walk->whole_stacks.items;
 	for (uint32_t stack = 1; stack <= symbols->stacks.count; stack++) {
 		uint32_t caller = ms_stack_caller(symbols, stack);
-		if (whole[caller] == caller && !(ms_stack_leaf(symbols, stack)->flags & MS_FRAME_CUT))
+		if (whole[caller] == caller &&
+		    !(ms_stack_leaf(symbols, stack)->flags & MS_FRAME_CUT))
 			whole[stack] = stack;
 	}
 	return NULL;
@@ -121,7 +122,8 @@ static struct ms_error *meet_stack(struct walk *walk, uint32_t stack)
 	part.subject = known ? (uint32_t)*known
 			     : common_function(symbols, stack, later)
 				       ?: outermost_function(symbols, stack ?: later);
-	MS_TRY(known ? NULL : ms_map_put(&walk->functions, ms_pair_key(stack, later), part.subject));
+	MS_TRY(known ? NULL
+		     : ms_map_put(&walk->functions, ms_pair_key(stack, later), part.subject));
 	return count(&walk->tallies[MS_PATH_BY_FUNCTION], part);
 }
 
@@ -218,7 +220,8 @@ static enum ms_path_grouping choose_grouping(const struct walk *walk)
 	return function && function->subject ? MS_PATH_BY_FUNCTION : MS_PATH_BY_PROCESS;
 }
 
-struct ms_error *ms_critical_path_find(const struct ms_script *script, bool with_spans, struct ms_critical_path *out)
+struct ms_error *ms_critical_path_find(const struct ms_script *script, bool with_spans,
+				       struct ms_critical_path *out)
 {
 	*out = (struct ms_critical_path){ 0 };
 	MS_CLEANUP(free_walk) struct walk walk = { script, with_spans, .out = out };

@@ -99,7 +99,7 @@ static bool cpus_are_stopped(const struct replay *replay)
 
 static struct ms_error *set_aside_paused(struct replay *replay);
 
-static struct ms_error *set_timer(struct replay *replay, uint32_t thread, double ns)
+MS_ALWAYS_INLINE struct ms_error *set_timer(struct replay *replay, uint32_t thread, double ns)
 {
 	const struct ms_step *step = step_of(replay, thread);
 	bool on_cpu = step->kind == MS_STEP_RUN || step->kind == MS_STEP_COLLECT;
@@ -156,7 +156,7 @@ static void count_working(struct replay *replay, uint32_t thread, int by)
 		replay->pool_working += by;
 }
 
-static struct ms_error *begin_step(struct replay *replay, uint32_t step)
+MS_ALWAYS_INLINE struct ms_error *begin_step(struct replay *replay, uint32_t step)
 {
 	uint32_t next = replay->waiters.items[step];
 	replay->waiters.items[step] = BEGUN;
@@ -182,11 +182,12 @@ static int64_t unordered_wait_ns(const struct replay *replay, const struct ms_st
 }
 
 /* Goes on until a step takes time. */
-static struct ms_error *advance(struct replay *replay, uint32_t thread)
+MS_ALWAYS_INLINE struct ms_error *advance(struct replay *replay, uint32_t thread)
 {
 	for (struct runner *runner = &replay->runners.items[thread];; runner->step++) {
 		const struct ms_step *step = step_of(replay, thread);
-		/* Each thread reads its own part of the script, which the processor does not foresee. */
+		/* Each thread reads its own part of the script, which the processor does not
+		 * foresee. */
 		__builtin_prefetch((const char *)step + FETCH_AHEAD);
 		MS_TRY(begin_step(replay, runner->step));
 		if (step->kind == MS_STEP_END) {
@@ -248,6 +249,7 @@ static struct ms_error *run(struct replay *replay, double *now_ns)
 		double rates[QUEUES], soonest_ns = INFINITY;
 		struct queue *next = NULL;
 		find_rates(replay, rates);
+#pragma GCC unroll 4
 		for (size_t i = 0; i < QUEUES; i++) {
 			struct queue *queue = &replay->queues[i];
 			if (!queue->timers.count || rates[i] == 0)
@@ -261,6 +263,7 @@ static struct ms_error *run(struct replay *replay, double *now_ns)
 		if (!next)
 			return ms_error_new(MS_ERR_FORMAT, "its waits form a cycle in time");
 		*now_ns += soonest_ns;
+#pragma GCC unroll 4
 		for (size_t i = 0; i < QUEUES; i++)
 			replay->queues[i].clock_ns += soonest_ns * rates[i];
 		uint32_t thread = next->timers.items->thread;

@@ -104,7 +104,9 @@ static struct ms_error *mark_pauses(struct builder *builder)
 		uint32_t thread = ms_is_replayed(builder->view, stall->thread)
 					  ? stall->thread
 					  : builder->lineage.last_threads.items[stall->process];
-		MS_TRY(add_mark(builder, (struct mark){ start_ns, thread, (uint32_t)(stall - trace->stalls.items), MARK_PAUSE }));
+		MS_TRY(add_mark(builder, (struct mark){ start_ns, thread,
+							(uint32_t)(stall - trace->stalls.items),
+							MARK_PAUSE }));
 	}
 	return NULL;
 }
@@ -119,19 +121,26 @@ static struct ms_error *find_marks(struct builder *builder, const struct ms_blam
 	ms_vec_each (on, &builder->lineage.dependencies) {
 		MS_TRY(add_mark(builder, (struct mark){ on->other_ns, .thread = on->other }));
 		MS_TRY(add_mark(builder,
-				(struct mark){ on->time_ns, on->thread, (uint32_t)(on - builder->lineage.dependencies.items), MARK_DEPENDENCY }));
+				(struct mark){ on->time_ns, on->thread,
+					       (uint32_t)(on - builder->lineage.dependencies.items),
+					       MARK_DEPENDENCY }));
 	}
 	return ms_vec_sort_by(&builder->marks, time_ns) ?: ms_vec_sort_by(&builder->marks, thread);
 }
 
-MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_span span, struct ms_step step)
+MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_span span,
+					   struct ms_step step)
 {
 	const struct ms_trace *trace = builder->view->trace;
-	const struct ms_pass *pass = trace->passes.count ? ms_pass_at(trace, builder->thread, span.start_ns) : NULL;
-	/* Member by member: a processor is slow to read as a whole what it has just written in parts. */
-	return ms_vec_push(&builder->out->steps,
-			   (struct ms_step){ span.end_ns, step.ns, step.awaits, step.kind, step.blocked, step.lock,
-					     pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE, step.stack });
+	const struct ms_pass *pass =
+		trace->passes.count ? ms_pass_at(trace, builder->thread, span.start_ns) : NULL;
+	/* Member by member: a processor is slow to read as a whole what it has just written in
+	 * parts. */
+	return ms_vec_push(
+		&builder->out->steps,
+		(struct ms_step){
+			span.end_ns, step.ns, step.awaits, step.kind, step.blocked, step.lock,
+			pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE, step.stack });
 }
 
 static struct ms_error *add_work(struct builder *builder, struct ms_span span,
@@ -237,15 +246,20 @@ static const struct mark *next_mark(const struct builder *builder)
 	return mark && mark->thread == builder->thread ? mark : NULL;
 }
 
-static struct ms_step step_at(const struct builder *builder, const struct mark *mark, int64_t now_ns)
+static struct ms_step step_at(const struct builder *builder, const struct mark *mark,
+			      int64_t now_ns)
 {
 	if (mark->kind == MARK_PAUSE) {
 		const struct ms_stall *pause = &builder->view->trace->stalls.items[mark->subject];
-		return (struct ms_step){ .kind = pause->cause == MS_CAUSE_STW ? MS_STEP_PAUSE : MS_STEP_SAFEPOINT,
+		return (struct ms_step){ .kind = pause->cause == MS_CAUSE_STW ? MS_STEP_PAUSE
+									      : MS_STEP_SAFEPOINT,
 					 .ns = pause->end_ns - mark->time_ns };
 	}
 	const struct ms_dependency *on = &builder->lineage.dependencies.items[mark->subject];
-	return (struct ms_step){ .kind = MS_STEP_WAIT, .ns = now_ns - on->other_ns, .awaits = on->other, .blocked = on->blocked };
+	return (struct ms_step){ .kind = MS_STEP_WAIT,
+				 .ns = now_ns - on->other_ns,
+				 .awaits = on->other,
+				 .blocked = on->blocked };
 }
 
 /* Takes the marks up to a time. Their steps take none of the recording's time. */
@@ -254,7 +268,8 @@ static struct ms_error *take_marks(struct builder *builder, int64_t now_ns, int6
 	for (const struct mark *mark; (mark = next_mark(builder)) && mark->time_ns <= until_ns;) {
 		builder->next_mark++;
 		if (mark->kind != MARK_PLAIN)
-			MS_TRY(add_step(builder, (struct ms_span){ now_ns, now_ns }, step_at(builder, mark, now_ns)));
+			MS_TRY(add_step(builder, (struct ms_span){ now_ns, now_ns },
+					step_at(builder, mark, now_ns)));
 	}
 	return NULL;
 }
@@ -273,7 +288,8 @@ static struct ms_error *add_thread(struct builder *builder, uint32_t thread)
 			const struct mark *mark = next_mark(builder);
 			bool is_cut = mark && mark->time_ns <= stretch.end_ns;
 			struct ms_span part = { now_ns, is_cut ? mark->time_ns : stretch.end_ns };
-			MS_TRY(add_part(builder, &stretch, part, is_cut && mark->kind == MARK_PLAIN ? mark->subject : 0));
+			MS_TRY(add_part(builder, &stretch, part,
+					is_cut && mark->kind == MARK_PLAIN ? mark->subject : 0));
 			now_ns = part.end_ns;
 		}
 	}
@@ -294,8 +310,9 @@ static struct ms_error *link_waits(struct ms_script *script)
 			continue;
 		const uint32_t *first = &script->firsts.items[step->awaits];
 		uint32_t *hint = &hints.items[step->awaits];
-		step->awaits = *hint = (uint32_t)ms_first_around(i, first[0], first[1] - 1, *hint,
-							steps[i].end_ns > step->end_ns - step->ns);
+		step->awaits = *hint =
+			(uint32_t)ms_first_around(i, first[0], first[1] - 1, *hint,
+						  steps[i].end_ns > step->end_ns - step->ns);
 	}
 	return NULL;
 }

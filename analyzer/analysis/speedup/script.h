@@ -26,8 +26,8 @@ struct ms_step {
 	uint32_t awaits : 28; /* enough for MS_MAX_REPLAYED_RECORDS */
 	uint32_t kind : 3;    /* ms_script_step_kind */
 	uint32_t blocked : 1; /* a wait that held its thread up in the recording */
-	uint32_t lock;	/* the name of the lock that it waits or sleeps for, or 0 */
-	uint32_t pass;	/* the innermost, or MS_NONE */
+	uint32_t lock;	      /* the name of the lock that it waits or sleeps for, or 0 */
+	uint32_t pass;	      /* the innermost, or MS_NONE */
 	uint32_t stack; /* where it blocked, or where it ended by waking another thread; or 0 */
 };
 

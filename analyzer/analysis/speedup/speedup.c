@@ -267,7 +267,9 @@ static bool is_timed(const struct predictor *predictor)
 		if (script->steps.items[i].kind == MS_STEP_REQUEST ||
 		    script->steps.items[i].kind == MS_STEP_SLEEP)
 			asleep_ns += script->steps.items[i].ns;
-	return !ms_best_gain(predictor->out) && (double)predictor->inputs->busy_ns > (1 - TIMER_SHARE) * (double)predictor->out->recorded_ns &&
+	return !ms_best_gain(predictor->out) &&
+	       (double)predictor->inputs->busy_ns >
+		       (1 - TIMER_SHARE) * (double)predictor->out->recorded_ns &&
 	       (double)asleep_ns > TIMER_SHARE * (double)predictor->out->recorded_ns;
 }
 
@@ -325,7 +327,8 @@ struct ms_error *ms_speedup_build(const struct ms_speedup_inputs *inputs, int64_
 	}
 	out->has_path = true;
 	out->recorded_ns = ms_span_ns(ms_script_span(&predictor.script));
-	MS_TRY(ms_critical_path_find(&predictor.script, inputs->wants_path_spans, &out->path) ?: check_replay(&predictor));
+	MS_TRY(ms_critical_path_find(&predictor.script, inputs->wants_path_spans, &out->path)
+		       ?: check_replay(&predictor));
 	if (out->refusal)
 		return NULL;
 	MS_TRY(predict_all(&predictor));

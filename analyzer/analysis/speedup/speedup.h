@@ -57,7 +57,7 @@ struct ms_speedup_inputs {
 	const struct ms_lock_profile *locks;
 	const struct ms_pass_profile *passes; /* NULL if there are none */
 	int64_t gc_ns;			      /* of the threads; or MS_UNKNOWN */
-	int64_t busy_ns; /* likewise: running or ready */
+	int64_t busy_ns;		      /* likewise: running or ready */
 	bool wants_path_spans;
 };
 
@@ -65,7 +65,8 @@ struct ms_speedup_inputs {
 
 static inline size_t ms_replayed_records(const struct ms_trace *trace)
 {
-	return trace->blocks.count + trace->wakes.count + trace->stalls.count + trace->passes.count + trace->threads.count;
+	return trace->blocks.count + trace->wakes.count + trace->stalls.count +
+	       trace->passes.count + trace->threads.count;
 }
 
 /* `cpus` is MS_UNKNOWN for those of the recording. The caller frees `out`, even after an error. */

@@ -33,7 +33,8 @@ void ms_states_free(struct ms_states *states)
 /* After the last, one that begins at MS_NEVER. */
 MS_ALWAYS_INLINE struct ms_stretch record_at(const struct ms_state_walk *walk, const uint32_t *at)
 {
-	return at < walk->end ? ms_record_stretch(walk->trace, *at) : (struct ms_stretch){ .start_ns = MS_NEVER };
+	return at < walk->end ? ms_record_stretch(walk->trace, *at)
+			      : (struct ms_stretch){ .start_ns = MS_NEVER };
 }
 
 static void begin_walk(struct ms_state_walk *walk)
@@ -80,7 +81,8 @@ static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span s
 #pragma GCC unroll 5
 	for (; rank < MS_RECORDED_STATES; rank++) {
 		const struct ms_stretch *latest = &walk->latest[ms_recorded_states[rank]];
-		if (latest->end_ns > span.start_ns && rank_of(walk, ms_recorded_states[rank]) == rank) {
+		if (latest->end_ns > span.start_ns &&
+		    rank_of(walk, ms_recorded_states[rank]) == rank) {
 			found = (struct ms_stretch){ span.start_ns,
 						     ms_min(span.end_ns, latest->end_ns),
 						     latest->state, latest->block };
@@ -88,7 +90,8 @@ static struct ms_stretch stretch_at(struct ms_state_walk *walk, struct ms_span s
 		}
 	}
 	/* Look ahead, without taking anything, for a record that comes before this one. */
-	for (const uint32_t *ahead = walk->untaken; next.start_ns < found.end_ns; next = record_at(walk, ++ahead))
+	for (const uint32_t *ahead = walk->untaken; next.start_ns < found.end_ns;
+	     next = record_at(walk, ++ahead))
 		if (rank_of(walk, next.state) < rank && next.end_ns > next.start_ns) {
 			found.end_ns = next.start_ns;
 			break;
@@ -108,7 +111,8 @@ bool ms_next_stretch(struct ms_state_walk *walk, struct ms_span within, struct m
 	if (current->end_ns <= within.start_ns)
 		*current = stretch_at(walk, (struct ms_span){ within.start_ns, walk->rest.end_ns });
 	within.end_ns = ms_min(within.end_ns, current->end_ns);
-	*out = (struct ms_stretch){ within.start_ns, within.end_ns, current->state, current->block };
+	*out = (struct ms_stretch){ within.start_ns, within.end_ns, current->state,
+				    current->block };
 	if (walk->gc_within >> out->state & 1) {
 		struct ms_span gc = ms_first_gc_span(losses, walk->thread, within);
 		if (gc.start_ns == within.start_ns)

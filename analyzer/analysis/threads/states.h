@@ -112,10 +112,10 @@ struct ms_state_walk {
 	unsigned gc_within; /* a bit for each state in which GC is to have stretches of its own */
 	bool skips_ready;   /* to see the blocks that it lies in */
 
-	const struct ms_trace *trace;	   /* NULL until it begins */
-	struct ms_span rest;		   /* of the thread's life */
-	const uint32_t *untaken, *end;	   /* of its records */
-	struct ms_stretch next;		   /* the first of those */
+	const struct ms_trace *trace;  /* NULL until it begins */
+	struct ms_span rest;	       /* of the thread's life */
+	const uint32_t *untaken, *end; /* of its records */
+	struct ms_stretch next;	       /* the first of those */
 	struct ms_stretch current;
 	struct ms_stretch latest[MS_STATE_COUNT]; /* of each state, the record that ends last */
 };
