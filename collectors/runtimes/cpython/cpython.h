@@ -198,7 +198,7 @@ enum {
 void ms_python_shutdown_expect(const ms_py *garbage, const ms_py *callbacks);
 /* Call it as a collection announces its start. */
 void ms_python_shutdown_note_callback(bool is_full);
-/* Call it with each call of libc's free. It needs no GIL. */
+/* Call it with each call of libc's free once finalization has begun. It needs no GIL. */
 void ms_python_shutdown_note_free(void);
 /* Call it at exit, to report a finalization that was cut short or went unnoticed. */
 void ms_python_shutdown_check(void);

@@ -19,6 +19,7 @@
 enum {
 	CACHED_PLACES = 1 << 14,
 	DEATH_COUNT_BITS = 12,
+	READER_COUNTS = 16,
 	VERIFIED_CALLS = 8,
 	PATIENCE_NS = 100000000,
 	POLL_NS = 50000
@@ -33,7 +34,10 @@ static struct cached_place {
 	_Atomic uint64_t frame, check;
 } * cache;
 
-static _Atomic uint32_t detached_readers;
+/* Counted apart, by tid, so that two threads that hand over work share no cache line for it. */
+static struct {
+	_Alignas(64) _Atomic uint32_t count;
+} detached_readers[READER_COUNTS];
 
 static _Atomic uint32_t deaths[1 << DEATH_COUNT_BITS];
 static _Atomic uint32_t starts; /* finalization may free code without a word */
@@ -122,6 +126,11 @@ __attribute__((noinline)) static size_t list_shutdown(struct ms_source_call *cal
 	return count;
 }
 
+static inline _Atomic uint32_t *own_reader_count(void)
+{
+	return &detached_readers[(uint32_t)ms_self.tid % READER_COUNTS].count;
+}
+
 /* Gives the thread's state, or 0 if it has none or that may be gone. If it sets `*is_detached`,
  * count the reader out afterwards. */
 static inline uintptr_t begin_reading(bool *is_detached)
@@ -134,7 +143,7 @@ static inline uintptr_t begin_reading(bool *is_detached)
 	if (ms_python.has_subinterpreters && thread != paused_state)
 		return 0;
 	*is_detached = true;
-	detached_readers++;
+	++*own_reader_count();
 	return ms_python.is_finalizing() ? 0 : (uintptr_t)thread;
 }
 
@@ -147,7 +156,7 @@ __attribute__((flatten)) static size_t list_calls(struct ms_source_call *calls, 
 						native, calls, limit)
 			      : 0;
 	if (is_detached)
-		detached_readers--;
+		--*own_reader_count();
 	else if (thread && !count && limit >= MS_PYTHON_SHUTDOWN_FRAMES &&
 		 ms_python.is_finalizing())
 		count = list_shutdown(calls);
@@ -190,7 +199,7 @@ __attribute__((flatten)) static uint64_t hash_calls(size_t limit)
 	uintptr_t thread = begin_reading(&is_detached);
 	uint64_t hash = thread ? hash_frames(thread, limit) : 0;
 	if (is_detached)
-		detached_readers--;
+		--*own_reader_count();
 	return hash;
 }
 
@@ -215,11 +224,19 @@ void ms_python_frames_forget_code(void)
 static void (*usual_free)(void *memory);
 static int (*usual_munmap)(void *address, size_t size);
 
+static bool has_detached_readers(void)
+{
+	for (size_t i = 0; i < READER_COUNTS; i++)
+		if (detached_readers[i].count)
+			return true;
+	return false;
+}
+
 __attribute__((noinline)) static void await_readers(void)
 {
 	static _Atomic bool gave_up; /* on one that a signal handler jumped out of */
 	int saved_errno = errno;
-	for (int64_t until_ns = 0; !gave_up && ms_python.is_finalizing() && detached_readers;) {
+	for (int64_t until_ns = 0; !gave_up && has_detached_readers();) {
 		until_ns = until_ns ?: ms_now_ns() + PATIENCE_NS;
 		gave_up = ms_now_ns() > until_ns;
 		ms_kernel_nap(POLL_NS);
@@ -229,15 +246,16 @@ __attribute__((noinline)) static void await_readers(void)
 
 static void free_later(void *memory)
 {
-	if (MS_UNLIKELY(detached_readers))
+	if (MS_UNLIKELY(ms_python.is_finalizing())) {
 		await_readers();
-	ms_python_shutdown_note_free();
+		ms_python_shutdown_note_free();
+	}
 	usual_free(memory);
 }
 
 static int unmap_later(void *address, size_t size)
 {
-	if (detached_readers)
+	if (ms_python.is_finalizing())
 		await_readers();
 	return usual_munmap(address, size);
 }
@@ -375,7 +393,8 @@ void ms_python_frames_stop(void)
 
 void ms_python_frames_forked(void)
 {
-	detached_readers = 0;
+	for (size_t i = 0; i < READER_COUNTS; i++)
+		detached_readers[i].count = 0;
 	ms_python_note_thread();
 }
 

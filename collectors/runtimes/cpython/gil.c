@@ -170,9 +170,13 @@ static int lock(pthread_mutex_t *mutex)
 	return call_on_mutex(ms_real.pthread_mutex_lock, mutex);
 }
 
-__attribute__((noinline)) static void note_taken(struct gil *gil, const struct ms_caller *caller)
+static inline void note_taken(struct gil *gil, const struct ms_caller *caller)
 {
-	ms_announce_acquired(gil, MS_CLASS_GIL, caller);
+	struct ms_cached_lock *cached = ms_cached(gil);
+	if (MS_LIKELY(cached && !ms_self.announced_wait && !ms_process.full_locks))
+		ms_count_acquisition(cached, caller->ip, caller->sp);
+	else
+		ms_announce_acquired(gil, MS_CLASS_GIL, caller);
 }
 
 static inline void emit_release(const struct gil *gil, uint64_t serial,

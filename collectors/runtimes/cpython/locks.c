@@ -99,6 +99,8 @@ void ms_python_lock_blocks(struct ms_python_lock_call *call, const struct ms_cal
 void ms_python_lock_resumes(struct ms_python_lock_call *call, bool gave_up)
 {
 	if (call->state == MS_PYTHON_IDLE) {
+		/* Its waker has just written there. */
+		ms_prefetch_to_write((uintptr_t)call->idle.sleepers);
 		ms_idle_end(&call->idle, gave_up);
 		ms_idle_leave(&call->idle);
 	} else if (call->state == MS_PYTHON_WAITING) {

@@ -231,10 +231,10 @@ __attribute__((noinline)) static void begin_watch(void)
 
 void ms_python_shutdown_note_free(void)
 {
-	if (MS_UNLIKELY(is_watching)) {
+	if (is_watching) {
 		wrap_allocators(true);
 		read_flag(0);
-	} else if (MS_UNLIKELY(ms_python.is_finalizing())) {
+	} else {
 		begin_watch();
 	}
 }
