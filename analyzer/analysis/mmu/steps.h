@@ -131,8 +131,9 @@ static inline size_t ms_steps_advance(const struct ms_steps *steps, size_t piece
 /* The time lost. A whole number of nanoseconds comes out exact. */
 static inline double ms_area_ns(ms_area area, int64_t scale)
 {
-	if (scale == 1)
-		return (double)(int64_t)area;
+	const int64_t exact = INT64_C(1) << 53; /* up to here, a double holds every whole number */
+	if (scale == 1 || (area >= 0 && area <= exact && scale <= exact))
+		return (double)(int64_t)area / (double)scale;
 	int64_t whole_ns = (int64_t)(area / scale);
 	return (double)whole_ns +
 	       (double)(int64_t)(area - (ms_area)whole_ns * scale) / (double)scale;

@@ -57,6 +57,7 @@ struct builder {
 	MS_VEC(struct counted) counted;	 /* by lane */
 	int64_t longest_ns;
 	size_t longest_candidate;
+	size_t recent_column;
 };
 
 static void free_builder(struct builder *b)
@@ -108,16 +109,19 @@ static enum group group_of(const struct builder *b, size_t candidate)
 }
 
 /* The column of a time within the stretch, or the first for an earlier time. */
-static size_t column_at(const struct builder *b, int64_t time_ns)
+static inline size_t column_at(struct builder *b, int64_t time_ns)
 {
 	const struct ms_time_column *columns = b->out->columns.items;
+	if (time_ns >= columns[b->recent_column].start_ns &&
+	    time_ns < columns[b->recent_column].end_ns)
+		return b->recent_column;
 	size_t last = b->out->columns.count - 1;
 	double share =
 		(double)(time_ns - b->request.span.start_ns) / (double)ms_span_ns(b->request.span);
 	size_t at = share > 0 ? (size_t)(share * (double)last) : 0;
 	while (at < last && columns[at].end_ns <= time_ns)
 		at++;
-	return at;
+	return b->recent_column = at;
 }
 
 static size_t stall_candidate(const struct builder *b, const struct ms_stall_part *stall)
@@ -126,8 +130,8 @@ static size_t stall_candidate(const struct builder *b, const struct ms_stall_par
 						    : thread_candidate(b, stall->thread);
 }
 
-static void visit_stalls(struct builder *b,
-			 void (*visit)(struct builder *, const struct ms_stall_part *))
+MS_ALWAYS_INLINE void visit_stalls(struct builder *b,
+				   void (*visit)(struct builder *, const struct ms_stall_part *))
 {
 	struct ms_span within = b->request.span;
 	ms_stalls_each (stall, b->view, b->request.options.causes | b->request.more_causes,
@@ -148,7 +152,7 @@ static bool is_mostly_gc(const struct builder *b, const struct ms_stall_part *sa
 	return gc_ns > ms_span_ns(MS_SPAN_OF(safepoint)) / 2;
 }
 
-static void weigh_stall(struct builder *b, const struct ms_stall_part *stall)
+MS_ALWAYS_INLINE void weigh_stall(struct builder *b, const struct ms_stall_part *stall)
 {
 	size_t candidate = stall_candidate(b, stall);
 	int64_t *stalled_ns = &b->candidates.items[candidate].stalled_ns;
@@ -302,7 +306,7 @@ static void sum_in_lane(struct builder *b, size_t candidate, enum ms_cause first
 	}
 }
 
-static void sum_stall(struct builder *b, const struct ms_stall_part *stall)
+MS_ALWAYS_INLINE void sum_stall(struct builder *b, const struct ms_stall_part *stall)
 {
 	sum_in_lane(b, stall_candidate(b, stall), stall->cause, MS_SPAN_OF(stall));
 	if (!ms_cause_stops_process(stall->cause))
