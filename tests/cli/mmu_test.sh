@@ -168,4 +168,15 @@ test_a_report_fits_a_screen() {
 	done
 }
 
+# So many stalls and lengths are shared between two threads, and one length is not.
+test_quantiles_of_several_lengths_are_those_of_each_alone() {
+	awk 'BEGIN { print "start_us,duration_us"; for (i = 0; i < 40000; i++) print i * 97 "," i * i % 89 }' >in.csv
+	local window
+	for window in 200us 3ms 1s 200us,3ms,1s; do
+		mutscope mmu in.csv --window $window --quantiles 0.01,0.5 --json | jq -c '.windows[].quantiles'
+	done >figures
+	expect_equal "$(sort -u figures | wc -l)" 3
+	expect_equal "$(tail -n 3 figures)" "$(head -n 3 figures)"
+}
+
 run_tests "$@"

@@ -1,6 +1,7 @@
 #include "analysis/mmu/table.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "base/parallel.h"
 
@@ -55,7 +56,7 @@ static struct ms_error *build_indexes(void *analysis)
 static struct ms_error *search_and_index(struct ms_analysis *analysis, struct found *found)
 {
 	const struct ms_trace *trace = analysis->view.trace;
-	if (!found->worst_limit)
+	if (!found->worst_limit || found->is_brief)
 		return search(found);
 	return ms_run_both((struct ms_job){ search, found },
 			   (struct ms_job){ build_indexes, analysis },
@@ -73,6 +74,34 @@ static struct ms_error *explain_worst(struct ms_analysis *analysis, const struct
 			MS_TRY(ms_explain(analysis, &worst->window, &worst->explanation));
 	}
 	return NULL;
+}
+
+/* Each of two threads takes the next length. */
+struct quantile_job {
+	const struct ms_utilization *utilization;
+	struct ms_mmu_table *table;
+	atomic_size_t taken;
+};
+
+static struct ms_error *take_quantiles(void *context)
+{
+	struct quantile_job *job = context;
+	const struct ms_mmu_table *table = job->table;
+	for (size_t i; (i = job->taken++) < table->points.count;) {
+		struct ms_mmu_point *point = &table->points.items[i];
+		MS_TRY(ms_window_quantiles(job->utilization, point->window_ns, table->request.q,
+					   table->request.q_count, point->quantiles.items));
+	}
+	return NULL;
+}
+
+static struct ms_error *find_quantiles(const struct ms_utilization *utilization,
+				       struct ms_mmu_table *table)
+{
+	struct quantile_job shared = { .utilization = utilization, .table = table };
+	struct ms_job job = { take_quantiles, &shared };
+	size_t records = table->view->stall_count + table->view->wait_count;
+	return ms_run_both(job, job, records * table->points.count >= RECORDS_WORTH_A_THREAD);
 }
 
 struct ms_error *ms_mmu_table_of(struct ms_analysis *analysis,
@@ -99,15 +128,12 @@ struct ms_error *ms_mmu_table_of(struct ms_analysis *analysis,
 		point->bmu = request->is_brief ? NAN : found.bmu.items[i];
 		MS_TRY(explain_worst(analysis, &found, i, point));
 		MS_TRY(ms_vec_resize(&point->quantiles, request->q_count));
-		if (request->q_count)
-			MS_TRY(ms_window_quantiles(utilization, point->window_ns, request->q,
-						   request->q_count, point->quantiles.items));
 		MS_TRY(ms_vec_resize(&point->bins, request->bins));
 		if (request->bins)
 			MS_TRY(ms_window_distribution(utilization, point->window_ns, request->bins,
 						      point->bins.items));
 	}
-	return NULL;
+	return request->q_count ? find_quantiles(utilization, out) : NULL;
 }
 
 struct ms_error *ms_mmu_table_build(struct ms_analysis *analysis,
