@@ -36,6 +36,20 @@ static bool find_table(int file, const ElfW(Ehdr) * header, ElfW(Word) type, Elf
 	return false;
 }
 
+static const char *read_name(int file, struct ms_symbol_visitor *visitor, uint64_t offset)
+{
+	size_t longest = sizeof visitor->name - 1;
+	if (offset < visitor->names_offset ||
+	    offset + longest > visitor->names_offset + visitor->names_size) {
+		visitor->names_offset = offset;
+		visitor->names_size = read_at(file, visitor->names, sizeof visitor->names, offset);
+	}
+	size_t at = offset - visitor->names_offset, left = visitor->names_size - at;
+	*(char *)mempcpy(visitor->name, visitor->names + at, left < longest ? left : longest) =
+		'\0';
+	return visitor->name;
+}
+
 static void visit_file(const struct link_map *module, int file, struct ms_symbol_visitor *visitor)
 {
 	const ElfW(Ehdr) *header = header_if_same(module, file, visitor->buffer);
@@ -43,6 +57,7 @@ static void visit_file(const struct link_map *module, int file, struct ms_symbol
 	if (!header || !(find_table(file, header, SHT_SYMTAB, &table, &strings) ||
 			 find_table(file, header, SHT_DYNSYM, &table, &strings)))
 		return;
+	visitor->names_size = 0;
 	const ElfW(Sym) *symbols = (const ElfW(Sym) *)visitor->buffer;
 	size_t total = table.sh_size / sizeof *symbols, count = 1;
 	for (size_t done = 0; count && done < total; done += count) {
@@ -54,9 +69,9 @@ static void visit_file(const struct link_map *module, int file, struct ms_symbol
 			if (ELF64_ST_TYPE(symbols[i].st_info) != STT_FUNC ||
 			    !visitor->wants(visitor->state, function))
 				continue;
-			visitor->name[read_at(file, visitor->name, sizeof visitor->name - 1,
-					      strings.sh_offset + symbols[i].st_name)] = '\0';
-			visitor->visit(visitor->state, function, visitor->name);
+			visitor->visit(
+				visitor->state, function,
+				read_name(file, visitor, strings.sh_offset + symbols[i].st_name));
 		}
 	}
 }

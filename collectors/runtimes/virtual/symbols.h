@@ -10,6 +10,9 @@ struct ms_symbol_visitor {
 	void *state;
 	_Alignas(8) unsigned char buffer[65536];
 	char name[512];
+	/* A part of the file's names, since those of one class lie together. */
+	char names[4096];
+	uint64_t names_offset, names_size;
 };
 
 void ms_symbols_visit(const struct link_map *module, struct ms_symbol_visitor *visitor);
