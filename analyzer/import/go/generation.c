@@ -52,6 +52,8 @@ static struct ms_error *read_frequency(struct ms_go_generation *generation,
 	if (!per_second)
 		return ms_reader_error(payload, "the clock's rate is 0");
 	generation->ns_per_tick = 1.0 / ((double)per_second / 1e9);
+	for (size_t ticks = 0; ticks < MS_COUNT_OF(generation->ns_of_ticks); ticks++)
+		generation->ns_of_ticks[ticks] = (int64_t)((double)ticks * generation->ns_per_tick);
 	return NULL;
 }
 

@@ -21,7 +21,8 @@ struct ms_go_generation {
 	uint64_t number;
 	uint64_t first_ticks;
 	double ns_per_tick;
-	int64_t wall_ns; /* the time since 1970 at wall_ticks, or MS_UNKNOWN */
+	int64_t ns_of_ticks[256]; /* for the usual deltas, which this spares two conversions */
+	int64_t wall_ns;	  /* the time since 1970 at wall_ticks, or MS_UNKNOWN */
 	uint64_t wall_ticks;
 	MS_VEC(struct ms_go_batch) events, strings, stacks, samples; /* each in file order */
 	MS_VEC(uint32_t) threads; /* the index of each one's first batch of events */
@@ -50,6 +51,8 @@ static inline struct ms_reader ms_go_batch_payload(const struct ms_go_generation
 static inline bool ms_go_add_ticks(const struct ms_go_generation *generation, uint64_t ticks,
 				   int64_t *time_ns)
 {
+	if (ticks < MS_COUNT_OF(generation->ns_of_ticks))
+		return (*time_ns += generation->ns_of_ticks[ticks]) <= MS_TIME_MAX;
 	double delta_ns = (double)ticks * generation->ns_per_tick;
 	return delta_ns < (double)MS_TIME_MAX && (*time_ns += (int64_t)delta_ns) <= MS_TIME_MAX;
 }
