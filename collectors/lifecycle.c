@@ -51,7 +51,10 @@ MS_EXPORT int dlclose(void *handle)
 static void note_exit(void)
 {
 	/* A child of vfork shares this memory, but its exit is not ours. */
-	if (ms_process_pid_now() != ms_process.pid || !ms_enter())
+	if (ms_process_pid_now() != ms_process.pid)
+		return;
+	ms_runtimes_ending();
+	if (!ms_enter())
 		return;
 	ms_files_exiting();
 	ms_release_await_others();

@@ -86,3 +86,8 @@ void ms_runtimes_exiting(void)
 {
 	TELL_ALL(exiting);
 }
+
+void ms_runtimes_ending(void)
+{
+	TELL_ALL(ending);
+}

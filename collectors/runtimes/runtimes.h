@@ -25,6 +25,7 @@ struct ms_runtime_hooks {
 	void (*unloading)(const struct link_map *module); /* which may stay loaded after all */
 	void (*unloaded)(void);				  /* one module or more has gone */
 	void (*exiting)(void);
+	void (*ending)(void); /* after that, or at _exit, which a signal handler may call */
 };
 
 #define MS_DECLARE_HOOKS(id, hooks) extern const struct ms_runtime_hooks hooks;
@@ -38,6 +39,7 @@ void ms_runtimes_forked(void);
 void ms_runtimes_unloading(const struct link_map *module);
 void ms_runtimes_unloaded(void);
 void ms_runtimes_exiting(void);
+void ms_runtimes_ending(void);
 
 /* jaxlib or a PJRT plugin, which export nothing of the XLA and the MLIR inside them. */
 bool ms_is_xla_backend(const struct link_map *module);

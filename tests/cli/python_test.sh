@@ -68,6 +68,16 @@ test_a_finalizer_in_a_collection_at_exit_is_part_of_its_pause() {
 		any(.pause_sites[]; .stack[0].function == "<interpreter shutdown>" and .total_ns >= 1e8)'
 }
 
+test_a_collection_at_exit_that_ends_the_process_is_timed() {
+	record_python <<-'EOF'
+		import os, time
+		class Last:
+		    def __del__(self, sleep=time.sleep, leave=os._exit): sleep(0.05), leave(0)
+		last = Last()
+	EOF
+	expect_json report.json '.pauses.max_ns >= 5e7'
+}
+
 test_threads_have_their_names_from_threading() {
 	expect_undisturbed <<-'EOF'
 		import concurrent.futures, gc, threading

@@ -179,4 +179,4 @@ const struct ms_runtime_hooks ms_cpython_hooks = { .matches = matches,
 						   .waits_for_probe = true,
 						   .forked = ms_python_frames_forked,
 						   .unloaded = unloaded,
-						   .exiting = ms_python_shutdown_check };
+						   .ending = ms_python_shutdown_check };

@@ -20,7 +20,7 @@ enum {
 	FIRST_WITH_FRAME_MEMBER = 15,
 	/* A clock costs more than a free, and a large heap has millions. */
 	TIMED_FREES = 4096,
-	THEN_ONE_IN = 32
+	THEN_ONE_IN = 64
 };
 
 static void free_memory(void *context, void *memory);
@@ -31,7 +31,8 @@ static struct domain {
 	void (*wrapper)(void *context, void *memory);
 	void (*usual)(void *context, void *memory);
 	void (*at_start)(void *context, void *memory);
-	size_t frees; /* since the last collection */
+	size_t reads; /* of the flag, since the last collection */
+	size_t skips; /* frees until the next, unless it changes */
 } domains[] = { { 1, .wrapper = free_memory }, { 2, .wrapper = free_object } };
 
 /* Only the finalizing thread writes these, once the interpreter has started. */
@@ -99,33 +100,42 @@ static void leave_collection(void)
 	watch.state = OUTSIDE;
 	watch.has_traversed = false;
 	for (size_t i = 0; i < MS_COUNT_OF(domains); i++)
-		domains[i].frees = 0;
+		domains[i].reads = domains[i].skips = 0;
 }
 
-/* `frees` is how many of its kind came before, outside a collection. */
-static inline void read_flag(size_t frees)
+static void read_flag(void)
 {
 	if (*watch.collecting || outlasts_flag()) {
-		if (MS_UNLIKELY(watch.state == OUTSIDE)) {
+		if (watch.state == OUTSIDE) {
 			watch.state = IN_SILENT;
 			watch.fulls_before_end = full_collections();
 		}
-	} else if (MS_UNLIKELY(watch.state != OUTSIDE)) {
-		leave_collection();
-		watch.outside_ns = ms_now_ns();
-	} else if (frees < TIMED_FREES || frees % THEN_ONE_IN == 0) {
+	} else {
+		if (watch.state != OUTSIDE)
+			leave_collection();
 		watch.outside_ns = ms_now_ns();
 	}
 	/* The interpreter's state is about to be freed. */
-	if (MS_UNLIKELY(*watch.callbacks_member != watch.callbacks))
+	if (*watch.callbacks_member != watch.callbacks)
 		is_watching = false;
+}
+
+__attribute__((noinline)) static void free_and_read(void *context, void *memory,
+						    struct domain *domain)
+{
+	domain->usual(context, memory);
+	domain->skips = ++domain->reads < TIMED_FREES ? 0 : THEN_ONE_IN - 1;
+	if (is_watching)
+		read_flag();
 }
 
 static inline void free_in(struct domain *domain, void *context, void *memory)
 {
-	domain->usual(context, memory);
-	if (is_watching)
-		read_flag(domain->frees++);
+	if (MS_UNLIKELY(is_watching &&
+			(*watch.collecting != (watch.state != OUTSIDE) || !domain->skips--)))
+		free_and_read(context, memory, domain);
+	else
+		domain->usual(context, memory);
 }
 
 static void free_memory(void *context, void *memory)
@@ -143,7 +153,7 @@ static ms_py_traverse *usual_traverse;
 static int traverse(ms_py *reference, void *visit, void *argument)
 {
 	if (is_watching) {
-		read_flag(SIZE_MAX);
+		read_flag();
 		watch.has_traversed = watch.state == IN_SILENT;
 	}
 	return usual_traverse(reference, visit, argument);
@@ -233,7 +243,7 @@ void ms_python_shutdown_note_free(void)
 {
 	if (is_watching) {
 		wrap_allocators(true);
-		read_flag(0);
+		read_flag();
 	} else {
 		begin_watch();
 	}
@@ -303,8 +313,10 @@ void ms_python_shutdown_expect(const ms_py *garbage, const ms_py *callbacks)
 
 void ms_python_shutdown_check(void)
 {
-	if (is_watching) /* a finalizer has called exit */
+	if (is_watching) { /* a finalizer ends the process */
+		read_flag();
 		leave_collection();
+	}
 	if (ms_python.module && watch.callbacks && !watch.has_begun &&
 	    !ms_python.PyInterpreterState_Main())
 		report_missed();
