@@ -22,7 +22,8 @@
 #include "base/sort.h"
 
 enum {
-	QUANTILE_BINS = 4096
+	QUANTILE_BINS = 4096,
+	BATCH = 128
 };
 
 /* A double cannot hold most shares, so a mass this close below the one wanted reaches it. */
@@ -104,8 +105,8 @@ struct stop {
 	size_t bin;
 };
 
-static struct ms_error *add_change(struct tally *tally, const struct stop *stop, long double mass,
-				   long double density)
+MS_ALWAYS_INLINE struct ms_error *add_change(struct tally *tally, const struct stop *stop,
+					     long double mass, long double density)
 {
 	struct bin *bin = &tally->bins.items[stop->bin];
 	if (tally->collecting)
@@ -144,14 +145,21 @@ static struct ms_error *add_range(struct tally *tally, size_t index, struct ms_s
 	MS_TRY(ms_slide_begin(slide, series, range->starts, window_ns));
 	struct stop from = { .start_ns = range->starts.start_ns };
 	double least_ns = (double)window_ns, most_ns = 0;
-	while (ms_slide_next(slide)) {
-		double kept_ns = (double)window_ns - ms_area_ns(slide->lost, series->own.scale);
-		struct stop to = { slide->start_ns, kept_ns, bin_of(tally, kept_ns) };
-		least_ns = ms_min(least_ns, kept_ns);
-		most_ns = ms_max(most_ns, kept_ns);
-		if (to.start_ns > from.start_ns)
-			MS_TRY(add_move(tally, &from, &to, range->weight));
-		from = to;
+	/* Stops are found in batches, since a processor waits for the bin of one before the next.
+	 */
+	for (size_t count = BATCH; count == BATCH;) {
+		struct stop stops[BATCH];
+		for (count = 0; count < BATCH && ms_slide_next(slide); count++) {
+			double kept_ns =
+				(double)window_ns - ms_area_ns(slide->lost, series->own.scale);
+			stops[count] =
+				(struct stop){ slide->start_ns, kept_ns, bin_of(tally, kept_ns) };
+			least_ns = ms_min(least_ns, kept_ns);
+			most_ns = ms_max(most_ns, kept_ns);
+		}
+		for (const struct stop *to = stops; to < stops + count; from = *to++)
+			if (to->start_ns > from.start_ns)
+				MS_TRY(add_move(tally, &from, to, range->weight));
 	}
 	tally->least_kept_ns = ms_min(tally->least_kept_ns, least_ns);
 	tally->most_kept_ns = ms_max(tally->most_kept_ns, most_ns);

@@ -13,6 +13,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "base/pool.h"
 #include "base/search.h"
@@ -183,7 +184,14 @@ static inline void ms_cursor_load(struct ms_cursor *cursor)
 
 static inline void ms_cursor_next(struct ms_cursor *cursor)
 {
-	cursor->before += (ms_area)(cursor->piece.end_ns - cursor->piece.start_ns) * cursor->rate;
+	ms_area before = cursor->before +
+			 (ms_area)(cursor->piece.end_ns - cursor->piece.start_ns) * cursor->rate;
+	/* In halves: gcc would move the whole through the stack, and wait to read it back. */
+	uint64_t halves[2];
+	memcpy(halves, &before, sizeof halves);
+	__asm__("" : "+r"(halves[0]), "+r"(halves[1]));
+	memcpy(&cursor->before, &halves[0], sizeof *halves);
+	memcpy((char *)&cursor->before + sizeof *halves, &halves[1], sizeof *halves);
 	ms_cursor_load(cursor);
 }
 

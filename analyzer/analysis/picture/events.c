@@ -44,14 +44,14 @@ static bool is_shorter(const struct ms_lane_event *a, const struct ms_lane_event
 	return length_of(a) < length_of(b);
 }
 
-static void lose(struct choice *choice, enum sort sort, const struct ms_lane_event *event)
+MS_ALWAYS_INLINE void lose(struct choice *choice, enum sort sort, const struct ms_lane_event *event)
 {
 	choice->longest_lost_ns[sort] = ms_max(choice->longest_lost_ns[sort], length_of(event));
 }
 
 /* `owner` is a place in `lane_of`. */
-static struct ms_error *offer(struct choice *choice, enum sort sort, struct ms_span span,
-			      size_t owner, enum ms_event_source source, size_t record)
+MS_ALWAYS_INLINE struct ms_error *offer(struct choice *choice, enum sort sort, struct ms_span span,
+					size_t owner, enum ms_event_source source, size_t record)
 {
 	struct ms_lane_event event = { span.start_ns, span.end_ns, choice->lane_of[owner], source,
 				       (uint32_t)record };
