@@ -25,12 +25,13 @@ static inline struct ms_error *fuzz_read(const struct ms_importer *importer, str
 }
 
 /* Any bytes must yield an error or a valid trace, whether or not the importer would claim them. */
-static inline int fuzz_importer(const struct ms_importer *importer, const uint8_t *data,
-				size_t size)
+static inline int fuzz_part(const struct ms_importer *importer, struct ms_span wanted,
+			    const uint8_t *data, size_t size)
 {
 	MS_CLEANUP(ms_input_close) struct ms_input *input = NULL;
 	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
 	ms_trace_init(&trace);
+	trace.wanted = wanted;
 	struct ms_reader head = { 0 };
 	struct ms_error *err = ms_input_open_memory(data, size, &input)
 				       ?: ms_input_peek(input, MS_SNIFF_SIZE, &head);
@@ -41,6 +42,12 @@ static inline int fuzz_importer(const struct ms_importer *importer, const uint8_
 	}
 	ms_error_free(err);
 	return 0;
+}
+
+static inline int fuzz_importer(const struct ms_importer *importer, const uint8_t *data,
+				size_t size)
+{
+	return fuzz_part(importer, (struct ms_span){ 0, MS_TIME_MAX }, data, size);
 }
 
 /* The whole of an importer's target: FUZZ_IMPORTER(ms_import_csv) */

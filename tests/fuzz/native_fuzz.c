@@ -2,13 +2,15 @@
  * byte chooses how deep an input goes in:
  *   that of the magic   it is a whole trace
  *   'R'                 it is rows: a table's number, then a byte for each column
- *   any other           it is the plain contents of a chunk
+ *   any other           it is the plain contents of a chunk; what follows BULK is its bulk
  */
 #include <string.h>
 
 #include "fuzz/fuzz.h"
 #include "tracefile/encode.h"
 #include "tracefile/tail.h"
+
+#define BULK "BULK"
 
 enum {
 	/* A row of the table of strings ends the chunk instead, and its high bits say how. */
@@ -37,6 +39,8 @@ static void free_recording(struct recording *recording)
 static struct ms_error *append(struct ms_bytes *bytes, const uint8_t *data, size_t size)
 {
 	size_t used = bytes->data.count;
+	if (!size)
+		return NULL;
 	MS_TRY(ms_vec_resize(&bytes->data, used + size));
 	memcpy(bytes->data.items + used, data, size);
 	return NULL;
@@ -51,7 +55,11 @@ static struct ms_error *keep_chunk(struct recording *recording)
 
 static struct ms_error *write_plain(struct recording *recording, const uint8_t *data, size_t size)
 {
-	MS_TRY(append(&recording->writer.plain, data, size));
+	const uint8_t *end = data + size, *mark = memmem(data, size, BULK, strlen(BULK));
+	MS_TRY(append(&recording->writer.plain, data, (size_t)((mark ?: end) - data)));
+	if (mark && mark + strlen(BULK) < end)
+		MS_TRY(append(&recording->writer.bulk, mark + strlen(BULK),
+			      (size_t)(end - mark) - strlen(BULK)));
 	MS_TRY(ms_writer_frame(&recording->writer, INT64_C(1) << 40,
 			       MS_CHUNK_RESTART | MS_CHUNK_LAST));
 	return keep_chunk(recording);
@@ -116,10 +124,16 @@ static struct ms_error *read_last_chunk(const struct ms_tail *tail)
 	return NULL;
 }
 
+static int read_whole_and_part(const uint8_t *data, size_t size)
+{
+	fuzz_part(&ms_import_native, (struct ms_span){ 1, SHORT_CHUNK_NS }, data, size);
+	return fuzz_importer(&ms_import_native, data, size);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size || data[0] == (uint8_t)MS_FILE_MAGIC[0])
-		return fuzz_importer(&ms_import_native, data, size);
+		return read_whole_and_part(data, size);
 
 	MS_CLEANUP(free_recording) struct recording recording = { 0 };
 	uint8_t header[MS_FILE_HEADER_SIZE];
@@ -129,6 +143,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		err = data[0] == 'R' ? write_rows(&recording, data + 1, data + size)
 				     : write_plain(&recording, data, size);
 	ms_error_free(err ?: read_last_chunk(&recording.tail));
-	return fuzz_importer(&ms_import_native, recording.file.data.items,
-			     recording.file.data.count);
+	return read_whole_and_part(recording.file.data.items, recording.file.data.count);
 }
