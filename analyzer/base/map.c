@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-	FIRST_CAPACITY = 16
+	FIRST_CAPACITY = 16,
+	NEIGHBOURS = 4
 };
 
 static uint64_t mix(uint64_t x)
@@ -34,10 +35,13 @@ uint64_t ms_hash_bytes(const void *data, size_t size)
 	return mix(hash ^ word);
 }
 
-/* Salted by the array, or copying one map into another in slot order would pile keys up. */
+/* Salted by the array, or copying one map into another in slot order would pile keys up. Most keys
+ * are ids, which come nearly in order, so a few in a row get slots in a row and share a cache miss.
+ */
 static size_t home_of(const struct ms_map *map, uint64_t key)
 {
-	return mix(key + (uintptr_t)map->slots) & (map->capacity - 1);
+	uint64_t first = mix(key / NEIGHBOURS + (uintptr_t)map->slots);
+	return (first + key % NEIGHBOURS) & (map->capacity - 1);
 }
 
 static struct ms_map_slot *probe(const struct ms_map *map, uint64_t key)
