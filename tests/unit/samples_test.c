@@ -148,6 +148,33 @@ static void the_last_delay_is_found_though_it_began_before_the_last_sample(void 
 	assert_ready_us(thread, 4000 + 9000);
 }
 
+/* It is queued from 12 to 35, which the kernel books at 35. */
+static void a_delay_goes_to_where_it_began_only_if_hooks_timed_every_sleep_there(void **state)
+{
+	(void)state;
+	static const struct {
+		int64_t count_at_20, sleeps, ready_ms;
+	} cases[] = { { 1, 1, 8 }, { -1, 1, 8 }, { 2, 2, 3 }, { -1, 2, 3 } };
+	for (size_t i = 0; i < MS_COUNT_OF(cases); i++) {
+		struct ms_live_thread *thread = start_thread(5);
+		int64_t id = thread->id, count_at_20 = cases[i].count_at_20, ready_ns = 0;
+		sample(thread, 10, 9, 0, MS_SCHED_RUNNABLE);
+		block(thread, MS_IDLE_CONDITION, 10, 2000);
+		sample(thread, 20, 9, count_at_20,
+		       count_at_20 < 0 ? MS_SCHED_UNKNOWN : MS_SCHED_RUNNABLE);
+		block(thread, MS_IDLE_CONDITION, 35, 5000);
+		sample(thread, 40, 32, cases[i].sleeps + 1, MS_SCHED_RUNNABLE);
+		note_exit(thread, 40, 0, cases[i].sleeps + 1);
+		assert_ok(ms_threads_retire(&threads, thread));
+		size_t count;
+		const struct ms_times_row *rows = rows_of(MS_TABLE_TIMES, &count);
+		for (const struct ms_times_row *row = rows; row < rows + count; row++)
+			if (row->span.thread == id && row->span.start_ns == 10 * MS_MS)
+				ready_ns = row->ready_ns;
+		assert_int_equal(ready_ns, cases[i].ready_ms * MS_MS);
+	}
+}
+
 static void the_end_of_a_block_that_no_hook_timed_is_no_delay(void **state)
 {
 	(void)state;
@@ -211,6 +238,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		samples_test(a_brief_thread_was_ready_only_if_its_blocks_hold_all_its_sleeps),
 		samples_test(the_last_delay_is_found_though_it_began_before_the_last_sample),
+		samples_test(a_delay_goes_to_where_it_began_only_if_hooks_timed_every_sleep_there),
 		samples_test(the_end_of_a_block_that_no_hook_timed_is_no_delay),
 		samples_test(a_thread_is_ready_while_its_parent_is_kept_from_creating_it),
 		samples_test(a_thread_that_blocks_after_its_function_has_returned_is_still_sampled),

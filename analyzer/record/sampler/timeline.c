@@ -182,6 +182,8 @@ static void note_awake(struct ms_timeline *timeline, struct ms_held_interval *in
 		for (size_t i = timeline->held.count;
 		     i-- > 0 && timeline->held.items[i].start_ns >= then->time_ns;)
 			timeline->held.items[i].blocks = 0;
+	} else {
+		timeline->before_sleep = *then;
 	}
 	timeline->last_counted = *now;
 }
@@ -198,6 +200,25 @@ static void fill_awake_intervals(struct ms_timeline *timeline, int64_t lag_ns)
 		if (interval->ran)
 			break;
 	}
+}
+
+static struct ms_held_interval *last_sleep(const struct ms_timeline *timeline)
+{
+	struct ms_held_interval *held = timeline->held.items;
+	size_t count = timeline->held.count;
+	if (is_asleep(&timeline->last))
+		return NULL;
+	while (count && !held[count - 1].blocks)
+		count--;
+	return count ? &held[count - 1] : NULL;
+}
+
+struct ms_span_row ms_timeline_last_sleep(const struct ms_timeline *timeline)
+{
+	const struct ms_held_interval *interval = last_sleep(timeline);
+	return interval ? (struct ms_span_row){ interval->start_ns,
+						.length_ns = interval->end_ns - interval->start_ns }
+			: (struct ms_span_row){ 0 };
 }
 
 /* A delay comes before the run that ends it, so it is what goes further back. */
@@ -271,6 +292,7 @@ struct ms_error *ms_timeline_add(struct ms_timeline *timeline,
 					     .site = site ? *site : (struct ms_block_site){ 0 } };
 	if (site && site->label && !is_asleep(reading))
 		MS_TRY(add_glimpse(rows, reading->time_ns, site));
+	struct ms_held_interval *slept = reading->unhooked_ns ? last_sleep(timeline) : NULL;
 	timeline->begun = true;
 	timeline->last = *reading;
 	/* A thread's own clock does not lag, so the next reading from outside may be lower. */
@@ -279,6 +301,10 @@ struct ms_error *ms_timeline_add(struct ms_timeline *timeline,
 	timeline->last.slices = reading->slices < 0 ? from.slices : reading->slices;
 	timeline->spare_run_ns += run_ns;
 	timeline->spare_delay_ns += gain(from.delay_ns, reading->delay_ns);
+	if (slept)
+		slept->ready_ns +=
+			take(&timeline->spare_delay_ns,
+			     MAX(reading->unhooked_ns - slept->running_ns - slept->ready_ns, 0));
 	note_awake(timeline, &interval);
 	fill_awake_intervals(timeline, from.is_own ? 0 : timeline->tick_ns);
 	MS_TRY(hold(timeline, &interval));

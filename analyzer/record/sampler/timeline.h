@@ -6,6 +6,8 @@
  *          are held back until a reading finds the thread blocked, or it has run again.
  * .awake:  a thread that was runnable and has made no voluntary switch was not blocked. What the
  *          kernel never books of that time, such as a hypervisor's steal, is ready.
+ * .hooked: if hooks timed all the sleeps of an interval, the rest of its blocked time is a delay
+ *          that had yet to end. So the next delay that is booked goes there first.
  * .edges:  a block gets the blocked time of the intervals in which it began and ended: all of it if
  *          it was alone there, and else half. One glimpse of one among many has no length.
  * .absent: where the recorder did not run for long, blocked time is unexplained, unless the thread
@@ -34,7 +36,8 @@ struct ms_sched_reading {
 	 * It may then be known to have had at least this much more than was last read. */
 	bool is_own;
 	int64_t unread_delay_ns;
-	bool presumed;	/* no counter has moved, so `state` is the last reading's */
+	int64_t unhooked_ns; /* of ms_timeline_last_sleep's span if .hooked applies to it, or 0 */
+	bool presumed;	     /* no counter has moved, so `state` is the last reading's */
 	uint32_t block; /* if blocked or stopped: a number, not 0, that changes with each block */
 };
 
@@ -74,6 +77,7 @@ struct ms_timeline {
 	bool begun;
 	struct ms_sched_reading last;
 	struct ms_sched_reading last_counted; /* that was asleep, or had its voluntary switches */
+	struct ms_sched_reading before_sleep; /* the last of those before its latest sleep ended */
 	int64_t spare_run_ns, spare_delay_ns; /* booked, but there was no room for them yet */
 	MS_VEC(struct ms_held_interval) held;
 	struct ms_growing_rows growing;
@@ -84,6 +88,8 @@ struct ms_timeline {
 struct ms_error *ms_timeline_add(struct ms_timeline *timeline,
 				 const struct ms_sched_reading *reading,
 				 const struct ms_block_site *site, struct ms_timeline_rows *rows);
+/* The last held interval in which it may have slept; empty if there is none, or it still does. */
+struct ms_span_row ms_timeline_last_sleep(const struct ms_timeline *timeline);
 /* That of the block in which the last reading, if not presumed, found it; or NULL. */
 struct ms_block_site *ms_timeline_site(struct ms_timeline *timeline);
 /* Ends the row of times that is settled, and adds the rest, up to `now_ns`, as provisional rows. */

@@ -1,7 +1,7 @@
 /* recent_blocks.h: the last few blocks that a thread's hooks timed.
- * A thread that ends cannot read how long it has waited for a processor since its last sample, but
- * only how often it has slept. If those sleeps were all in these blocks, it was running or ready
- * for the rest of the time.
+ * The kernel counts a thread's sleeps. If those between two readings were all in these blocks, it
+ * was running or ready for the rest of the time. That shows a wait for a processor that the kernel
+ * has yet to book, or that a thread which is ending cannot read.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ enum {
 
 struct ms_recent_block {
 	int64_t start_ns, end_ns;
-	bool has_slept; /* for certain */
+	int sleeps; /* at least, as far as its kind tells */
 };
 
 /* Start from zero. */
@@ -38,3 +38,7 @@ static inline int64_t ms_recent_blocks_end_ns(const struct ms_recent_blocks *blo
 int64_t ms_recent_blocks_unread_delay(const struct ms_recent_blocks *blocks,
 				      const struct ms_timeline *timeline,
 				      const struct ms_sched_reading *next);
+/* Its `unhooked_ns`; 0 in the same case. */
+int64_t ms_recent_blocks_unhooked_ns(const struct ms_recent_blocks *blocks,
+				     const struct ms_timeline *timeline,
+				     const struct ms_sched_reading *next);

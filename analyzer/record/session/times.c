@@ -45,6 +45,7 @@ static struct ms_error *add(struct ms_timeline *timeline, const struct ms_thread
 {
 	AUTO_ROWS rows = { 0 };
 	reading.time_ns = ms_sink_time(spans->sink, reading.time_ns);
+	reading.unhooked_ns = ms_recent_blocks_unhooked_ns(&spans->recent, timeline, &reading);
 	reading.unread_delay_ns = ms_recent_blocks_unread_delay(&spans->recent, timeline, &reading);
 	MS_TRY(ms_timeline_add(timeline, &reading, site, &rows));
 	return write_rows(spans, &rows);

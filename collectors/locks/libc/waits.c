@@ -10,10 +10,7 @@
 
 enum {
 	FREE = 0,
-	AWAITED = 2,
-	/* A wait that never ends is recorded after this long. A timer that comes after the kernel's
-	 * next tick is cheap to set. */
-	FIRST_SLEEP_NS = 20000000
+	AWAITED = 2
 };
 
 __thread struct ms_condition_wait ms_condition_wait;
@@ -92,7 +89,7 @@ static int sleep_at_first(int *word, int shared)
 	if (in_block != &unused)
 		ms_thread_count_block();
 	atomic_store_explicit(in_block, true, memory_order_relaxed);
-	static const struct timespec timeout = { .tv_nsec = FIRST_SLEEP_NS };
+	static const struct timespec timeout = { .tv_nsec = MS_LIBC_FIRST_SLEEP_NS };
 	int error = sleep_on(word, shared, ms_kernel_may_time_out() ? &timeout : NULL);
 	atomic_store_explicit(in_block, before, memory_order_relaxed);
 	return error;
