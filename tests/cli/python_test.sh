@@ -85,7 +85,11 @@ test_threads_have_their_names_from_threading() {
 		    def __getattribute__(self, name):
 		        if name == "_name": print("read")
 		        return super().__getattribute__(name)
+		class Computed(threading.Thread):
+		    _name = property(lambda self: print("read") or "computed", lambda self, name: None)
 		gc.disable()
+		thread = Computed()
+		thread.start(), thread.join()
 		thread = Watched(name="a name that the kernel would cut")
 		thread.start(), thread.join()
 		with concurrent.futures.ThreadPoolExecutor(1) as pool: pool.submit(gc.collect)

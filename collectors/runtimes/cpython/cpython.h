@@ -102,7 +102,7 @@ struct ms_py_allocator {
 	X(ms_py *, PyObject_Call, (ms_py *callable, ms_py *arguments, ms_py *keywords)) \
 	X(ms_py *, PyObject_CallMethod, (ms_py *object, const char *name, const char *format, ...)) \
 	X(void, PyObject_GC_UnTrack, (ms_py *object)) \
-	X(ms_py *, PyObject_GenericGetAttr, (ms_py *object, ms_py *name)) \
+	X(ms_py *, PyObject_GenericGetDict, (ms_py *object, void *context)) \
 	X(ms_py *, PyObject_GetAttrString, (ms_py *object, const char *name)) \
 	X(int, PyObject_SetAttrString, (ms_py *object, const char *name, ms_py *value)) \
 	X(int, PySequence_Contains, (ms_py *sequence, ms_py *item)) \
