@@ -78,6 +78,20 @@ test_a_collection_at_exit_that_ends_the_process_is_timed() {
 	expect_json report.json '.pauses.max_ns >= 5e7'
 }
 
+# From 3.12 the interpreter refuses such a fork.
+test_a_fork_in_a_collection_at_exit_is_no_new_interpreter() {
+	record_python <<-'EOF'
+		import os
+		class Last:
+		    def __del__(self, fork=os.fork, wait=os.wait):
+		        try: fork() and wait()
+		        except RuntimeError: pass
+		last = Last()
+		last.itself = last
+	EOF
+	expect_json report.json 'all(.warnings[]; contains("not like CPython") | not)'
+}
+
 test_threads_have_their_names_from_threading() {
 	expect_undisturbed <<-'EOF'
 		import concurrent.futures, gc, threading

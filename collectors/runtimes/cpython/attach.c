@@ -82,11 +82,12 @@ static int on_first_bytecode(void *unused)
  * free-threaded build creates one, and may never take it. */
 static void on_gil_created(bool is_main)
 {
+	bool is_new = !ms_python.Py_IsInitialized() && !ms_python.is_finalizing();
 	if (!is_main)
 		note_subinterpreter();
-	else if (!ms_python.Py_IsInitialized() && ms_python.is_free_threaded)
+	else if (is_new && ms_python.is_free_threaded)
 		ms_python.Py_AddPendingCall(on_first_bytecode, NULL);
-	else if (!ms_python.Py_IsInitialized())
+	else if (is_new)
 		awaits_first_holder = true;
 }
 
