@@ -114,6 +114,13 @@ test_boehms_lazy_sweeping_is_timed() {
 	expect_status 0 mutscope check mutscope.trace --rule 'time.gc <= 1h' --rule 'mmu(1ms, sweep) >= 0%'
 }
 
+test_boehm_does_not_take_the_collectors_data_for_roots() {
+	need_part GC
+	mutscope record -- "$BUILD_DIR/tests/targets/gc_roots" >roots
+	expect_text roots libc.so
+	expect_no_text roots libmutscope.so
+}
+
 test_no_rule_passes_over_sweeping_that_was_not_timed() {
 	need_part GC
 	mutscope record -- "$BUILD_DIR/tests/targets/gc_sweeps" hidden >/dev/null

@@ -31,10 +31,10 @@ CXX_TARGETS += %D%/once
 PLUGIN_TARGETS = %D%/alpha.so %D%/omega.so
 GC_TARGETS =
 if HAVE_GC
-GC_TARGETS += %D%/hazards/gc_stress %D%/gc_steps %D%/gc_sweeps
+GC_TARGETS += %D%/hazards/gc_stress %D%/gc_roots %D%/gc_steps %D%/gc_sweeps
 endif
 EXTRA_DIST += $(C_TARGETS:=.c) $(CXX_TARGETS:=.cc) %D%/hazards/gc_stress.c %D%/gc_steps.c
-EXTRA_DIST += %D%/gc_sweeps.c
+EXTRA_DIST += %D%/gc_roots.c %D%/gc_sweeps.c
 check_SCRIPTS = $(filter-out $(UNBUILDABLE),$(C_TARGETS)) $(GC_TARGETS) $(PLUGIN_TARGETS)
 if HAVE_CXX
 check_SCRIPTS += $(CXX_TARGETS) $(MLIR_STAND_INS)
@@ -44,7 +44,7 @@ UNBUILDABLE = %D%/hazards/jemalloc_init
 endif
 CLEANFILES += $(check_SCRIPTS)
 
-%D%/hazards/gc_stress %D%/gc_steps %D%/gc_sweeps: OWN_FLAGS = $(GC_CFLAGS) $(GC_LIBS)
+%D%/hazards/gc_stress %D%/gc_roots %D%/gc_steps %D%/gc_sweeps: OWN_FLAGS = $(GC_CFLAGS) $(GC_LIBS)
 %D%/hazards/jemalloc_init: OWN_FLAGS = -fno-builtin -rdynamic -l:libjemalloc.so.2
 %D%/hazards/malloc_locks: OWN_FLAGS = -fno-builtin
 %D%/hazards/small_stack: OWN_FLAGS = -Wl,-z,now
