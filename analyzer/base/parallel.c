@@ -4,11 +4,11 @@
 
 static void *run_job(void *argument)
 {
-	const struct ms_job *job = argument;
+	const struct ms_work *job = argument;
 	return job->run(job->context);
 }
 
-struct ms_error *ms_run_both(struct ms_job own, struct ms_job other, bool is_worth_a_thread)
+struct ms_error *ms_run_both(struct ms_work own, struct ms_work other, bool is_worth_a_thread)
 {
 	pthread_t thread;
 	if (!is_worth_a_thread || pthread_create(&thread, NULL, run_job, &other))

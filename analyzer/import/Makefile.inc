@@ -21,6 +21,7 @@ libanalyzer_a_SOURCES += %D%/go/regions.c
 libanalyzer_a_SOURCES += %D%/go/scheduler.c %D%/go/scheduler.h
 libanalyzer_a_SOURCES += %D%/go/stalls.c
 libanalyzer_a_SOURCES += %D%/go/tables.c %D%/go/tables.h
+libanalyzer_a_SOURCES += %D%/go/touch_ahead.c
 libanalyzer_a_SOURCES += %D%/jfr/chunk.c %D%/jfr/chunk.h
 libanalyzer_a_SOURCES += %D%/jfr/coverage.c
 libanalyzer_a_SOURCES += %D%/jfr/jfr.c

@@ -139,8 +139,8 @@ struct ms_error *ms_layers_fill(struct ms_utilization *utilization)
 {
 	MS_TRY(find_unit_lives(utilization));
 	const struct ms_view *view = utilization->view;
-	return ms_run_both((struct ms_job){ fill_others, utilization },
-			   (struct ms_job){ fill_last, utilization },
+	return ms_run_both((struct ms_work){ fill_others, utilization },
+			   (struct ms_work){ fill_last, utilization },
 			   !utilization->options.per_thread && utilization->layer_count > 1 &&
 				   view->stall_count + view->wait_count >= STALLS_WORTH_A_THREAD);
 }

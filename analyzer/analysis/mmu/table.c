@@ -58,8 +58,8 @@ static struct ms_error *search_and_index(struct ms_analysis *analysis, struct fo
 	const struct ms_trace *trace = analysis->view.trace;
 	if (!found->worst_limit || found->is_brief)
 		return search(found);
-	return ms_run_both((struct ms_job){ search, found },
-			   (struct ms_job){ build_indexes, analysis },
+	return ms_run_both((struct ms_work){ search, found },
+			   (struct ms_work){ build_indexes, analysis },
 			   trace->pass_steps.count + trace->stalls.count >= RECORDS_WORTH_A_THREAD);
 }
 
@@ -99,7 +99,7 @@ static struct ms_error *find_quantiles(const struct ms_utilization *utilization,
 				       struct ms_mmu_table *table)
 {
 	struct quantile_job shared = { .utilization = utilization, .table = table };
-	struct ms_job job = { take_quantiles, &shared };
+	struct ms_work job = { take_quantiles, &shared };
 	size_t records = table->view->stall_count + table->view->wait_count;
 	return ms_run_both(job, job, records * table->points.count >= RECORDS_WORTH_A_THREAD);
 }

@@ -93,6 +93,8 @@ static inline int64_t ms_go_clip(const struct ms_go_converter *converter, int64_
 	return ms_max(time_ns, converter->trace->first_ns);
 }
 
+/* touch_ahead.c */
+
 /* Page faults would take a fifth of the merge's time. So the tables that grow fastest have their
  * memory touched ahead, by this many bytes or up to twice that. */
 #define MS_GO_TOUCH_AHEAD ((size_t)256 << 10)
