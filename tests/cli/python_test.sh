@@ -78,6 +78,21 @@ test_a_collection_at_exit_that_ends_the_process_is_timed() {
 	expect_json report.json '.pauses.max_ns >= 5e7'
 }
 
+test_a_replay_keeps_a_finalizers_sleep() {
+	need_gil
+	record_python <<-'EOF'
+		import gc, time
+		class Slow:
+		    def __del__(self): time.sleep(0.3)
+		slow = Slow()
+		slow.itself = slow
+		del slow
+		gc.collect()
+	EOF
+	mutscope speedup --json mutscope.trace >speedup.json
+	expect_json speedup.json '.replayed_ns >= 1.5e8'
+}
+
 # From 3.12 the interpreter refuses such a fork.
 test_a_fork_in_a_collection_at_exit_is_no_new_interpreter() {
 	record_python <<-'EOF'

@@ -143,15 +143,21 @@ MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_sp
 			pass ? (uint32_t)(pass - trace->passes.items) : MS_NONE, step.stack });
 }
 
+/* The part of a thread's time in GC for which no pause has a step. */
+MS_ALWAYS_INLINE struct ms_error *add_own_gc(struct builder *builder, struct ms_span span,
+					     int64_t gc_ns)
+{
+	int64_t own_ns = gc_ns ? gc_ns - paused_ns(builder, builder->thread, span) : 0;
+	if (own_ns <= 0)
+		return NULL;
+	return add_step(builder, (struct ms_span){ span.start_ns, span.start_ns + own_ns },
+			(struct ms_step){ .kind = MS_STEP_COLLECT, .ns = own_ns });
+}
+
 static struct ms_error *add_work(struct builder *builder, struct ms_span span,
 				 const int64_t ns[MS_STATE_COUNT], uint32_t stack)
 {
-	int64_t own_gc_ns =
-		ns[MS_STATE_GC] ? ns[MS_STATE_GC] - paused_ns(builder, builder->thread, span) : 0;
-	if (own_gc_ns > 0)
-		MS_TRY(add_step(builder,
-				(struct ms_span){ span.start_ns, span.start_ns + own_gc_ns },
-				(struct ms_step){ .kind = MS_STEP_COLLECT, .ns = own_gc_ns }));
+	MS_TRY(add_own_gc(builder, span, ns[MS_STATE_GC]));
 	return add_step(builder, span,
 			(struct ms_step){
 				.kind = MS_STEP_RUN, .ns = ns[MS_STATE_RUNNING], .stack = stack });
@@ -196,8 +202,14 @@ static struct ms_error *add_sleep(struct builder *builder, struct ms_span span,
 	struct ms_step step = { .kind = MS_STEP_SLEEP,
 				.ns = ms_span_ns(span) - ns[MS_STATE_READY] };
 	/* Timers run on during a pause, but a thread that the pause put to sleep wakes with it. */
-	if (ns[MS_STATE_GC] > ms_span_ns(span) / 2)
+	if (ns[MS_STATE_GC] > ms_span_ns(span) / 2) {
 		step.ns -= ns[MS_STATE_GC];
+		/* A finalizer may sleep within its thread's own collection. */
+		if (!block || block->kind != MS_BLOCK_LOCK)
+			MS_TRY(add_own_gc(
+				builder, span,
+				ms_paused_ns(&builder->states->losses, builder->thread, span)));
+	}
 	if (!block)
 		return add_step(builder, span, step);
 	step.lock = lock_name(builder->view->trace, block);
@@ -305,6 +317,8 @@ static struct ms_error *link_waits(struct ms_script *script)
 	MS_AUTO_VEC(uint32_t) hints = { 0 };
 	ms_vec_each (first, &script->firsts)
 		MS_TRY(ms_vec_push(&hints, *first));
+	if (!hints.count)
+		return NULL;
 	ms_vec_each (step, &script->steps) {
 		if (step->kind != MS_STEP_WAIT)
 			continue;
