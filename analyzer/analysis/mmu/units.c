@@ -162,11 +162,13 @@ MS_ALWAYS_INLINE struct ms_error *add_span(struct sweep *sweep, int64_t now_ns, 
 	/* A thread that waits for a processor between two waits for a lock is stalled throughout.
 	 */
 	size_t *last = &sweep->subjects.items[subject].last_end;
-	struct event *end = *last < sweep->due.count ? &sweep->due.items[*last] : NULL;
-	if (end && end->time_ns == span.start_ns && end->subject == subject &&
-	    end->change == opposite(change)) {
-		end->time_ns = span.end_ns;
-		return NULL;
+	if (*last < sweep->due.count) {
+		struct event *end = &sweep->due.items[*last];
+		if (end->time_ns == span.start_ns && end->subject == subject &&
+		    end->change == opposite(change)) {
+			end->time_ns = span.end_ns;
+			return NULL;
+		}
 	}
 	MS_TRY(span.start_ns == now_ns ? ms_vec_push(&sweep->starts, start)
 				       : ms_vec_push(&sweep->due, start));
