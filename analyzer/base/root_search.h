@@ -1,5 +1,5 @@
 /* root_search.h: the first whole number at which a rising function is 0 or more, if each look at
- *the function is costly. It halves the range until the function looks straight there, and then
+ * the function is costly. It halves the range until the function looks straight there, and then
  * follows that line for as long as it does well.
  *
  *	while (ms_root_next(&search, &at))

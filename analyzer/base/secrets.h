@@ -1,8 +1,10 @@
 /* secrets.h: hides what looks like a credential in a command line, or in a sentence that quotes
- * one. .named:  the value of an option, variable, property, header or query field whose name says
- * so. .shaped: the password in a URL, and tokens with a well-known prefix. .nested: a quoted word
- * is searched as a command line too, as for `sh -c`. .known:  a value that was found once is hidden
- * wherever it comes again, unless it is so short or plain that it may be there by chance.
+ * one.
+ * .named:  the value of an option, variable, property, header or query field whose name says so.
+ * .shaped: the password in a URL, and tokens with a well-known prefix.
+ * .nested: a quoted word is searched as a command line too, as for `sh -c`.
+ * .known:  a value that was found once is hidden wherever it comes again, unless it is so short or
+ *          plain that it may be there by chance.
  */
 #pragma once
 

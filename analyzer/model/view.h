@@ -8,9 +8,9 @@
  * .untimed:  what has no time (acquisitions, holds, lock order, totals) is not observed in a view
  *            that is cut in time. Choosing a process loses nothing.
  * .no-gc:    if no collector was found in any of its processes, collections are not observed.
- * .doubt:    unexplained and unclassified blocks may be any kind of stall. Short remainders of sums
- *            (estimate.h) are the method's own error, unless they exceed both 1 ms and 1% of the
- * threads' time.
+ * .doubt:    unexplained and unclassified blocks may be any kind of stall. Short remainders of
+ *            sums (estimate.h) are the method's own error, unless they exceed both 1 ms and 1% of
+ *            the threads' time.
  */
 #pragma once
 

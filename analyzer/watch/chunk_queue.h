@@ -1,7 +1,8 @@
 /* chunk_queue.h: hands chunks from the thread that drains the collector to the one that analyses
- * them. .brief:   the lock is held only to copy a chunk or to swap the batch. .bounded: when too
- * much is waiting, chunks are left out until one restarts, and their events are counted as dropped.
- * The trace file still has them.
+ * them.
+ * .brief:   the lock is held only to copy a chunk or to swap the batch.
+ * .bounded: when too much is waiting, chunks are left out until one restarts, and their events are
+ *           counted as dropped. The trace file still has them.
  */
 #pragma once
 

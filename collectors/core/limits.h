@@ -2,7 +2,7 @@
  * .allowance: the kernel's limit is the program's plus the collector's size, as far as the hard
  *             limit that the recording began with allows. The program reads back its own.
  * .shared:    one recorded process may set or read another's limits. So each raised value is left
- * in the arena with its allowance, for whoever meets it.
+ *             in the arena with its allowance, for whoever meets it.
  */
 #pragma once
 

@@ -4,8 +4,9 @@
  * .cached:   each thread caches what it has looked up. A change at an address moves the generation
  *            of its bucket, which voids every thread's entry.
  * .near:     a lock is in a small table if there is room, and else in a large one. Each page that
- * is first touched costs a fault, and a thousand locks would touch most of the large one. .capped:
- * past MS_MAX_INSTANCES living locks, one counts under `other` until it is contended.
+ *            is first touched costs a fault, and a thousand locks would touch most of the large
+ *            one.
+ * .capped:   past MS_MAX_INSTANCES living locks, one counts under `other` until it is contended.
  */
 #pragma once
 

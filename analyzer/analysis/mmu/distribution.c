@@ -6,10 +6,11 @@
  *           those bins. So the answer is exact, and memory does not grow with the positions.
  * .zoomed:  long windows all keep nearly the same, and would fill one bin. So the bins are laid
  *           where a sample expects the quantiles, and the outer two take all the rest. If a
- * quantile turns out to be in one of those, the first pass is done again over all values. .shared:
- * positions in the shared counts leave no changes here, but can be counted below any limit. Only
- * threads have those, and all their changes lie on whole nanoseconds, so a search for the limit
- * ends.
+ *           quantile turns out to be in one of those, the first pass is done again over all
+ *           values.
+ * .shared:  positions in the shared counts leave no changes here, but can be counted below any
+ *           limit. Only threads have those, and all their changes lie on whole nanoseconds, so a
+ *           search for the limit ends.
  */
 #include <math.h>
 #include <string.h>

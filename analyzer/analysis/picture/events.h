@@ -1,9 +1,10 @@
 /* events.h: the single events that a timeline can be zoomed in on, thinned to a limit.
  * .all:     if the lanes have no more than the limit, every event is kept.
- * .longest: otherwise the longest are, with a share each for stalls, idleness, passes and the path.
+ * .longest: otherwise the longest are, with a share each for stalls, idleness, passes and the
+ *           path.
  * .whole:   so are all that meet the spans that were asked for, in turn, while there is room. Of
- * the first three, at least the longest are kept. .uncut:   an event keeps its own times, even
- * where they lie outside the view.
+ *           the first three, at least the longest are kept.
+ * .uncut:   an event keeps its own times, even where they lie outside the view.
  */
 #pragma once
 

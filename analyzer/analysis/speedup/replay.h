@@ -3,10 +3,10 @@
  * .woken:  a wait that blocks ends as long after its wake-up as it did in the recording, but no
  *          more than MS_WAKE_UP_NS: the rest was a wait for a processor.
  * .turns:  a lock fixes no order. So if a change has left the holder far behind, the waiter does
- * not wait for it to catch up, but as long as it did in the recording. .paused: while a thread
- * pauses its process, no other thread of it runs. .pooled: workers on one queue would have divided
- * the work differently. In a pooled replay, those that are out of work lend their time to the
- * others, whose steps pass that much faster.
+ *          not wait for it to catch up, but as long as it did in the recording.
+ * .paused: while a thread pauses its process, no other thread of it runs.
+ * .pooled: workers on one queue would have divided the work differently. In a pooled replay, those
+ *          that are out of work lend their time to the others, whose steps pass that much faster.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* pprof.c: the lock profile for `go tool pprof`, gzipped.
  * .parts: each sample, location and string is a Profile of its own; joined, they are one.
  * .ids:   a string's index is its id among the escaped strings, and a location's id is its frame's
- * plus one. .utf8:  protobuf demands UTF-8, so other bytes are spelled as in our JSON.
+ *         plus one. .utf8: protobuf demands UTF-8, so other bytes are spelled as in our JSON.
  */
 #include <string.h>
 

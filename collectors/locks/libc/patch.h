@@ -1,8 +1,8 @@
-/* patch.h: redirects the four functions through which glibc sleeps on and wakes its locks.
- * glibc calls them directly, so they cannot be interposed: each gets a jump over its first bytes.
+/* patch.h: redirects the four functions through which glibc sleeps on and wakes its locks. glibc
+ * calls them directly, so they cannot be interposed: each gets a jump over its first bytes.
  * .checked: nothing is written unless all four look as expected and no other thread can be in one.
  * .alike:   a replacement keeps the protocol of the lock word, so any mix of old and new is
- * correct.
+ *           correct.
  */
 #pragma once
 

@@ -1,11 +1,11 @@
 /* sweeping.c: times the refills of libgc's free lists, which is where it sweeps.
  * .swept:     a refill swept if libgc's count of reclaimed bytes moved during it.
- * .summed:    one takes a microsecond or so. A thread's are added up, and each STALL_NS of them is
- * a stall that ends with the last. So no window is wrong by more than that. .disturbed: one that
- * also collected, was stopped, waited for a lock or ran finalizers is taken to have swept for as
- * long as the thread's last. .checked:   libgc also sweeps for its own objects, and may be linked
- * so that its calls cannot be redirected. If the timed refills miss much of what it reclaims, that
- * is reported.
+ * .summed:    one takes a microsecond or so. A thread's are added up, and each STALL_NS of them
+ *             is a stall that ends with the last. So no window is wrong by more than that.
+ * .disturbed: one that also collected, was stopped, waited for a lock or ran finalizers is taken
+ *             to have swept for as long as the thread's last.
+ * .checked:   libgc also sweeps for its own objects, and may be linked so that its calls cannot
+ *             be redirected. If the timed refills miss much of what it reclaims, that is reported.
  */
 #include "runtimes/boehm/sweeping.h"
 

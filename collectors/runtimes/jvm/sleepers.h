@@ -2,9 +2,9 @@
  * .woken:    a blocked Java thread sleeps on a condition variable of its own. So a signal to that
  *            is the release or unpark that woke it, in the thread and under the stack that did it.
  * .pacing:   Shenandoah slows a thread that allocates by timed waits, and logs only their sum. So
- * under Shenandoah, a timed wait that is no Java block is a stall. .internal: any other wait of a
- * program's thread is inside the JVM. One that spans a pause is idleness. The rest are
- * unclassified: one may be for a class's initializer.
+ *            under Shenandoah, a timed wait that is no Java block is a stall.
+ * .internal: any other wait of a program's thread is inside the JVM. One that spans a pause is
+ *            idleness. The rest are unclassified: one may be for a class's initializer.
  */
 #pragma once
 
