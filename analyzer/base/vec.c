@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-	FIRST_CAPACITY = 16,
+	FIRST_SIZE = 64, /* a trace may have several short vectors for each thread */
 	LARGE_SIZE = 8 << 20
 };
 
@@ -27,7 +27,7 @@ void ms_touch_pages(void *start, size_t size)
 
 struct ms_error *ms_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
-	size_t wanted = *capacity ? *capacity + *capacity / 2 : FIRST_CAPACITY;
+	size_t wanted = *capacity ? *capacity + *capacity / 2 : FIRST_SIZE / item_size;
 	if (wanted < needed)
 		wanted = needed;
 	void *array;
