@@ -19,6 +19,14 @@ struct ms_thread_losses {
 struct ms_error *ms_thread_losses_build(const struct ms_view *view, unsigned causes,
 					struct ms_thread_losses *out);
 void ms_thread_losses_free(struct ms_thread_losses *losses);
+
+/* To the pauses that stop every thread of its process. */
+static inline int64_t ms_fully_paused_ns(const struct ms_thread_losses *losses, uint32_t thread,
+					 struct ms_span span)
+{
+	return ms_cover_ns(&losses->full_pauses, ms_process_of(losses->view->trace, thread), span);
+}
+
 /* To pauses, whoever began them. */
 int64_t ms_paused_ns(const struct ms_thread_losses *losses, uint32_t thread, struct ms_span span);
 /* To those and to its own GC stalls. */

@@ -152,12 +152,6 @@ MS_ALWAYS_INLINE int64_t level_ns(struct ms_delay_level *level, uint32_t thread,
 	return level->points.count ? covered_ns(level, thread, span) : lower_ns;
 }
 
-static int64_t paused_ns(const struct ms_delay_meter *meter, uint32_t thread, struct ms_span span)
-{
-	const struct ms_thread_losses *losses = meter->losses;
-	return ms_cover_ns(&losses->full_pauses, ms_process_of(losses->view->trace, thread), span);
-}
-
 MS_ALWAYS_INLINE void measure(struct ms_delay_meter *meter, const struct ms_delayed *delayed,
 			      struct ms_span span, bool is_waking, struct ms_delays *sum)
 {
@@ -167,7 +161,7 @@ MS_ALWAYS_INLINE void measure(struct ms_delay_meter *meter, const struct ms_dela
 	int64_t own_ns = 0, gc_ns = 0;
 	if (meter->has_gc) {
 		own_ns = level_ns(&meter->levels[GC], thread, span, 0);
-		gc_ns = own_ns + paused_ns(meter, thread, span);
+		gc_ns = own_ns + ms_fully_paused_ns(meter->losses, thread, span);
 		sum->ns[MS_DELAY_GC] += delayed->waiters * gc_ns;
 	}
 	if (is_waking) {

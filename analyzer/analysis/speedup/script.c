@@ -57,18 +57,13 @@ static int64_t woken_ns(const struct ms_block *block, const struct ms_wake *wake
 	return ms_min(wake->time_ns, block->end_ns - 1);
 }
 
-static int64_t paused_ns(const struct builder *builder, uint32_t thread, struct ms_span span)
-{
-	return ms_cover_ns(&builder->states->losses.full_pauses,
-			   ms_process_of(builder->view->trace, thread), span);
-}
-
 /* A collector waits for threads to stop and for its helpers, but its pause already stands for that.
  * As waits, those would keep all threads in step at every collection. */
 static bool is_part_of_pause(const struct builder *builder, const struct ms_block *block)
 {
 	struct ms_span span = MS_SPAN_OF(block);
-	return paused_ns(builder, block->thread, span) > ms_span_ns(span) / 2;
+	return ms_fully_paused_ns(&builder->states->losses, block->thread, span) >
+	       ms_span_ns(span) / 2;
 }
 
 static struct ms_error *mark_wakes(struct builder *builder, const struct ms_blame_index *index)
@@ -147,7 +142,9 @@ MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_sp
 MS_ALWAYS_INLINE struct ms_error *add_own_gc(struct builder *builder, struct ms_span span,
 					     int64_t gc_ns)
 {
-	int64_t own_ns = gc_ns ? gc_ns - paused_ns(builder, builder->thread, span) : 0;
+	int64_t own_ns =
+		gc_ns ? gc_ns - ms_fully_paused_ns(&builder->states->losses, builder->thread, span)
+		      : 0;
 	if (own_ns <= 0)
 		return NULL;
 	return add_step(builder, (struct ms_span){ span.start_ns, span.start_ns + own_ns },
