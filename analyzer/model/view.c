@@ -189,7 +189,7 @@ MS_ALWAYS_INLINE void add_block(struct ms_view *view, size_t index, const struct
 	total->parts += parts.count;
 	total->flags |= block->flags;
 	for (struct ms_span part; ms_next_part(&parts, &part);) {
-		total->ns += part.end_ns - part.start_ns;
+		total->ns = ms_min(total->ns + (part.end_ns - part.start_ns), MS_TIME_MAX);
 		if (part.end_ns - part.start_ns > total->longest.end_ns - total->longest.start_ns) {
 			total->longest = part;
 			total->longest_block = (uint32_t)index;
