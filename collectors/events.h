@@ -308,17 +308,12 @@ struct ms_futex_event {
 	uint64_t word; /* a module address */
 };
 
-/* A wait for a lock of glibc's is recorded after this long, in case it never ends, and then sleeps
- * again. A timer that comes after the kernel's next tick is cheap to set. */
-enum {
-	MS_LIBC_FIRST_SLEEP_NS = 20000000
-};
-
 struct ms_libc_wait_event {
 	MS_EVENT_HEAD(uint8_t kind, int32_t owner); /* ms_libc_lock_kind; a tid, or 0 */
 	uint64_t stack, instance;
 	uint64_t word;	       /* a module address */
 	uint64_t owner_handle; /* for a lock that knows its owner as a pthread_t */
+	uint64_t sleeps_twice; /* it woke to be recorded */
 };
 
 struct ms_idle_event {

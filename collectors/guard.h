@@ -25,7 +25,7 @@ static inline void ms_leave(void)
 }
 
 /* Runs one statement between the two, or not at all. */
-#define MS_GUARDED(statement) (ms_enter() ? ((statement), ms_leave()) : (void)0)
+#define MS_GUARDED(statement) (ms_enter() ? ((void)(statement), ms_leave()) : (void)0)
 
 /* Ends the recording of this process and its forks, for good. It reads no clock after this. */
 void ms_step_aside(enum ms_absence reason, int64_t time_ns);

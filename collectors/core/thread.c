@@ -169,8 +169,11 @@ void *ms_event_reserve(const void *event, size_t size, size_t whole_size)
 {
 	whole_size = (whole_size + 7) & ~(size_t)7;
 	void *room = ms_event_room(whole_size);
-	if (room)
-		ms_event_fill(room, event, size, whole_size);
+	if (!room)
+		return NULL;
+	memcpy(room, event, size);
+	memcpy((char *)room + offsetof(struct ms_event, size), &(uint16_t){ (uint16_t)whole_size },
+	       sizeof(uint16_t));
 	return room;
 }
 

@@ -108,7 +108,7 @@ static inline void ms_thread_count_block(void)
 
 /* Append to the stream only between ms_enter and ms_leave. */
 
-/* The three steps are in line, so that an event of a known type is a few stores. Sizes are
+/* The steps are in line, so that an event of a known type is a few stores. Sizes are
  * multiples of 8. */
 static inline void *ms_event_room(size_t size)
 {
@@ -119,13 +119,6 @@ static inline void *ms_event_room(size_t size)
 	/* The recorder read this memory last, and the program's next lock would wait for it. */
 	ms_prefetch_to_write((uintptr_t)room + MS_PREFETCH_DISTANCE);
 	return room;
-}
-
-static inline void ms_event_fill(void *room, const void *event, size_t size, size_t whole_size)
-{
-	memcpy(room, event, size);
-	memcpy((char *)room + offsetof(struct ms_event, size), &(uint16_t){ (uint16_t)whole_size },
-	       sizeof(uint16_t));
 }
 
 static inline void ms_event_publish(uint8_t code, size_t size)
@@ -146,27 +139,28 @@ static inline void ms_event_publish(uint8_t code, size_t size)
 void *ms_event_reserve(const void *event, size_t size, size_t whole_size);
 void ms_event_commit(const void *event);
 
-__attribute__((always_inline)) static inline bool ms_emit(const void *event, size_t size)
-{
-	size_t whole_size = (size + 7) & ~(size_t)7;
-	uint8_t code = ((const uint8_t *)event)[offsetof(struct ms_event, code)];
-	void *room = ms_event_room(whole_size);
-	if (MS_UNLIKELY(!room))
-		return false;
-	ms_event_fill(room, event, size, whole_size);
-	ms_event_publish(code, whole_size);
-	return true;
-}
-
 bool ms_emit_text(const void *event, size_t size, const char *text);
 
 #define MS_EVENT_TYPE(code, type) typedef struct type code##_TYPE;
 MS_EVENTS(MS_EVENT_TYPE)
 #define MS_EVENT(event, ...) &(event##_TYPE){ .code = event, __VA_ARGS__ }, sizeof(event##_TYPE)
 
+/* An assignment, since a copy of the bytes would wait for the stores that had just made them. */
+#define MS_EMIT_STRUCT(event)                                                                      \
+	({                                                                                         \
+		__typeof__(event) ms_made = (event);                                               \
+		ms_made.size = (sizeof ms_made + 7) & ~(size_t)7;                                  \
+		__typeof__(ms_made) *ms_room = ms_event_room(ms_made.size);                        \
+		if (MS_LIKELY(ms_room)) {                                                          \
+			*ms_room = ms_made;                                                        \
+			ms_event_publish(ms_made.code, ms_made.size);                              \
+		}                                                                                  \
+		(bool)ms_room;                                                                     \
+	})
+
 /* These take a code and the fields of its struct. The first two return whether the event was kept.
  * Text may be NULL, and is cut at MS_MAX_TEXT. */
-#define MS_EMIT(event, ...) ms_emit(MS_EVENT(event, __VA_ARGS__))
+#define MS_EMIT(event, ...) MS_EMIT_STRUCT(((event##_TYPE){ .code = event, __VA_ARGS__ }))
 #define MS_EMIT_TEXT(event, text, ...) ms_emit_text(MS_EVENT(event, __VA_ARGS__), text)
 #define MS_RESERVE(event, extra_size, ...)                                                         \
 	((event##_TYPE *)ms_event_reserve(MS_EVENT(event, __VA_ARGS__),                            \

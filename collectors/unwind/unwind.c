@@ -20,8 +20,9 @@ enum {
 	WORD = sizeof(uintptr_t),
 };
 
+/* By way, so that the few hundred addresses of most programs touch few pages. */
 static struct rule_cache {
-	_Atomic uint64_t sets[1 << SET_BITS][WAYS];
+	_Atomic uint64_t ways[WAYS][1 << SET_BITS];
 } * cache;
 
 bool ms_unwind_start(void)
@@ -52,27 +53,26 @@ static struct ms_frame_rule unpack(uint64_t entry)
 				       (entry >> KIND_BITS & ((1 << BP_BITS) - 1)) * WORD, false };
 }
 
-__attribute__((noinline)) static struct ms_frame_rule learn(_Atomic uint64_t *set, uintptr_t pc)
+__attribute__((noinline)) static struct ms_frame_rule learn(size_t set, size_t way, uintptr_t pc)
 {
 	struct ms_frame_rule rule = ms_cfi_rule(pc);
 	if (pc >> ADDRESS_BITS)
 		return rule;
-	size_t way = 0;
-	while (way < WAYS && set[way])
-		way++;
-	set[way < WAYS ? way : ms_cycles() / 64 % WAYS] = pack(pc, rule);
+	cache->ways[way < WAYS ? way : ms_cycles() / 64 % WAYS][set] = pack(pc, rule);
 	return rule;
 }
 
 static inline struct ms_frame_rule rule_for(uintptr_t pc)
 {
-	_Atomic uint64_t *set = cache->sets[(pc ^ pc >> SET_BITS) & ((1 << SET_BITS) - 1)];
-	for (size_t way = 0; way < WAYS; way++) {
-		uint64_t entry = atomic_load_explicit(&set[way], memory_order_relaxed);
+	size_t set = (pc ^ pc >> SET_BITS) & ((1 << SET_BITS) - 1), way = 0;
+	for (; way < WAYS; way++) {
+		uint64_t entry = atomic_load_explicit(&cache->ways[way][set], memory_order_relaxed);
 		if (entry >> RULE_BITS == pc >> SET_BITS)
 			return unpack(entry);
+		if (!entry)
+			break;
 	}
-	return learn(set, pc);
+	return learn(set, way, pc);
 }
 
 struct readable_range {

@@ -11,19 +11,21 @@ expect_figure() {
 		--arg holder "$2" --argjson own "$3"
 }
 
-# keeps_out SCENARIO LOCK HOLDER: the program's two figures differ only by the waiters' wake-ups.
+# keeps_out SCENARIO LOCK HOLDER [WAITERS]: the program's two figures differ only by the waiters' wake-ups.
 keeps_out() {
 	local least most
 	record_target libc_locks "$1"
 	read -r least most <stdout
-	expect_lock "$2" '$least >= 3e8 and share($holder) >= $least and .wait_ns <= $most' \
-		--arg holder "$3" --argjson least "$least" --argjson most "$most"
+	expect_lock "$2" '$least >= $waiters * 1e8 and share($holder) >= $least and .wait_ns <= $most' \
+		--arg holder "$3" --argjson least "$least" --argjson most "$most" --argjson waiters "${4:-3}"
 	expect_json report.json '.warnings == []'
 }
 
 test_the_main_arena() { keeps_out main_arena 'malloc arena' hold_arena; }
 test_another_arena() { keeps_out second_arena 'malloc arena' hold_arena; }
 test_an_opened_file() { keeps_out opened_file 'stdio FILE' hold_file; }
+test_a_rare_wait_is_one_sleep() { keeps_out one_sleep 'stdio FILE' hold_journal 1; }
+test_a_long_wait_just_after_another() { keeps_out two_in_a_row 'stdio FILE' hold_journal 1; }
 test_a_custom_stream() { keeps_out cookie_file 'stdio FILE' hold_file; }
 test_standard_output() { keeps_out standard_file 'stdio FILE' hold_file; }
 test_the_loader() { keeps_out loader 'dynamic loader' loader; }

@@ -148,13 +148,16 @@ static void second_arena(void)
 	join_waiters();
 }
 
+/* A block that grows is copied under the lock. So each sleep is long beside the microseconds in
+ * which an idle processor wakes up, which the kernel counts as sleep too. */
 NAMED static void *build_rows(void *unused)
 {
-	void *volatile rows[64] = { 0 };
+	void *volatile rows[8] = { 0 };
 	long before = slept_ns();
-	for (int i = 0; i < 1000000; i++) {
-		free(rows[i % 64]);
-		rows[i % 64] = malloc(2000 + i % 900);
+	for (int i = 0; i < 8000; i++) {
+		free(rows[i % 8]);
+		rows[i % 8] = malloc(500000 + i % 900);
+		rows[(i + 4) % 8] = realloc(rows[(i + 4) % 8], 1000000);
 	}
 	figure_ns += slept_ns() - before;
 	return unused;
@@ -162,6 +165,8 @@ NAMED static void *build_rows(void *unused)
 
 static void busy_arena(void)
 {
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, -1);
 	mallopt(M_ARENA_MAX, 1);
 	for (int i = 0; i < WAITERS; i++)
 		waiters[i] = start_thread(build_rows, NULL);
@@ -183,6 +188,54 @@ NAMED static void hold_file(FILE *file)
 	keep_waiters_out();
 	funlockfile(file);
 	join_waiters();
+}
+
+/* Holds the journal until the first waiter has slept for a while. Returns how often that woke. */
+NAMED static long hold_journal(void)
+{
+	long before, after;
+	await_blocked(&tids[0]);
+	thread_state(tids[0], &before);
+	keep_out(1, HOLD_US);
+	thread_state(tids[0], &after);
+	funlockfile(journal);
+	return after - before;
+}
+
+static void *print_once(void *after_stdin)
+{
+	long before = now_ns();
+	if (after_stdin) {
+		flockfile(stdin);
+		funlockfile(stdin);
+	}
+	publish_tid(&tids[0]);
+	print();
+	figure_ns += now_ns() - before;
+	return NULL;
+}
+
+/* On a busy machine, a waiter that had woken would be queued when the lock is let go. */
+static void one_sleep(void)
+{
+	CHECK((journal = fopen("/dev/null", "w")));
+	flockfile(journal);
+	pthread_t thread = start_thread(print_once, NULL);
+	CHECK(hold_journal() == 0 && pthread_join(thread, NULL) == 0);
+}
+
+/* The second wait follows so soon that it is recorded only once it proves to be long. */
+static void two_in_a_row(void)
+{
+	CHECK((journal = fopen("/dev/null", "w")));
+	flockfile(journal);
+	flockfile(stdin);
+	pthread_t thread = start_thread(print_once, "");
+	while (__atomic_load_n((int *)stdin->_lock, __ATOMIC_RELAXED) != 2)
+		;
+	funlockfile(stdin);
+	hold_journal();
+	CHECK(pthread_join(thread, NULL) == 0);
 }
 
 static void opened_file(void)
@@ -363,6 +416,8 @@ int main(int argc, char **argv)
 		{ "second_arena", second_arena },
 		{ "busy_arena", busy_arena },
 		{ "opened_file", opened_file },
+		{ "one_sleep", one_sleep },
+		{ "two_in_a_row", two_in_a_row },
 		{ "cookie_file", cookie_file },
 		{ "standard_file", standard_file },
 		{ "loader", loader },

@@ -91,10 +91,9 @@ struct ms_error *ms_spans_resume(struct ms_thread_spans *spans, int64_t end_ns,
 	spans->blocks.count -= block != NULL;
 	if (!block || outcome == MS_OUTCOME_NEVER_WAITED)
 		return NULL;
-	bool slept_again = block->is_libc_wait && end_ns - block->start_ns > MS_LIBC_FIRST_SLEEP_NS;
-	ms_recent_blocks_add(&spans->recent, (struct ms_recent_block){
-						     block->start_ns, block->retaking_ns ?: end_ns,
-						     block->sleeps + slept_again });
+	ms_recent_blocks_add(&spans->recent, (struct ms_recent_block){ block->start_ns,
+								       block->retaking_ns ?: end_ns,
+								       block->sleeps });
 	if (outcome == MS_OUTCOME_WAS_IDLE) {
 		block->lock = MS_NONE;
 		block->idle_label = block->idle_label ?: "condition variable";
@@ -150,7 +149,7 @@ struct ms_error *ms_spans_begin_libc_wait(struct ms_thread_spans *spans,
 		new_block(spans, event->time_ns, event->stack, event->instance);
 	block.owner = block.first_owner = owner;
 	block.owner_seen_ns = block.start_ns;
-	block.sleeps = block.is_libc_wait = true;
+	block.sleeps = event->sleeps_twice ? 2 : 1;
 	MS_TRY(ms_libc_lock_of(&spans->process->locks, spans->sink, block.stack, event,
 			       &block.lock));
 	return begin_block(spans, &block);

@@ -10,8 +10,20 @@
 
 enum {
 	FREE = 0,
-	AWAITED = 2
+	AWAITED = 2,
+	RECORD_FIRST_EVERY_NS = 1000000,
+	FIRST_SLEEP_NS =
+		20000000 /* a timer that comes after the kernel's next tick is cheap to set */
 };
+
+struct own_wait {
+	int *word;
+	int shared;
+	bool is_mutex;
+	const struct ms_caller *caller;
+};
+
+static __thread int64_t recorded_first_ns __attribute__((tls_model("initial-exec")));
 
 __thread struct ms_condition_wait ms_condition_wait;
 
@@ -65,60 +77,98 @@ static bool may_record(void)
 	return ms_self.slot != NULL;
 }
 
-__attribute__((noinline)) static bool begin_wait(const int *word, bool is_mutex, int64_t start_ns,
-						 const struct ms_caller *caller)
+/* A `start_ns` of 0 is once its stack is known. */
+__attribute__((noinline)) static bool begin_wait(const struct own_wait *wait, int64_t start_ns,
+						 bool sleeps_twice)
 {
 	if (!may_record() || ms_self.announced_wait || !ms_enter())
 		return false;
 	struct ms_libc_wait_event event = { .code = MS_EVENT_LIBC_WAIT,
-					    .time_ns = start_ns,
-					    .stack = ms_stack_take(caller, 0),
-					    .instance = (uintptr_t)word | MS_FUTEX_INSTANCE,
-					    .word = ms_module_address((uintptr_t)word) };
-	ms_libc_describe(word, is_mutex, &event);
-	ms_emit(&event, sizeof event);
+					    .stack = ms_stack_take(wait->caller, 0),
+					    .instance = (uintptr_t)wait->word | MS_FUTEX_INSTANCE,
+					    .word = ms_module_address((uintptr_t)wait->word),
+					    .sleeps_twice = sleeps_twice };
+	ms_libc_describe(wait->word, wait->is_mutex, &event);
+	event.time_ns = start_ns ?: ms_now_ns();
+	MS_EMIT_STRUCT(event);
 	ms_leave();
 	return true;
 }
 
+static void end_wait(const struct own_wait *wait, int error, int64_t asleep_ns)
+{
+	int64_t end_ns = error ? ms_now_ns() : ms_wake_time_claim(wait->word, asleep_ns);
+	MS_GUARDED(MS_EMIT(MS_EVENT_RESUME, .time_ns = end_ns));
+}
+
+/* -1 if the kernel may not be asked. */
+static long sleeps_so_far(void)
+{
+	int saved_errno = errno;
+	struct rusage usage;
+	long sleeps = MS_SYSCALL(getrusage, RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+	errno = saved_errno;
+	return sleeps;
+}
+
+static void record_and_sleep(const struct own_wait *wait)
+{
+	long sleeps = sleeps_so_far();
+	bool began = begin_wait(wait, 0, false);
+	int64_t asleep_ns = ms_now_ns();
+	int error = sleep_on(wait->word, wait->shared, NULL);
+	/* A sleep that a signal or a stop restarted may end with that error too. */
+	if (began && error == EAGAIN && sleeps >= 0 && sleeps == sleeps_so_far())
+		ms_resume(MS_OUTCOME_NEVER_WAITED);
+	else if (began)
+		end_wait(wait, error, asleep_ns);
+}
+
 /* Its event follows this sleep, so the recorder's sampler must be told not to count it too. */
-static int sleep_at_first(int *word, int shared)
+static int sleep_at_first(const struct own_wait *wait)
 {
 	_Atomic uint8_t unused = 0, *in_block = may_record() ? &ms_self.slot->in_block : &unused;
 	uint8_t before = atomic_load_explicit(in_block, memory_order_relaxed);
 	if (in_block != &unused)
 		ms_thread_count_block();
 	atomic_store_explicit(in_block, true, memory_order_relaxed);
-	static const struct timespec timeout = { .tv_nsec = MS_LIBC_FIRST_SLEEP_NS };
-	int error = sleep_on(word, shared, ms_kernel_may_time_out() ? &timeout : NULL);
+	static const struct timespec timeout = { .tv_nsec = FIRST_SLEEP_NS };
+	int error = sleep_on(wait->word, wait->shared, ms_kernel_may_time_out() ? &timeout : NULL);
 	atomic_store_explicit(in_block, before, memory_order_relaxed);
 	return error;
 }
 
-static void sleep_and_record(int *word, int shared, bool is_mutex, const struct ms_caller *caller)
+static void sleep_and_record(const struct own_wait *wait, int64_t start_ns)
 {
-	int64_t start_ns = ms_now_ns();
-	int error = sleep_at_first(word, shared);
-	if (error == EAGAIN)
-		return;
-	bool is_long = error == ETIMEDOUT;
-	bool began = is_long && begin_wait(word, is_mutex, start_ns, caller);
-	/* A wake between the two sleeps was another thread's. */
-	int64_t asleep_ns = is_long ? ms_now_ns() : start_ns;
-	if (is_long)
-		error = sleep_on(word, shared, NULL);
-	int64_t end_ns = error ? ms_now_ns() : ms_wake_time_claim(word, asleep_ns);
-	if (began || begin_wait(word, is_mutex, start_ns, caller))
-		MS_GUARDED(MS_EMIT(MS_EVENT_RESUME, .time_ns = end_ns));
+	int error = sleep_at_first(wait);
+	if (error == ETIMEDOUT) {
+		bool began = begin_wait(wait, start_ns, true);
+		/* A wake between the two sleeps was another thread's. */
+		int64_t asleep_ns = ms_now_ns();
+		error = sleep_on(wait->word, wait->shared, NULL);
+		if (began)
+			end_wait(wait, error, asleep_ns);
+	} else if (error != EAGAIN) {
+		int64_t end_ns = error ? ms_now_ns() : ms_wake_time_claim(wait->word, start_ns);
+		if (begin_wait(wait, start_ns, false))
+			MS_GUARDED(MS_EMIT(MS_EVENT_RESUME, .time_ns = end_ns));
+	}
 }
 
 static void wait_for_own(int *word, int shared, bool is_mutex, const struct ms_caller *caller)
 {
 	if (!is_awaited(word) && try_word(word))
 		return;
-	do
-		sleep_and_record(word, shared, is_mutex, caller);
-	while (!try_word(word));
+	const struct own_wait wait = { word, shared, is_mutex, caller };
+	do {
+		int64_t now_ns = ms_now_ns();
+		if (now_ns - recorded_first_ns < RECORD_FIRST_EVERY_NS) {
+			sleep_and_record(&wait, now_ns);
+		} else {
+			recorded_first_ns = now_ns;
+			record_and_sleep(&wait);
+		}
+	} while (!try_word(word));
 }
 
 static void wake_own(int *word, int shared, const struct ms_caller *caller)

@@ -2,6 +2,9 @@
  * and so on, and the mutex that a condition wait retakes.
  * .slept:  most who find a busy lock taken get it without sleeping, and most wakes wake nobody.
  *          Recording those would act as back-off, and change the contention that is measured.
+ * .order:  so a frequent wait is recorded after its sleep, which has a timeout in case it never
+ *          ends. A rare one is recorded before, since a thread that times out on a busy machine
+ *          misses its wake while it is queued.
  * .asleep: each sleep on one of glibc's own is a wait, which ends when the thread is woken.
  * .anywhere: this runs under any lock of glibc's, so it takes none and has no cancellation point.
  */
