@@ -53,7 +53,7 @@
 	X(flock) X(fcntl) X(fcntl64) X(lockf) X(lockf64) X(close) X(fclose) \
 	X(pthread_create) X(thrd_create) X(pthread_setname_np) \
 	X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_join) \
-	X(usleep) X(nanosleep) \
+	X(usleep) X(nanosleep) X(clock_nanosleep) \
 	X(execv) X(execvp) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) \
 	X(prctl) X(prlimit) X(mlockall) X(vfork) X(clone) X(setns) X(dl_iterate_phdr) \
 	X(system) X(popen) X(_Fork) X(_exit) X(dlclose) X(syscall) X(pthread_condattr_setclock)

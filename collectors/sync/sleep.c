@@ -4,14 +4,29 @@
 #include "sync/idle.h"
 
 enum {
-	SHORT_NS = 999999999,
+	NS_PER_SECOND = 1000000000,
+	SHORT_NS = NS_PER_SECOND - 1,
 	NS_PER_US = 1000
 };
 
-static bool is_short(const struct timespec *length)
+/* `from_ns` is 0 for a length, and now for a deadline. */
+static bool is_short(const struct timespec *time, int64_t from_ns)
 {
-	return ms_self.slot && ms_is_readable(length, sizeof *length) && length->tv_sec == 0 &&
-	       length->tv_nsec > 0 && length->tv_nsec <= SHORT_NS;
+	if (!ms_self.slot || !ms_is_readable(time, sizeof *time) ||
+	    (uint64_t)time->tv_nsec > SHORT_NS ||
+	    (uint64_t)time->tv_sec - (uint64_t)(from_ns / NS_PER_SECOND) > 1)
+		return false;
+	int64_t length_ns = time->tv_sec * NS_PER_SECOND + time->tv_nsec - from_ns;
+	return length_ns > 0 && length_ns <= SHORT_NS;
+}
+
+static bool is_short_on(clockid_t clock, int flags, const struct timespec *time)
+{
+	if (!ms_self.slot || (clock != CLOCK_MONOTONIC && clock != CLOCK_REALTIME))
+		return false;
+	int64_t lead_ns =
+		clock == CLOCK_MONOTONIC ? ms_clock_shift_ns : ms_process.arena->wall_lead_ns;
+	return is_short(time, flags & TIMER_ABSTIME ? ms_now_ns() + lead_ns : 0);
 }
 
 /* Nobody wakes it, so it has no object. */
@@ -48,5 +63,12 @@ MS_EXPORT int usleep(useconds_t length_us)
 
 MS_EXPORT int nanosleep(const struct timespec *length, struct timespec *rest)
 {
-	return SLEEP(is_short(length), MS_REAL(nanosleep)(length, rest));
+	return SLEEP(is_short(length, 0), MS_REAL(nanosleep)(length, rest));
+}
+
+MS_EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
+			      struct timespec *rest)
+{
+	return SLEEP(is_short_on(clock, flags, time),
+		     MS_REAL(clock_nanosleep)(clock, flags, time, rest));
 }

@@ -264,4 +264,19 @@ test_the_phases_of_tensorflow_are_passes() {
 		--argjson tracing "$(python_is 'minor == 11' && echo '[]' || echo '[201, 0]')"
 }
 
+# From 3.11, time.sleep names a deadline. No sample would catch all of these.
+test_short_sleeps_are_counted() {
+	need_gil
+	"$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || skip "needs Python 3.11"
+	record_python <<-'EOF'
+		import time
+		def back_off():
+		    for _ in range(200): time.sleep(0.001)
+		back_off()
+	EOF
+	mutscope threads --json mutscope.trace >threads.json
+	expect_json threads.json '[.blocks[] | select(.stack[0].function == "back_off").count] | add |
+		. >= 150 and . <= 200'
+}
+
 run_tests "$@"

@@ -42,11 +42,11 @@ floods() {
 test_a_flood_of_posts() { floods semaphore; }
 test_a_flood_of_arrivals() { floods barrier; }
 
-# It asks for 75 ms, and prints how long that took.
+# It asks for 100 ms, and prints how long that took.
 test_short_sleeps_are_counted_and_timed() {
 	record_threads back_off
 	mutscope locks --json --treat-as-lock back_off mutscope.trace >locks.json 2>/dev/null
-	expect_lock back_off '.contentions == 100 and .wait_ns >= 75e6 and .wait_ns <= $own' \
+	expect_lock back_off '.contentions == 150 and .wait_ns >= 100e6 and .wait_ns <= $own' \
 		--argjson own "$(cat stdout)"
 }
 

@@ -146,6 +146,8 @@ NAMED static void back_off(void)
 	for (int i = 0; i < 50; i++) {
 		KEEPS_ERRNO(usleep(1000));
 		KEEPS_ERRNO(nanosleep(&(struct timespec){ .tv_nsec = 500000 }, NULL));
+		KEEPS_ERRNO(clock_nanosleep(CLOCK_MONOTONIC, 0,
+					    &(struct timespec){ .tv_nsec = 500000 }, NULL));
 	}
 	printf("%ld\n", now_ns() - start_ns);
 	FAILS(nanosleep(&(struct timespec){ .tv_nsec = -1 }, NULL), EINVAL);

@@ -30,6 +30,13 @@ static void *sleeper(void *unused)
 	while (nanosleep(&length, &rest) == 0)
 		;
 	CHECK(errno == EINTR && rest.tv_sec == 0 && rest.tv_nsec >= 0);
+	int error;
+	errno = 0;
+	while ((error = clock_nanosleep(CLOCK_MONOTONIC, 0, &length, &rest)) == 0)
+		;
+	CHECK(error == EINTR && errno == 0);
+	CHECK(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, (void *)8, NULL) == EFAULT);
+	CHECK(clock_nanosleep(CLOCK_THREAD_CPUTIME_ID, 0, &length, NULL) == EINVAL && errno == 0);
 	while (usleep(9000) == 0)
 		;
 	CHECK(errno == EINTR);
