@@ -35,16 +35,21 @@ static bool is_awaited_anywhere(uint64_t instance)
 	return state && (uint16_t)ms_waiters(&state->bucket);
 }
 
-void ms_idle_wake(const void *object, bool all, const struct ms_caller *caller)
+struct ms_wake ms_idle_mark_woken(const void *object, bool all)
 {
 	uint64_t instance = ms_word_instance(object);
-	int64_t time_ns = !ms_instance_is_shared(instance) ? ms_sleepers_wake(instance, all)
-			  : is_awaited_anywhere(instance)  ? ms_now_ns()
-							   : 0;
-	if (time_ns)
-		MS_GUARDED(MS_EMIT(MS_EVENT_WAKE, .time_ns = time_ns,
+	return (struct ms_wake){ instance, !ms_instance_is_shared(instance)
+						   ? ms_sleepers_wake(instance, all)
+					   : is_awaited_anywhere(instance) ? ms_now_ns()
+									   : 0 };
+}
+
+void ms_idle_record_wake(struct ms_wake wake, const struct ms_caller *caller)
+{
+	if (wake.time_ns)
+		MS_GUARDED(MS_EMIT(MS_EVENT_WAKE, .time_ns = wake.time_ns,
 				   .stack = ms_stack_take(caller, ms_tail_callers_leaf(caller)),
-				   .instance = instance));
+				   .instance = wake.instance));
 }
 
 #define WHILE_IDLE(kind, object, real_call)                                                        \

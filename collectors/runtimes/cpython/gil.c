@@ -31,6 +31,7 @@ static struct gil {
 	bool taken;	 /* since the mutex was locked */
 	bool unrecorded; /* a release since then, for which nobody was known to wait */
 	bool overdue;	 /* a waiter has timed out, and so asked the holder to let go */
+	uint64_t awaited_serial; /* as its last waiter found it; 0 if a release takes every step */
 	_Atomic uintptr_t state;
 } gils[MAX_GILS];
 
@@ -121,11 +122,20 @@ static uint64_t serial_of(const struct gil *gil)
 	return ms_registry_instance(ms_registry_find(gil)).serial;
 }
 
+static uint64_t awaited_serial_of(const struct gil *gil)
+{
+	const struct ms_cached_lock *cached = ms_cached(gil);
+	if (!cached || ms_process.full_locks)
+		return 0;
+	struct ms_instance instance = ms_registry_instance(cached->entry);
+	return instance.flags & MS_INSTANCE_GAVE_UP ? 0 : instance.serial;
+}
+
 static void begin_instance(uintptr_t state, bool is_main)
 {
 	struct gil *gil = gil_around(ms_pointer(state)) ?: claim(state);
 	if (gil) {
-		gil->holder = 0;
+		gil->awaited_serial = gil->holder = 0;
 		gil->taken = gil->unrecorded = gil->overdue = false;
 		MS_GUARDED(ms_registry_destroyed(gil));
 		MS_GUARDED(ms_registry_name(gil, "GIL"));
@@ -192,15 +202,10 @@ static inline void emit_release(const struct gil *gil, uint64_t serial,
  * can come or go. Returns false for any other. */
 static inline bool record_awaited_release(const struct gil *gil, const struct ms_caller *caller)
 {
-	struct ms_wait_bucket *bucket = ms_bucket_of(gil);
-	const struct ms_cached_lock *cached = ms_cached(gil);
-	if (!(ms_waiters(bucket) & MS_WAITER_COUNT) || !cached || ms_process.full_locks)
-		return false;
-	struct ms_instance instance = ms_registry_instance(cached->entry);
-	if (!(instance.flags & MS_INSTANCE_CONTENDED) || instance.flags & MS_INSTANCE_GAVE_UP ||
+	if (!gil->awaited_serial || !(ms_waiters(ms_bucket_of(gil)) & MS_WAITER_COUNT) ||
 	    !ms_enter())
 		return false;
-	emit_release(gil, instance.serial, caller);
+	emit_release(gil, gil->awaited_serial, caller);
 	ms_leave();
 	return true;
 }
@@ -244,6 +249,7 @@ static int await_until(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		return usual.pthread_cond_timedwait(condition, mutex, time);
 	ms_announce_wait(gil, MS_CLASS_GIL, self.preempted_ns, &MS_CALLER());
 	self.preempted_ns = 0;
+	gil->awaited_serial = awaited_serial_of(gil);
 	int result = ms_real.pthread_cond_timedwait(condition, mutex, time);
 	gil->overdue |= result == ETIMEDOUT;
 	return result;
@@ -268,8 +274,10 @@ static int unlock(pthread_mutex_t *mutex)
 	if (!gil)
 		return usual.pthread_mutex_unlock(mutex);
 	/* A daemon thread has found that the interpreter is shutting down. */
-	if (ms_self.announced_wait == gil)
+	if (ms_self.announced_wait == gil) {
 		ms_announce_gave_up();
+		gil->awaited_serial = 0;
+	}
 	bool taken = false;
 	if (mutex == &state_of(gil)->mutex) {
 		if (MS_UNLIKELY(gil->unrecorded && mutex->__data.__lock == HAS_SLEEPERS))

@@ -264,9 +264,18 @@ OUT_OF_LINE ms_py *release_any_plain(struct method_call call)
 	struct lock_state *state = &states[entry];
 	if (state->holder && state->holder != this_thread())
 		state->signals = true;
-	if (!entry || state->signals)
+	if (entry && !state->signals)
+		return let_go(&call, entry);
+	if (!ms_gil_is_held) {
 		ms_idle_wake(call.object, false, &call.caller);
-	return let_go(&call, entry);
+		return let_go(&call, entry);
+	}
+	/* Whoever it wakes needs the GIL to go on, so the stack can be taken while that wakes up.
+	 */
+	struct ms_wake wake = ms_idle_mark_woken(call.object, false);
+	ms_py *result = let_go(&call, entry);
+	ms_idle_record_wake(wake, &call.caller);
+	return result;
 }
 
 OUT_OF_LINE ms_py *release_any_recursive(struct method_call call)

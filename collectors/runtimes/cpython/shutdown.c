@@ -173,6 +173,8 @@ static void wrap_traversal(void)
 static void wrap_allocators(bool only_if_put_back)
 {
 	for (struct domain *domain = domains; domain < domains + MS_COUNT_OF(domains); domain++) {
+		if (only_if_put_back && domain->usual == domain->at_start)
+			continue; /* asking takes a lock */
 		struct ms_py_allocator allocator;
 		ms_python.PyMem_GetAllocator(domain->number, &allocator);
 		if (allocator.free == domain->wrapper ||

@@ -224,10 +224,12 @@ __attribute__((noinline)) static int post_other(sem_t *semaphore, struct ms_call
 	return (ms_python_lock_call ? ms_real.sem_post : usual.sem_post)(semaphore);
 }
 
+/* A lock that is freed while it is held, as a Condition's is, is first released. */
 static int post(sem_t *semaphore)
 {
-	return MS_LIKELY(is_of_current_lock(semaphore)) ? ms_real.sem_post(semaphore)
-							: post_other(semaphore, MS_CALLER());
+	return MS_LIKELY(is_of_current_lock(semaphore)) || ms_python_lock_is_changing
+		       ? ms_real.sem_post(semaphore)
+		       : post_other(semaphore, MS_CALLER());
 }
 
 /* A Condition makes a lock for each wait, and nothing is kept about its semaphore. */
