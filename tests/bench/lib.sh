@@ -60,3 +60,29 @@ report() {
 		"$(ratio "$subject" "$peer")" \
 		"$(ratio "$(cpu_seconds "$2")" "$(cpu_seconds "$3")")" "${4:+  goal: $4}"
 }
+
+# cost LABEL GOAL COMMAND...: what recording costs a command that writes its own time as the first
+# word of descriptor 3, as it does under $STOPWATCH. `options` has those of `record`, and
+# `added_flags` is for the recorded command. ONLY is a pattern for the labels to run.
+#
+# It prints the median of the turns' ratios, a range that has the true median 19 times in 20, and
+# the ratios for all of `record`.
+export STOPWATCH=$BUILD_DIR/tests/bench/stopwatch
+options=() added_flags=()
+cost() {
+	[[ $1 =~ ${ONLY:-.} ]] || return 0
+	command=("${@:3}")
+	rm -f alone.own recorded.own
+	measure run_alone run_recorded
+	paste <(cut -d' ' -f1 recorded.own) <(cut -d' ' -f1 alone.own) |
+		awk 'NR > 1 { print $1 / $2 }' | sort -g >ratios
+	local outside
+	outside=$(awk -v n="$RUNS" 'BEGIN { k = int(n / 2 - 0.98 * sqrt(n) - 0.5); print (k > 0 ? k : 0) }')
+	printf '%-52s %.3fx (%.3f to %.3f); all of record %sx, CPU %sx%s\n' "$1" "$(median <ratios)" \
+		"$(sed -n "$((outside + 1))p" ratios)" "$(sed -n "$((RUNS - outside))p" ratios)" \
+		"$(ratio "$(wall_seconds run_recorded)" "$(wall_seconds run_alone)")" \
+		"$(ratio "$(cpu_seconds run_recorded)" "$(cpu_seconds run_alone)")" "${2:+  goal: at most $2}"
+}
+
+run_alone() { "${command[@]}" 3>>alone.own; }
+run_recorded() { mutscope record "${options[@]}" -- "${command[@]}" "${added_flags[@]}" 3>>recorded.own; }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# What recording costs Python programs, with the recorder's own time. PYTHON names the interpreter,
-# FLASK_PYTHON one that has Flask, and ONLY a pattern for the labels to run.
+# What recording costs Python programs. PYTHON names the interpreter, and FLASK_PYTHON one that has
+# Flask.
 RUNS=${RUNS:-7}
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -10,16 +10,11 @@ need "$PYTHON"
 need taskset
 interpreter=("$PYTHON")
 
-alone() { "${interpreter[@]}" -I script; }
-recorded() { mutscope record "${options[@]}" -- "${interpreter[@]}" -I script; }
-
 # compare LABEL GOAL [OPTION]...: the script is on standard input.
 compare() {
-	[[ $1 =~ ${ONLY:-.} ]] || return 0
 	options=("${@:3}")
 	cat >script
-	measure alone recorded
-	report "$1" recorded alone "$2"
+	cost "$1" "$2" "$STOPWATCH" "${interpreter[@]}" -I script
 }
 
 FOUR_THREADS='import threading
@@ -29,7 +24,7 @@ for thread in threads: thread.join()'
 
 compare "an empty script" "" </dev/null
 
-compare "four busy threads" "at most 1.03" <<END
+compare "four busy threads" 1.03 <<END
 def work():
     for _ in range(200): {str(i): [i] for i in range(10000)}
 $FOUR_THREADS
@@ -42,12 +37,12 @@ $FOUR_THREADS"
 
 # Even unrecorded this takes from one to five times as long, by how often the GIL crosses to the other
 # processor. On one processor it is steady.
-compare "four threads that let go of the GIL all the time" "at most 1.05" <<<"${SWITCHING/150000/100000}"
+compare "four threads that let go of the GIL all the time" 1.05 <<<"${SWITCHING/150000/100000}"
 interpreter=(taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$PYTHON")
-compare "the same GIL switching on one processor" "at most 1.05" <<<"$SWITCHING"
+compare "the same GIL switching on one processor" 1.05 <<<"$SWITCHING"
 interpreter=("$PYTHON")
 
-compare "two threads that hand work to and fro in queues" "at most 1.05" <<'END'
+compare "two threads that hand work to and fro in queues" 1.05 <<'END'
 import queue, threading
 there, back = queue.Queue(), queue.Queue()
 def echo():
@@ -58,7 +53,7 @@ there.put(None)
 END
 
 # It switches threads only every few hundred items, so this is mostly the cost of counting its lock.
-compare "four threads that take and put back a queue's item" "at most 1.05" <<END
+compare "four threads that take and put back a queue's item" 1.05 <<END
 import queue
 jobs = queue.Queue(1)
 jobs.put(0)
@@ -83,7 +78,7 @@ END
 
 [ -n "${FLASK_PYTHON:-}" ] || exit 0
 interpreter=("$FLASK_PYTHON")
-compare "a threaded Flask service, with its clients" "at most 1.03" <<END
+compare "a threaded Flask service, with its clients" 1.03 <<END
 import sys
 sys.path.append("$SOURCE_DIR/tests/real")
 sys.dont_write_bytecode = True
