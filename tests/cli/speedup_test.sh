@@ -24,6 +24,34 @@ test_a_program_that_has_become_serial_fails_the_gate() {
 	expect_json stdout '[.rules[].verdict] == ["fail", "fail", "pass"]'
 }
 
+# Eight threads sleep at once, which needs no processor.
+test_a_sleep_within_a_threads_own_stall_is_replayed() {
+	local cause
+	for cause in SWEEP ASSIST; do
+		cc -I"$SOURCE_DIR/collectors" -DCAUSE=MUTSCOPE_$cause -pthread -o sleepers -xc - <<-'EOF'
+			#include <pthread.h>
+			#include <unistd.h>
+			#include "mutscope.h"
+			static void *stall(void *unused)
+			{
+				mutscope_stall_begin(CAUSE);
+				usleep(300000);
+				mutscope_stall_end();
+				return unused;
+			}
+			int main(void)
+			{
+				pthread_t threads[8];
+				for (int i = 0; i < 8; i++) pthread_create(&threads[i], NULL, stall, NULL);
+				for (int i = 0; i < 8; i++) pthread_join(threads[i], NULL);
+			}
+		EOF
+		expect_status 0 mutscope record -- ./sleepers
+		expect_status 0 mutscope speedup --json --cpus 2 mutscope.trace
+		expect_json stdout '.replayed_ns >= 2.9e8 and .replayed_ns <= .duration_ns + 1e8'
+	done
+}
+
 test_a_suggested_budget_has_rules_for_passes_and_holds() {
 	need "$GRAPHOPT"
 	expect_status 0 mutscope check --suggest --runs 3 --keep-traces runs -- "$GRAPHOPT" --functions 20

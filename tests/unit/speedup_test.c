@@ -84,7 +84,8 @@ struct slow_thread {
 static double length_of(const struct ms_script *script, const struct ms_step *step,
 			struct ms_fix fix)
 {
-	bool is_gc = step->kind == MS_STEP_COLLECT || step->kind == MS_STEP_PAUSE;
+	bool is_gc = step->kind == MS_STEP_COLLECT || step->kind == MS_STEP_PAUSE ||
+		     step->kind == MS_STEP_GC_SLEEP;
 	if (fix.kind == MS_FIX_GC ? is_gc : fix.kind == MS_FIX_LOCK && step->lock == fix.name)
 		return 0;
 	bool is_halved = fix.kind == MS_FIX_PASS && step->pass != MS_NONE &&

@@ -134,10 +134,9 @@ static struct ms_error *add_span(struct walk *walk, struct ms_path_span span,
 	const struct ms_trace *trace = walk->script->trace;
 	struct ms_critical_path *out = walk->out;
 	int64_t ns = span.end_ns - span.start_ns;
-	struct ms_path_row part = {
-		ns, step->kind == MS_STEP_SLEEP || step->kind == MS_STEP_REQUEST ? ns : 0,
-		ms_process_of(trace, span.thread)
-	};
+	bool sleeps = step->kind == MS_STEP_SLEEP || step->kind == MS_STEP_REQUEST ||
+		      step->kind == MS_STEP_GC_SLEEP;
+	struct ms_path_row part = { ns, sleeps ? ns : 0, ms_process_of(trace, span.thread) };
 	MS_TRY(count(&walk->tallies[MS_PATH_BY_PROCESS], part));
 	part.subject = step->pass == MS_NONE ? 0 : trace->passes.items[step->pass].name;
 	MS_TRY(count(&walk->tallies[MS_PATH_BY_PASS], part));

@@ -146,7 +146,8 @@ static struct ms_error *pause_process(struct replay *replay, uint32_t thread)
 static bool is_removed(const struct ms_fix *fix, const struct ms_step *step)
 {
 	if (fix->kind == MS_FIX_GC)
-		return step->kind == MS_STEP_COLLECT || step->kind == MS_STEP_PAUSE;
+		return step->kind == MS_STEP_COLLECT || step->kind == MS_STEP_PAUSE ||
+		       step->kind == MS_STEP_GC_SLEEP;
 	return fix->kind == MS_FIX_LOCK && step->lock == fix->name;
 }
 

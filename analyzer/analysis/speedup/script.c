@@ -140,7 +140,7 @@ MS_ALWAYS_INLINE struct ms_error *add_step(struct builder *builder, struct ms_sp
 
 /* The part of a thread's time in GC for which no pause has a step. */
 MS_ALWAYS_INLINE struct ms_error *add_own_gc(struct builder *builder, struct ms_span span,
-					     int64_t gc_ns)
+					     int64_t gc_ns, enum ms_script_step_kind kind)
 {
 	int64_t own_ns =
 		gc_ns ? gc_ns - ms_fully_paused_ns(&builder->states->losses, builder->thread, span)
@@ -148,13 +148,13 @@ MS_ALWAYS_INLINE struct ms_error *add_own_gc(struct builder *builder, struct ms_
 	if (own_ns <= 0)
 		return NULL;
 	return add_step(builder, (struct ms_span){ span.start_ns, span.start_ns + own_ns },
-			(struct ms_step){ .kind = MS_STEP_COLLECT, .ns = own_ns });
+			(struct ms_step){ .kind = kind, .ns = own_ns });
 }
 
 static struct ms_error *add_work(struct builder *builder, struct ms_span span,
 				 const int64_t ns[MS_STATE_COUNT], uint32_t stack)
 {
-	MS_TRY(add_own_gc(builder, span, ns[MS_STATE_GC]));
+	MS_TRY(add_own_gc(builder, span, ns[MS_STATE_GC], MS_STEP_COLLECT));
 	return add_step(builder, span,
 			(struct ms_step){
 				.kind = MS_STEP_RUN, .ns = ns[MS_STATE_RUNNING], .stack = stack });
@@ -201,11 +201,9 @@ static struct ms_error *add_sleep(struct builder *builder, struct ms_span span,
 	/* Timers run on during a pause, but a thread that the pause put to sleep wakes with it. */
 	if (ns[MS_STATE_GC] > ms_span_ns(span) / 2) {
 		step.ns -= ns[MS_STATE_GC];
-		/* A finalizer may sleep within its thread's own collection. */
+		/* A finalizer may sleep within its thread's own collection or sweep. */
 		if (!block || block->kind != MS_BLOCK_LOCK)
-			MS_TRY(add_own_gc(
-				builder, span,
-				ms_paused_ns(&builder->states->losses, builder->thread, span)));
+			MS_TRY(add_own_gc(builder, span, ns[MS_STATE_GC], MS_STEP_GC_SLEEP));
 	}
 	if (!block)
 		return add_step(builder, span, step);

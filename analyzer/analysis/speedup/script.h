@@ -16,6 +16,7 @@ enum ms_script_step_kind {
 	MS_STEP_SAFEPOINT, /* the same, for another reason */
 	MS_STEP_SLEEP,	   /* lets `ns` pass: a timer, a file, or a block that nobody ended */
 	MS_STEP_REQUEST,   /* the same, for the network */
+	MS_STEP_GC_SLEEP,  /* the same, within the thread's own GC */
 	MS_STEP_WAIT,	   /* until step `awaits` begins, which was `ns` before this one ended */
 	MS_STEP_END
 };
@@ -24,9 +25,9 @@ struct ms_step {
 	int64_t end_ns; /* in the recording */
 	int64_t ns;
 	uint32_t awaits : 28; /* enough for MS_MAX_REPLAYED_RECORDS */
-	uint32_t kind : 3;    /* ms_script_step_kind */
+	uint32_t kind : 4;    /* ms_script_step_kind */
 	uint32_t blocked : 1; /* a wait that held its thread up in the recording */
-	uint32_t lock;	      /* the name of the lock that it waits or sleeps for, or 0 */
+	uint32_t lock : 31;   /* the name of the lock that it waits or sleeps for, or 0 */
 	uint32_t pass;	      /* the innermost, or MS_NONE */
 	uint32_t stack; /* where it blocked, or where it ended by waking another thread; or 0 */
 };
