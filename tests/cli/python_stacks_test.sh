@@ -264,6 +264,57 @@ test_the_phases_of_tensorflow_are_passes() {
 		--argjson tracing "$(python_is 'minor == 11' && echo '[]' || echo '[201, 0]')"
 }
 
+# These call each other as TensorFlow's do. 3.11 goes past the plain calls, and has the same passes.
+test_tracing_and_freezing_are_passes_in_every_version() {
+	need "$PYTHON"
+	mkdir -p tensorflow/python/{framework,eager/polymorphic_function} tensorflow/lite/python
+	echo 'def func_graph_from_py_func(function, arguments): return function(*arguments)' \
+		>tensorflow/python/framework/func_graph.py
+	echo 'def convert_variables_to_constants_v2_as_graph(graph): return -graph' \
+		>tensorflow/python/framework/convert_to_constants.py
+	cat >tensorflow/python/eager/polymorphic_function/tracing_compilation.py <<-'EOF'
+		import dataclasses
+		from tensorflow.python.framework.func_graph import func_graph_from_py_func
+		@dataclasses.dataclass
+		class TracingOptions:
+		    python_function: object = None
+		    cache: object = None
+		def trace_function(options, *arguments):
+		    if arguments not in options.cache:
+		        options.cache[arguments] = func_graph_from_py_func(options.python_function, arguments)
+		    return options.cache[arguments]
+	EOF
+	cat >tensorflow/lite/python/lite.py <<-'EOF'
+		import functools
+		from tensorflow.python.framework.convert_to_constants import *
+		def convert_phase(function):
+		    return functools.wraps(function)(lambda *arguments: function(*arguments))
+		class TFLiteFrozenGraphConverterV2:
+		    @convert_phase
+		    def _freeze_concrete_function(self): return convert_variables_to_constants_v2_as_graph(1)
+		class TFLiteKerasModelConverterV2:
+		    @convert_phase
+		    def _freeze_keras_model(self): return convert_variables_to_constants_v2_as_graph(2)
+	EOF
+	expect_undisturbed <<-'EOF'
+		import dataclasses, gc, inspect, sys
+		sys.path.append(".")
+		from tensorflow.python.eager.polymorphic_function.tracing_compilation import *
+		from tensorflow.lite.python.lite import *
+		for _ in range(30):
+		    options = TracingOptions(lambda x: 6 // x, {})
+		    print([trace_function(dataclasses.replace(options), x) for x in (1, 2, 1, 2, 3)])
+		    print(TFLiteFrozenGraphConverterV2()._freeze_concrete_function())
+		print(TFLiteKerasModelConverterV2()._freeze_keras_model(), TracingOptions(), TracingOptions(abs))
+		print(type(options.python_function), vars(options.python_function), gc.collect() >= 0)
+		try: trace_function(options, 0)
+		except ZeroDivisionError as error: print(len(inspect.getinnerframes(error.__traceback__)))
+	EOF
+	mutscope passes --json mutscope.trace >passes.json
+	expect_json passes.json '[.passes[] | select(.name | test("^(tf|freeze)")) | [.name, .runs, .open_runs]] | sort ==
+		[["freeze variables", 31, 0], ["tf.function tracing", 91, 0]]'
+}
+
 # From 3.11, time.sleep names a deadline. No sample would catch all of these.
 test_short_sleeps_are_counted() {
 	need_gil

@@ -45,9 +45,8 @@ test_tensorflow() {
 		'.passes[] | select(.name != "tensorflow::MlirFunctionOptimizationPass")'
 	expect_logged grappler:: 's/.*after_MetaOptimizer_iteration_[0-9]+_(.*)_[0-9]+ because.*/\1/p' '.passes[]'
 	expect_hlo_passes '.passes[]'
-	expect_json passes.json '[.passes[] | select(.name == "tf.function tracing").runs] == $tracing and
-		any(.passes[]; .name == "XLA code generation")' \
-		--argjson tracing "$("$TF_PYTHON" -c 'import sys; print([] if sys.version_info[1] == 11 else [2])')"
+	expect_json passes.json '[.passes[] | select(.name == "tf.function tracing").runs] == [2] and
+		any(.passes[]; .name == "XLA code generation")'
 }
 
 test_jax() {
