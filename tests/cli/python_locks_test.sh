@@ -226,6 +226,26 @@ test_two_locks_in_opposite_orders_are_a_deadlock() {
 	expect_text stderr 'take (script:6)'
 }
 
+test_an_import_and_a_lock_in_opposite_orders_are_a_deadlock() {
+	need "$PYTHON"
+	echo 'import __main__ as main; main.both.wait(); main.guard.acquire()' >slow.py
+	cat >script <<-'EOF'
+		import sys, threading
+		guard = threading.Lock()
+		both = threading.Barrier(2)
+		sys.path.append(".")
+		# The importer may get the pthread_t of this one.
+		ended = threading.Thread(); ended.start(); ended.join()
+		with guard:
+		    threading.Thread(target=__import__, args=["slow"], name="importer").start()
+		    both.wait()
+		    import slow
+	EOF
+	record_hang "$PYTHON" -I -S script
+	expect_json locks.json '[.deadlocks[].locks | sort] == [["import lock", "script"]]'
+	grep -E 'for import lock, held by thread [0-9]+ \(importer\)' stderr
+}
+
 test_an_event_that_never_comes_is_no_deadlock() {
 	need "$PYTHON"
 	record_hang "$PYTHON" -I -S -c 'import threading; threading.Event().wait()'

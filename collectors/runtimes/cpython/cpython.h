@@ -156,6 +156,8 @@ static inline ms_py_vectorcall **ms_python_vectorcall_of(ms_py *callable)
 void *ms_python_first_definition(const char *name);
 /* A module's member, borrowed; NULL if there is none. */
 ms_py *ms_python_member(ms_py *module, const char *name);
+/* A member of the `self` of the method that is running, as a new reference; or NULL. */
+ms_py *ms_python_member_of_self(const char *name);
 /* The table of a module's functions, or NULL. */
 struct ms_py_method *ms_python_methods_of(ms_py *module);
 struct ms_py_method *ms_python_find_method(struct ms_py_method *table, const char *name);
@@ -265,6 +267,8 @@ bool ms_python_waits_follow(const struct link_map *module);
 
 /* Call these from importlib's own code, as the interpreter starts. */
 void ms_python_imports_follow(void);
+/* In a method of importlib's lock of a module, the tid of the thread that has it; or 0. */
+int32_t ms_python_importer(void);
 void ms_python_spans_follow(void);
 /* Call it with each module, once that is imported. */
 void ms_python_phases_follow(const char *name, ms_py *module);

@@ -60,6 +60,29 @@ static ms_py *find_and_load(ms_py *function, ms_py *const *arguments, size_t cou
 	return result;
 }
 
+/* The arena also has any ended thread that had this pthread_t before. */
+static int32_t tid_of(uint64_t handle)
+{
+	const struct ms_arena *arena = ms_process.arena;
+	const struct ms_slot *newest = NULL;
+	for (uint32_t i = 0; i < arena->slot_pool.used && i < MS_MAX_SLOTS; i++) {
+		const struct ms_slot *slot = &arena->slots[i];
+		if (slot->live && slot->process == ms_process.number && slot->handle == handle &&
+		    (!newest || slot->start_ns > newest->start_ns))
+			newest = slot;
+	}
+	return newest ? newest->tid : 0;
+}
+
+int32_t ms_python_importer(void)
+{
+	ms_py *owner = ms_python_member_of_self("owner");
+	long handle = owner ? ms_python.PyLong_AsLong(owner) : -1; /* it may be None */
+	ms_python.PyErr_Clear();
+	ms_python.Py_DecRef(owner);
+	return handle > 0 && ms_self.slot ? tid_of((uint64_t)handle) : 0;
+}
+
 void ms_python_imports_follow(void)
 {
 	ms_py *globals = ms_python.PyEval_GetGlobals();

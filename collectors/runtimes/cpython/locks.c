@@ -4,7 +4,7 @@
  *           Condition.wait makes and of the one that a join waits for. Any other signals from when
  *           a thread releases what another took, or waits for its own lock with a timeout.
  * .imports: a thread waits for an import on a lock that it took and that the importer releases.
- *           That is a lock all the same, with no known owner.
+ *           That is a lock all the same, and its owner is the importer.
  */
 #include "runtimes/cpython/locks.h"
 
@@ -184,7 +184,7 @@ static inline bool is_taken(const ms_py *result)
 #define OUT_OF_LINE __attribute__((noinline)) static
 
 OUT_OF_LINE void finish_taking(struct ms_python_lock_call *on_lock, bool has_lock, uint32_t depth,
-			       struct ms_caller caller)
+			       const struct ms_py_method *method, struct ms_caller caller)
 {
 	ms_python_lock_resumes(on_lock, !has_lock);
 	if (!has_lock || signals(on_lock->lock, entry_of(on_lock->lock)))
@@ -192,8 +192,13 @@ OUT_OF_LINE void finish_taking(struct ms_python_lock_call *on_lock, bool has_loc
 	struct ms_cached_lock *cached = look_up(on_lock->lock, &caller);
 	if (cached)
 		ms_count_acquisition(cached, caller.ip, caller.sp);
-	if (cached && cached->entry && !states[cached->entry].is_for_imports)
-		note_owner(&states[cached->entry], depth);
+	if (!cached || !cached->entry)
+		return;
+	struct lock_state *state = &states[cached->entry];
+	if (!state->is_for_imports)
+		note_owner(state, depth);
+	else if (strcmp(method->name, "acquire") == 0) /* importlib's other locks use `with` */
+		state->owner = ms_python_importer();
 }
 
 IN_LINE ms_py *take_and_count(const struct method_call *call, uint32_t depth)
@@ -206,7 +211,7 @@ IN_LINE ms_py *take_and_count(const struct method_call *call, uint32_t depth)
 	struct lock_state *state = &states[cached ? cached->entry : 0];
 	if (MS_UNLIKELY(on_lock.state || state == states || state->signals ||
 			state->is_for_imports)) {
-		finish_taking(&on_lock, is_taken(result), depth, call->caller);
+		finish_taking(&on_lock, is_taken(result), depth, call->method, call->caller);
 	} else {
 		ms_count_acquisition(cached, call->caller.ip, call->caller.sp);
 		note_owner(state, depth);

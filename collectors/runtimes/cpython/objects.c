@@ -37,6 +37,19 @@ ms_py *ms_python_member(ms_py *module, const char *name)
 	return members ? ms_python.PyDict_GetItemString(members, name) : NULL;
 }
 
+ms_py *ms_python_member_of_self(const char *name)
+{
+	ms_py *locals = ms_python.PyEval_GetLocals();
+	ms_py *object = locals ? ms_python.PyMapping_GetItemString(locals, "self") : NULL;
+	/* This goes past any __getattribute__ or property of the program's. */
+	ms_py *members = object ? ms_python.PyObject_GenericGetDict(object, NULL) : NULL;
+	ms_py *member = members ? ms_python.PyMapping_GetItemString(members, name) : NULL;
+	ms_python.PyErr_Clear();
+	ms_python.Py_DecRef(members);
+	ms_python.Py_DecRef(object);
+	return member;
+}
+
 struct ms_py_method *ms_python_methods_of(ms_py *module)
 {
 	ms_py *definition = ms_python.PyModule_GetDef(module);

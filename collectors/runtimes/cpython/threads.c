@@ -22,18 +22,13 @@ static bool is_starting_thread(void)
 
 static void report_name(void)
 {
-	ms_py *locals = ms_python.PyEval_GetLocals();
-	ms_py *thread = locals ? ms_python.PyMapping_GetItemString(locals, "self") : NULL;
-	/* This goes past any __getattribute__ or property of the program's. */
-	ms_py *members = thread ? ms_python.PyObject_GenericGetDict(thread, NULL) : NULL;
-	ms_py *name = members ? ms_python.PyDict_GetItemString(members, "_name") : NULL;
+	ms_py *name = ms_python_member_of_self("_name");
 	const char *text = name ? ms_python.PyUnicode_AsUTF8(name) : NULL;
 	if (text)
 		MS_GUARDED(MS_EMIT_TEXT(MS_EVENT_NAME, text, .of_runtime = true, .tid = ms_self.tid,
 					.time_ns = ms_now_ns()));
 	ms_python.PyErr_Clear();
-	ms_python.Py_DecRef(members);
-	ms_python.Py_DecRef(thread);
+	ms_python.Py_DecRef(name);
 }
 
 static ms_py *get_native_id(ms_py *module, ms_py *unused)
