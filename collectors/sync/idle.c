@@ -35,16 +35,16 @@ static bool is_awaited_anywhere(uint64_t instance)
 	return state && (uint16_t)ms_waiters(&state->bucket);
 }
 
-struct ms_wake ms_idle_mark_woken(const void *object, bool all)
+struct ms_pending_wake ms_idle_mark_woken(const void *object, bool all)
 {
 	uint64_t instance = ms_word_instance(object);
-	return (struct ms_wake){ instance, !ms_instance_is_shared(instance)
-						   ? ms_sleepers_wake(instance, all)
-					   : is_awaited_anywhere(instance) ? ms_now_ns()
-									   : 0 };
+	return (struct ms_pending_wake){ instance, !ms_instance_is_shared(instance)
+							   ? ms_sleepers_wake(instance, all)
+						   : is_awaited_anywhere(instance) ? ms_now_ns()
+										   : 0 };
 }
 
-void ms_idle_record_wake(struct ms_wake wake, const struct ms_caller *caller)
+void ms_idle_record_wake(struct ms_pending_wake wake, const struct ms_caller *caller)
 {
 	if (wake.time_ns)
 		MS_GUARDED(MS_EMIT(MS_EVENT_WAKE, .time_ns = wake.time_ns,

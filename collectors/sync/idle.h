@@ -35,14 +35,14 @@ static inline void ms_idle_leave(const struct ms_idle *idle)
 		ms_sleepers_depart(idle->sleepers, idle->instance);
 }
 
-struct ms_wake {
+struct ms_pending_wake {
 	uint64_t instance;
 	int64_t time_ns; /* 0 if it wakes nobody */
 };
 
 /* The two steps of ms_idle_wake. */
-struct ms_wake ms_idle_mark_woken(const void *object, bool all);
-void ms_idle_record_wake(struct ms_wake wake, const struct ms_caller *caller);
+struct ms_pending_wake ms_idle_mark_woken(const void *object, bool all);
+void ms_idle_record_wake(struct ms_pending_wake wake, const struct ms_caller *caller);
 
 /* Records a signal or broadcast that is about to be made, if it will wake somebody. It must come
  * first: whoever it wakes may end the process before the caller runs again. */

@@ -277,7 +277,7 @@ OUT_OF_LINE ms_py *release_any_plain(struct method_call call)
 	}
 	/* Whoever it wakes needs the GIL to go on, so the stack can be taken while that wakes up.
 	 */
-	struct ms_wake wake = ms_idle_mark_woken(call.object, false);
+	struct ms_pending_wake wake = ms_idle_mark_woken(call.object, false);
 	ms_py *result = let_go(&call, entry);
 	ms_idle_record_wake(wake, &call.caller);
 	return result;
