@@ -65,6 +65,11 @@ test_a_deadlock_on_two_files() {
 	expect_json locks.json '[.deadlocks[].waits[].lock] == ["stdio FILE", "stdio FILE"]'
 }
 
+test_a_deadlock_just_after_another_wait() {
+	record_hang "$TARGETS/libc_locks" second_wait_deadlock
+	expect_json locks.json '[.deadlocks[].waits[].lock] == ["stdio FILE", "stdio FILE"]'
+}
+
 # expect_untimed REASON
 expect_untimed() {
 	expect_text stdout ok

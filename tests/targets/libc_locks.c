@@ -197,6 +197,7 @@ NAMED static long hold_journal(void)
 	await_blocked(&tids[0]);
 	thread_state(tids[0], &before);
 	keep_out(1, HOLD_US);
+	await_blocked(&tids[0]); /* one that has timed out may still be queued */
 	thread_state(tids[0], &after);
 	funlockfile(journal);
 	return after - before;
@@ -205,12 +206,14 @@ NAMED static long hold_journal(void)
 static void *print_once(void *after_stdin)
 {
 	long before = now_ns();
+	flockfile(stdout);
 	if (after_stdin) {
 		flockfile(stdin);
 		funlockfile(stdin);
 	}
 	publish_tid(&tids[0]);
 	print();
+	funlockfile(stdout);
 	figure_ns += now_ns() - before;
 	return NULL;
 }
@@ -224,18 +227,54 @@ static void one_sleep(void)
 	CHECK(hold_journal() == 0 && pthread_join(thread, NULL) == 0);
 }
 
-/* The second wait follows so soon that it is recorded only once it proves to be long. */
-static void two_in_a_row(void)
+static bool sleeps_with_timeout(pid_t tid)
+{
+	char text[256];
+	snprintf(text, sizeof text, "/proc/self/task/%d/syscall", tid);
+	int fd = open(text, O_RDONLY);
+	memset(text, 0, sizeof text);
+	CHECK(fd >= 0 && read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+	char *rest = text;
+	unsigned long call = strtoul(rest, &rest, 0), argument = 0;
+	for (int i = 0; i < 4; i++)
+		argument = strtoul(rest, &rest, 0);
+	return call == SYS_futex && argument;
+}
+
+/* Takes the journal, and starts a thread that waits for it so soon after another wait that this is
+ * recorded only once it proves to be long. A thread that was delayed between the two is replaced.
+ */
+static pthread_t start_second_wait(void)
 {
 	CHECK((journal = fopen("/dev/null", "w")));
-	flockfile(journal);
-	flockfile(stdin);
-	pthread_t thread = start_thread(print_once, "");
-	while (__atomic_load_n((int *)stdin->_lock, __ATOMIC_RELAXED) != 2)
-		;
-	funlockfile(stdin);
+	for (int attempt = 0;; attempt++) {
+		CHECK(attempt < 2000);
+		tids[0] = 0;
+		flockfile(journal);
+		flockfile(stdin);
+		pthread_t thread = start_thread(print_once, "");
+		while (__atomic_load_n((int *)stdin->_lock, __ATOMIC_RELAXED) != 2)
+			;
+		funlockfile(stdin);
+		await_blocked(&tids[0]);
+		if (sleeps_with_timeout(tids[0]))
+			return thread;
+		funlockfile(journal);
+		CHECK(pthread_join(thread, NULL) == 0);
+	}
+}
+
+static void two_in_a_row(void)
+{
+	pthread_t thread = start_second_wait();
 	hold_journal();
 	CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void second_wait_deadlock(void)
+{
+	start_second_wait();
+	flockfile(stdout);
 }
 
 static void opened_file(void)
@@ -427,6 +466,7 @@ int main(int argc, char **argv)
 		{ "c11_once", c11_once },
 		{ "herd", herd },
 		{ "file_deadlock", file_deadlock },
+		{ "second_wait_deadlock", second_wait_deadlock },
 		{ 0 },
 	};
 	run_scenario(scenarios, argc, argv);
