@@ -26,6 +26,8 @@ test_another_arena() { keeps_out second_arena 'malloc arena' hold_arena; }
 test_an_opened_file() { keeps_out opened_file 'stdio FILE' hold_file; }
 test_a_rare_wait_is_one_sleep() { keeps_out one_sleep 'stdio FILE' hold_journal 1; }
 test_a_long_wait_just_after_another() { keeps_out two_in_a_row 'stdio FILE' hold_journal 1; }
+test_a_signal_in_a_wait() { keeps_out interrupted_wait 'stdio FILE' hold_journal 1; }
+test_a_signal_in_a_second_wait() { keeps_out interrupted_second_wait 'stdio FILE' hold_journal 1; }
 test_a_custom_stream() { keeps_out cookie_file 'stdio FILE' hold_file; }
 test_standard_output() { keeps_out standard_file 'stdio FILE' hold_file; }
 test_the_loader() { keeps_out loader 'dynamic loader' loader; }

@@ -3,6 +3,7 @@
  * how long they slept. */
 #include <link.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <threads.h>
@@ -271,6 +272,40 @@ static void two_in_a_row(void)
 	CHECK(pthread_join(thread, NULL) == 0);
 }
 
+static _Atomic bool interrupted;
+
+static void note_signal(int number)
+{
+	(void)number;
+	interrupted = true;
+}
+
+/* Without SA_RESTART, the signal ends the waiter's sleep. */
+static void interrupt_and_release(pthread_t thread)
+{
+	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = note_signal }, NULL) == 0);
+	keep_out(1, HOLD_US / 10);
+	CHECK(pthread_kill(thread, SIGUSR1) == 0);
+	while (!interrupted)
+		pause_briefly();
+	hold_journal();
+	CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void interrupted_wait(void)
+{
+	CHECK((journal = fopen("/dev/null", "w")));
+	flockfile(journal);
+	pthread_t thread = start_thread(print_once, NULL);
+	await_blocked(&tids[0]);
+	interrupt_and_release(thread);
+}
+
+static void interrupted_second_wait(void)
+{
+	interrupt_and_release(start_second_wait());
+}
+
 static void second_wait_deadlock(void)
 {
 	start_second_wait();
@@ -457,6 +492,8 @@ int main(int argc, char **argv)
 		{ "opened_file", opened_file },
 		{ "one_sleep", one_sleep },
 		{ "two_in_a_row", two_in_a_row },
+		{ "interrupted_wait", interrupted_wait },
+		{ "interrupted_second_wait", interrupted_second_wait },
 		{ "cookie_file", cookie_file },
 		{ "standard_file", standard_file },
 		{ "loader", loader },

@@ -61,6 +61,15 @@ static int sleep_on(int *word, int shared, const struct timespec *timeout)
 	return error;
 }
 
+/* A signal does not end a wait, or the part before it would have no waker to blame. */
+static int sleep_through_signals(int *word, int shared)
+{
+	int error;
+	while ((error = sleep_on(word, shared, NULL)) == EINTR)
+		;
+	return error;
+}
+
 static void take_word(int *word, int shared)
 {
 	if (!is_awaited(word) && try_word(word))
@@ -116,7 +125,7 @@ static void record_and_sleep(const struct own_wait *wait)
 	long sleeps = sleeps_so_far();
 	bool began = begin_wait(wait, 0, false);
 	int64_t asleep_ns = ms_now_ns();
-	int error = sleep_on(wait->word, wait->shared, NULL);
+	int error = sleep_through_signals(wait->word, wait->shared);
 	/* A sleep that a signal or a stop restarted may end with that error too. */
 	if (began && error == EAGAIN && sleeps >= 0 && sleeps == sleeps_so_far())
 		ms_resume(MS_OUTCOME_NEVER_WAITED);
@@ -141,15 +150,15 @@ static int sleep_at_first(const struct own_wait *wait)
 static void sleep_and_record(const struct own_wait *wait, int64_t start_ns)
 {
 	int error = sleep_at_first(wait);
-	if (error == ETIMEDOUT) {
+	if (error == ETIMEDOUT || error == EINTR) {
 		bool began = begin_wait(wait, start_ns, true);
 		/* A wake between the two sleeps was another thread's. */
 		int64_t asleep_ns = ms_now_ns();
-		error = sleep_on(wait->word, wait->shared, NULL);
+		error = sleep_through_signals(wait->word, wait->shared);
 		if (began)
 			end_wait(wait, error, asleep_ns);
-	} else if (error != EAGAIN) {
-		int64_t end_ns = error ? ms_now_ns() : ms_wake_time_claim(wait->word, start_ns);
+	} else if (!error) {
+		int64_t end_ns = ms_wake_time_claim(wait->word, start_ns);
 		if (begin_wait(wait, start_ns, false))
 			MS_GUARDED(MS_EMIT(MS_EVENT_RESUME, .time_ns = end_ns));
 	}
