@@ -145,4 +145,15 @@ test_a_release_outlives_its_process() {
 	expect_lock mu '.contentions == 1 and leads == ["holder"]'
 }
 
+# Its takes and posts are inlined, so nothing shows whether the taker is the one that posts.
+test_a_semaphore_of_cxx_may_be_a_lock() {
+	need_part CXX
+	record_target cxx_semaphore lock
+	expect_json locks.json '[.unclassified[] | select(.wait_ns >= 1e8).name] == ["turn"]'
+	expect_status 3 mutscope check --rule 'locks.wait <= 50ms' mutscope.trace
+	expect_status 1 mutscope check --rule 'locks.wait <= 50ms' --treat-as-lock take_turn mutscope.trace
+	record_target cxx_semaphore latch
+	expect_json locks.json '.unclassified == []'
+}
+
 run_tests "$@"

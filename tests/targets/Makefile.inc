@@ -27,7 +27,7 @@ C_TARGETS += %D%/service
 C_TARGETS += %D%/signals
 C_TARGETS += %D%/states %D%/running %D%/unknown_wait %D%/own_runtime
 CXX_TARGETS = %D%/hazards/cxx_throw %D%/hazards/lifecycle %D%/guard
-CXX_TARGETS += %D%/once
+CXX_TARGETS += %D%/once %D%/cxx_semaphore
 PLUGIN_TARGETS = %D%/alpha.so %D%/omega.so
 GC_TARGETS =
 if HAVE_GC
@@ -49,13 +49,14 @@ CLEANFILES += $(check_SCRIPTS)
 %D%/hazards/malloc_locks: OWN_FLAGS = -fno-builtin
 %D%/hazards/small_stack: OWN_FLAGS = -Wl,-z,now
 %D%/hazards/static_binary: OWN_FLAGS = -static
+%D%/cxx_semaphore: OWN_FLAGS = -std=gnu++20
 %D%/kinds: OWN_FLAGS = -fno-pie -no-pie
 
 $(C_TARGETS) $(GC_TARGETS): %: %.c $(TARGET_HEADERS_USED)
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -std=gnu11 $(TARGET_FLAGS) -o $@ $< $(OWN_FLAGS)
 
 $(CXX_TARGETS): %: %.cc $(TARGET_HEADERS_USED)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -std=gnu++17 $(TARGET_FLAGS) -o $@ $<
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -std=gnu++17 $(TARGET_FLAGS) -o $@ $< $(OWN_FLAGS)
 
 $(PLUGIN_TARGETS): %D%/%.so: %D%/plugin.c $(TARGET_HEADERS_USED)
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(TARGET_FLAGS) -shared -fPIC -DPLUGIN=$* -o $@ $<

@@ -130,7 +130,7 @@ static const struct {
 	{ MS_ROLE_IDLE, "std::*__platform_wait*" },
 	{ MS_ROLE_IDLE, "std::*__waiter*" },
 	{ MS_ROLE_IDLE, "std::*__libcpp_atomic_wait*" },
-	{ MS_ROLE_IDLE, "std::*semaphore*" },
+	{ MS_ROLE_LOCK_OR_IDLE, "std::*semaphore*" },
 	{ MS_ROLE_IDLE, "std::*latch::*" },
 	{ MS_ROLE_LOCK, "__cxa_guard_*" },
 	{ MS_ROLE_WRAPPER, "std::*" },
@@ -242,6 +242,9 @@ enum ms_frame_role ms_frame_role(const char *function, const char *file)
 	drop_template_arguments(function, plain, sizeof plain);
 	if (!file && MATCHES_ANY(thread_bodies, plain))
 		return MS_ROLE_NONE;
+	/* Without debug information, an inlined semaphore shows only in its wait's arguments. */
+	if (fnmatch("std::__atomic_wait*<std::*semaphore*", function, 0) == 0)
+		return MS_ROLE_LOCK_OR_IDLE;
 	for (size_t i = 0; i < MS_COUNT_OF(roles); i++)
 		if (fnmatch(roles[i].function, plain, 0) == 0)
 			return roles[i].role;

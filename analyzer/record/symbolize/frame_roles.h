@@ -8,10 +8,11 @@ enum ms_frame_role {
 	MS_ROLE_NONE,		  /* the program's own code */
 	MS_ROLE_WRAPPER,	  /* plumbing, which says nothing more */
 	MS_ROLE_IDLE_UNLESS_LOCK, /* mostly waits for work; the locks around it have names */
-	MS_ROLE_LOCK,	     /* a futex wait under it is for a lock, and the word is the lock's */
-	MS_ROLE_RWLOCK,	     /* the same, but the lock has two words side by side */
-	MS_ROLE_THREAD_LOCK, /* for a lock, but the word belongs to the waiting thread */
-	MS_ROLE_IDLE,	     /* a futex wait under it is for work */
+	MS_ROLE_LOCK,	      /* a futex wait under it is for a lock, and the word is the lock's */
+	MS_ROLE_RWLOCK,	      /* the same, but the lock has two words side by side */
+	MS_ROLE_THREAD_LOCK,  /* for a lock, but the word belongs to the waiting thread */
+	MS_ROLE_IDLE,	      /* a futex wait under it is for work */
+	MS_ROLE_LOCK_OR_IDLE, /* programs use it for both, and its waits do not show which */
 };
 
 /* `file` may be NULL. */
@@ -21,6 +22,11 @@ enum ms_frame_role ms_unnamed_frame_role(const char *module);
 
 /* Whether it is the C or C++ library, an allocator or a garbage collector. Either may be NULL. */
 bool ms_is_runtime_code(const char *function, const char *module);
+
+static inline bool ms_role_is_lock(enum ms_frame_role role)
+{
+	return role >= MS_ROLE_LOCK && role <= MS_ROLE_THREAD_LOCK;
+}
 
 static inline bool ms_role_owns_word(enum ms_frame_role role)
 {

@@ -254,7 +254,7 @@ static struct ms_error *lock_of_wait(struct ms_live_locks *locks, struct ms_sink
 	*may_be_joined = false;
 	if (role == MS_ROLE_IDLE)
 		return NULL;
-	enum ms_lock_kind kind = role >= MS_ROLE_LOCK ? MS_LOCK_FUTEX : MS_LOCK_UNCLASSIFIED;
+	enum ms_lock_kind kind = ms_role_is_lock(role) ? MS_LOCK_FUTEX : MS_LOCK_UNCLASSIFIED;
 	struct ms_stack_summary variable = { 0 };
 	if (role != MS_ROLE_THREAD_LOCK)
 		MS_TRY(ms_symbolizer_variable(&sink->symbolizer, event->word, &variable.function));
