@@ -37,9 +37,9 @@ static long wait_on(const long arguments[6], const struct ms_caller *caller)
 	ms_leave();
 
 	long result = call(arguments);
-	enum ms_outcome outcome = result == 0 || errno == EINTR ? MS_OUTCOME_DONE
-				  : errno == ETIMEDOUT		? MS_OUTCOME_TIMED_OUT
-								: MS_OUTCOME_NEVER_WAITED;
+	enum ms_outcome outcome = result == 0				 ? MS_OUTCOME_DONE
+				  : errno == ETIMEDOUT || errno == EINTR ? MS_OUTCOME_TIMED_OUT
+									 : MS_OUTCOME_NEVER_WAITED;
 	ms_resume(outcome);
 	return result;
 }

@@ -90,6 +90,11 @@ test_futex_waits_are_told_apart_by_their_stacks() {
 	expect_json report.json '.locks.contentions == 1'
 }
 
+test_a_futex_wait_that_a_signal_ends_is_blamed_on_the_next_release() {
+	record_target kinds interrupted_futex
+	expect_lock lock_word 'leads == ["ends_in_wake"] and .contentions == 2'
+}
+
 test_the_api_needs_no_link_flag_and_no_pie() {
 	"$TARGETS/kinds" api
 	record_target kinds api

@@ -1,6 +1,7 @@
 /* Every kind of lock and wait, and every way that a lock gets its name.
  * usage: kinds SCENARIO, of those that main lists */
 #include <linux/futex.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <threads.h>
@@ -142,6 +143,27 @@ NAMED static void wakes(void *(*waiter)(void *), int *word)
 	await_blocked(&tid);
 	__atomic_store_n(word, 1, __ATOMIC_RELEASE);
 	CHECK(ends_in_wake(word) == 1 && pthread_join(thread, NULL) == 0);
+}
+
+static _Atomic bool interrupted;
+
+static void note_signal(int number)
+{
+	(void)number;
+	interrupted = true;
+}
+
+static void interrupted_futex(void)
+{
+	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = note_signal }, NULL) == 0);
+	pthread_t thread = start_thread(gomp_mutex_lock_slow, NULL);
+	await_blocked(&tid);
+	CHECK(pthread_kill(thread, SIGUSR1) == 0);
+	while (!interrupted)
+		pause_briefly();
+	await_blocked(&tid);
+	__atomic_store_n(&lock_word, 1, __ATOMIC_RELEASE);
+	CHECK(ends_in_wake(&lock_word) == 1 && pthread_join(thread, NULL) == 0);
 }
 
 static void futex(void)
@@ -413,6 +435,7 @@ int main(int argc, char **argv)
 						     { "spin", spin },
 						     { "idle", idle },
 						     { "futex", futex },
+						     { "interrupted_futex", interrupted_futex },
 						     { "api", api },
 						     { "names", names },
 						     { "order", order },
