@@ -224,7 +224,8 @@ test_the_import_of_a_package_is_a_pass() {
 	expect_undisturbed <<-'EOF'
 		import sys, traceback
 		sys.path.append(".")
-		import outer, outer
+		import outer, outer, sysconfig
+		sysconfig.get_config_vars()
 		try: import absent
 		except ImportError: print(traceback.format_exc())
 	EOF

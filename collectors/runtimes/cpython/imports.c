@@ -28,7 +28,7 @@ static bool is_standard(const char *package)
 	bool is_listed = name && ms_python.PySequence_Contains(names, name) > 0;
 	ms_python.Py_DecRef(name);
 	return is_listed || !ms_python.Py_IsInitialized() || strcmp(package, "site") == 0 ||
-	       strcmp(package, "mutscope") == 0;
+	       strcmp(package, "mutscope") == 0 || strstr(package, "_sysconfigdata_") == package;
 }
 
 static ms_py *find_and_load(ms_py *function, ms_py *const *arguments, size_t count, ms_py *names)
