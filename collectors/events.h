@@ -317,7 +317,7 @@ struct ms_libc_wait_event {
 };
 
 struct ms_idle_event {
-	MS_EVENT_HEAD(uint8_t kind, uint32_t unused);
+	MS_EVENT_HEAD(uint8_t kind, uint32_t length_ns); /* that a sleep asks for; or 0 */
 	uint64_t stack;
 	uint64_t instance; /* as for a futex word; a join is on the `handle` of a thread's slot */
 };

@@ -50,6 +50,33 @@ test_short_sleeps_are_counted_and_timed() {
 		--argjson own "$(cat stdout)"
 }
 
+# After the jump, it blocks for 300 ms where no hook sees it.
+test_a_sleep_that_is_jumped_out_of_hides_no_later_block() {
+	cc -o jumper -xc - <<-'EOF'
+		#include <poll.h>
+		#include <setjmp.h>
+		#include <signal.h>
+		#include <unistd.h>
+		static sigjmp_buf top;
+		static void jump(int number) { siglongjmp(top, number); }
+		int main(int argc, char **argv)
+		{
+			signal(SIGALRM, jump);
+			if (!sigsetjmp(top, 1))
+				for (ualarm(30000, 0);;) usleep(20000);
+			poll(NULL, 0, 300);
+			if (argc > 1) usleep(1);
+		}
+	EOF
+	local ending
+	for ending in '' sleeps; do
+		expect_status 0 mutscope record -- ./jumper $ending
+		mutscope threads --json mutscope.trace >threads.json 2>/dev/null
+		expect_json threads.json '.time.threads_ns as $all | [.blocks[] | select(.on == "sleep").time_ns] |
+			add | . > 0 and . <= $all - 2.7e8'
+	done
+}
+
 test_only_calls_that_wake_somebody_are_recorded() {
 	record_target wakes
 	expect_equal "$(cat stdout)" ok

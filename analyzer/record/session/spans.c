@@ -111,6 +111,13 @@ static struct ms_live_block new_block(const struct ms_thread_spans *spans, int64
 				       .instance = instance };
 }
 
+/* For a block whose end was not seen. A signal's handler may have jumped out of a sleep, and what
+ * the thread did afterwards must not pass for idleness. */
+static int64_t latest_end(const struct ms_live_block *block, int64_t now_ns)
+{
+	return block->due_ns ? MIN(block->due_ns, now_ns) : now_ns;
+}
+
 /* An earlier block whose call is no longer on the stack was left by cancellation or longjmp, and
  * has no end of its own. */
 static struct ms_error *begin_block(struct ms_thread_spans *spans,
@@ -119,7 +126,8 @@ static struct ms_error *begin_block(struct ms_thread_spans *spans,
 	while (spans->blocks.count == MAX_NESTING ||
 	       (spans->blocks.count &&
 		!ms_raw_stack_is_within(block->stack, innermost_block(spans)->stack)))
-		MS_TRY(ms_spans_resume(spans, block->start_ns, MS_OUTCOME_TIMED_OUT));
+		MS_TRY(ms_spans_resume(spans, latest_end(innermost_block(spans), block->start_ns),
+				       MS_OUTCOME_TIMED_OUT));
 	return ms_vec_push(&spans->blocks, *block);
 }
 
@@ -178,6 +186,7 @@ struct ms_error *ms_spans_begin_idle(struct ms_thread_spans *spans,
 		new_block(spans, event->time_ns, event->stack, event->instance);
 	block.idle_label = event->kind < MS_COUNT_OF(labels) ? labels[event->kind] : NULL;
 	block.sleeps = event->kind == MS_IDLE_SLEEP;
+	block.due_ns = event->length_ns ? block.start_ns + event->length_ns : 0;
 	return begin_block(spans, &block);
 }
 
@@ -421,8 +430,10 @@ struct ms_error *ms_spans_write_open(const struct ms_thread_spans *spans, int64_
 				     int64_t flags)
 {
 	ms_vec_each (block, &spans->blocks) {
-		bool open = flags & MS_SPAN_OPEN && block == innermost_block(spans);
-		MS_TRY(write_block(spans, block, end_ns,
+		int64_t until_ns = latest_end(block, end_ns);
+		bool open = flags & MS_SPAN_OPEN && block == innermost_block(spans) &&
+			    until_ns == end_ns;
+		MS_TRY(write_block(spans, block, until_ns,
 				   open ? flags : (flags & ~MS_SPAN_OPEN) | MS_SPAN_TIMED_OUT));
 	}
 	for (size_t i = 0; i < spans->stalls.list.count; i++)

@@ -17,6 +17,7 @@ struct ms_live_block {
 	bool is_declared;    /* by a runtime, so `address` is 0 or that of its owner's tid */
 	bool may_be_joined;  /* to a lock of another name; see futex_waits.h */
 	uint8_t sleeps;	     /* for certain, since some may end at once */
+	int64_t due_ns;	     /* when a sleep should end, or 0 */
 	int64_t retaking_ns; /* when a condition wait began to wait for its mutex, or 0 */
 	uint64_t instance, address;
 	int64_t owner, first_owner, owner_seen_ns;
