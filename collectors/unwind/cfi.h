@@ -12,11 +12,13 @@ enum ms_frame_rule_kind {
 	MS_FRAME_OUTERMOST,
 	MS_FRAME_FROM_SP,
 	MS_FRAME_FROM_BP,
-	MS_FRAME_COMPLEX, /* a signal or realigned frame: only ms_cfi_step can pass it */
+	MS_FRAME_REALIGNED,
+	MS_FRAME_COMPLEX, /* such as a signal's: only ms_cfi_step can pass it */
 };
 
 /* How to find the caller of the code at one address. The caller's sp is sp or bp plus `frame_size`;
- * the return address is just below that, and the saved bp is `bp_depth` below it (0: unchanged). */
+ * the return address is just below that, and the saved bp is `bp_depth` below it (0: unchanged).
+ * A frame that GCC realigns keeps the caller's sp `frame_size` below bp, and its bp at bp. */
 struct ms_frame_rule {
 	enum ms_frame_rule_kind kind;
 	uintptr_t frame_size, bp_depth;

@@ -15,6 +15,10 @@ enum {
 	IP = 16,
 	WORD = sizeof(uintptr_t),
 	REMEMBERED_ROWS = 4,
+	BELOW_BP = -1, /* in place of a register: the word at some distance below bp */
+	EXPRESSION = -2,
+	OP_BREG0 = 0x70,
+	OP_DEREF = 0x06,
 	PC_RELATIVE_32 = 0x1b /* the encoding of addresses that compilers use */
 };
 
@@ -63,12 +67,14 @@ static struct cursor record_at(const struct link_map *module, const unsigned cha
 enum place {
 	UNCHANGED,
 	ON_STACK,
+	AT_BP,
 	UNDEFINED,
 	ELSEWHERE
 };
 
 struct row {
-	int32_t base, offset; /* of the frame's address; the base is -1 for an expression */
+	int32_t base, offset; /* of the frame's address */
+	int32_t distance;     /* for BELOW_BP */
 	struct saved_register {
 		enum place place;
 		int32_t offset;
@@ -101,6 +107,27 @@ static void restore(struct table *table, int64_t number)
 	*column(&table->now, number) = *column(&table->first, number);
 }
 
+static struct cursor take_expression(struct cursor *program)
+{
+	return take_bytes(program, (uint64_t)take_leb(program, false));
+}
+
+static bool is_bp_itself(struct cursor expression)
+{
+	return take_fixed(&expression, 1) == OP_BREG0 + BP && take_leb(&expression, true) == 0 &&
+	       expression.at == expression.end && !expression.failed;
+}
+
+static void define_by_expression(struct row *row, struct cursor expression)
+{
+	bool is_from_bp = take_fixed(&expression, 1) == OP_BREG0 + BP;
+	int64_t distance = take_leb(&expression, true);
+	bool is_word = is_from_bp && take_fixed(&expression, 1) == OP_DEREF &&
+		       expression.at == expression.end && distance == (int16_t)distance;
+	row->base = is_word ? BELOW_BP : EXPRESSION;
+	row->distance = is_word ? (int32_t)-distance : 0;
+}
+
 /* The instructions whose first operand is a register. */
 static bool describe_register(struct table *table, unsigned code, struct cursor *program)
 {
@@ -124,8 +151,8 @@ static bool describe_register(struct table *table, unsigned code, struct cursor 
 		return true;
 	case 0x10: /* expression */
 	case 0x16: /* val_expression */
-		take_bytes(program, (uint64_t)take_leb(program, false));
-		save(table, number, ELSEWHERE, 0);
+		save(table, number,
+		     is_bp_itself(take_expression(program)) && code == 0x10 ? AT_BP : ELSEWHERE, 0);
 		return true;
 	case 0x0c: /* def_cfa */
 		table->now.offset = (int32_t)take_leb(program, false);
@@ -174,8 +201,7 @@ static bool take_instruction(struct table *table, struct cursor *program)
 		table->now.offset = (int32_t)take_leb(program, false);
 		return true;
 	case 0x0f: /* def_cfa_expression */
-		take_bytes(program, (uint64_t)take_leb(program, false));
-		table->now.base = -1;
+		define_by_expression(&table->now, take_expression(program));
 		return true;
 	case 0x2e: /* GNU_args_size */
 		take_leb(program, false);
@@ -240,9 +266,14 @@ static struct ms_frame_rule rule_of(const struct row *row)
 {
 	if (row->ip.place == UNDEFINED)
 		return (struct ms_frame_rule){ .kind = MS_FRAME_OUTERMOST };
+	bool is_called =
+		row->ip.place == ON_STACK && row->ip.offset == -WORD && row->sp.place == UNCHANGED;
+	if (is_called && row->base == BELOW_BP && row->distance > 0 && row->bp.place == AT_BP)
+		return (struct ms_frame_rule){ MS_FRAME_REALIGNED,
+					       .frame_size = (uintptr_t)row->distance };
 	bool saves_bp = row->bp.place == ON_STACK;
-	if ((row->base != SP && row->base != BP) || row->offset <= 0 || row->ip.place != ON_STACK ||
-	    row->ip.offset != -WORD || row->sp.place != UNCHANGED || row->bp.place == ELSEWHERE ||
+	if (!is_called || (row->base != SP && row->base != BP) || row->offset <= 0 ||
+	    row->bp.place == ELSEWHERE || row->bp.place == AT_BP ||
 	    (saves_bp && row->bp.offset >= 0))
 		return (struct ms_frame_rule){ .kind = MS_FRAME_COMPLEX };
 	return (struct ms_frame_rule){ row->base == SP ? MS_FRAME_FROM_SP : MS_FRAME_FROM_BP,

@@ -13,9 +13,9 @@ enum {
 	SET_BITS = 14,
 	WAYS = 4,
 	ADDRESS_BITS = 47,
-	KIND_BITS = 2,
+	KIND_BITS = 3,
 	BP_BITS = 9,
-	SIZE_BITS = 20,
+	SIZE_BITS = 19,
 	RULE_BITS = KIND_BITS + BP_BITS + SIZE_BITS,
 	WORD = sizeof(uintptr_t),
 };
@@ -107,6 +107,19 @@ static inline void add_word(struct ms_stack_fingerprint *fingerprint, uintptr_t 
 	}
 }
 
+/* The rule that holds for this one call of a function with a realigned frame. */
+__attribute__((noinline)) static struct ms_frame_rule
+resolve_realigned(uintptr_t distance, uintptr_t bp, struct readable_range range,
+		  struct ms_stack_fingerprint *fingerprint)
+{
+	uintptr_t sp;
+	if (!read_word(&range, bp - distance, &sp) || sp <= bp)
+		return (struct ms_frame_rule){ .kind = MS_FRAME_COMPLEX };
+	if (fingerprint)
+		add_word(fingerprint, bp - distance, sp);
+	return (struct ms_frame_rule){ MS_FRAME_FROM_BP, sp - bp, sp - bp, false };
+}
+
 void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
 {
 	struct ms_caller at = *caller;
@@ -128,6 +141,8 @@ void ms_unwind(const struct ms_caller *caller, struct ms_walk *walk)
 		walk->frames[walk->depth++] = at.ip;
 
 		struct ms_frame_rule rule = rule_for(at.ip - 1);
+		if (MS_UNLIKELY(rule.kind == MS_FRAME_REALIGNED))
+			rule = resolve_realigned(rule.frame_size, at.bp, range, fingerprint);
 		if (MS_UNLIKELY(rule.kind != MS_FRAME_FROM_SP && rule.kind != MS_FRAME_FROM_BP)) {
 			struct ms_caller stepped = at;
 			if (fingerprint && rule.kind != MS_FRAME_OUTERMOST)
@@ -158,6 +173,8 @@ bool ms_unwind_lacks_frame(const struct ms_caller *caller, const struct ms_live_
 	struct readable_range range = { caller->sp, ms_self.stack_high };
 	for (struct ms_caller at = *caller; at.ip != wanted->ip || at.sp != wanted->sp;) {
 		struct ms_frame_rule rule = ms_cfi_rule(at.ip - 1);
+		if (rule.kind == MS_FRAME_REALIGNED)
+			rule = resolve_realigned(rule.frame_size, at.bp, range, NULL);
 		if (rule.kind == MS_FRAME_OUTERMOST ||
 		    (at.sp > wanted->sp && wanted->sp > ms_self.stack_low))
 			return true;
