@@ -30,6 +30,8 @@ MS_EXPORT run_function ms_mlir_run __asm__(RUN);
 
 static _Atomic bool in_reach, out_of_reach, reported_no_rtti;
 
+static run_function *_Atomic last_original;
+
 static run_function *defined_in(const struct link_map *module)
 {
 	return module == ms_elf_module_at(&in_reach) ? NULL : ms_elf_symbol(module, RUN);
@@ -39,14 +41,17 @@ static run_function *defined_in(const struct link_map *module)
  * in the same source file as its own, unless it left by a tail call. */
 static run_function *find_original(const void *caller, const struct mlir_pass *pass)
 {
-	run_function *found = defined_in(ms_elf_module_at(caller))
-				      ?: defined_in(ms_elf_module_at(pass->virtual_table));
+	const struct link_map *home = ms_elf_module_at(caller);
+	run_function *found = last_original;
+	if (home && home == ms_elf_module_at(found))
+		return found;
+	found = defined_in(home) ?: defined_in(ms_elf_module_at(pass->virtual_table));
 	for (const struct link_map *module = _r_debug.r_map; module && !found;
 	     module = module->l_next)
 		found = defined_in(module);
 	if (!found)
 		abort(); /* as the loader would have, at a call of an undefined function */
-	return found;
+	return last_original = found;
 }
 
 static bool begin(const struct mlir_pass *pass)
@@ -119,6 +124,11 @@ static void unloading(const struct link_map *module)
 		examine(module);
 }
 
+static void unloaded(void)
+{
+	last_original = NULL;
+}
+
 /* One that is built on MlirOptMain, and exports its MLIR to plugins. */
 static bool is_stock_tool(void)
 {
@@ -153,6 +163,8 @@ static void forked(void)
 	reported_no_rtti = false;
 }
 
-const struct ms_runtime_hooks ms_mlir_hooks = {
-	.loaded = loaded, .forked = forked, .unloading = unloading, .exiting = exiting
-};
+const struct ms_runtime_hooks ms_mlir_hooks = { .loaded = loaded,
+						.forked = forked,
+						.unloading = unloading,
+						.unloaded = unloaded,
+						.exiting = exiting };

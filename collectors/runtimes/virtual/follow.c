@@ -1,4 +1,5 @@
 /* follow.c: learns where a module's tables keep each row's methods, and puts stand-ins there. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
@@ -8,7 +9,7 @@
 enum {
 	MAX_TABLES = 4096,
 	BUCKETS = 1 << 13,
-	FILTER_BITS = 1 << 18
+	CLEAR_MAJORITY = 16 /* after which no more names are read, at a system call each */
 };
 
 /* The linker may give unlike methods one address, and a class may add an overload of its own. So
@@ -23,9 +24,6 @@ struct survey {
 	size_t table_count;
 	uint8_t shared_methods[MS_MAX_VIRTUAL_ROWS]; /* the base has no more than its shortest table
 						      */
-	/* A bit for each function's hash, since a library may have a million that are in no table.
-	 */
-	uint64_t filter[FILTER_BITS / 64];
 	/* Chains of the places that hold a function, each numbered from 1 by table and index. */
 	uint32_t first_place[BUCKETS];
 	struct ms_vtable tables[MAX_TABLES]; /* what follows need not be cleared */
@@ -71,17 +69,23 @@ static void index_places(struct survey *survey)
 			uint32_t *bucket = bucket_of(survey, function);
 			survey->next_place[place] = *bucket;
 			*bucket = place;
-			size_t bit = ms_hash_step(0, function) % FILTER_BITS;
-			survey->filter[bit / 64] |= UINT64_C(1) << bit % 64;
+			size_t bit = ms_symbol_filter_bit(function);
+			survey->visitor.filter[bit / 64] |= UINT64_C(1) << bit % 64;
 		}
 }
 
-static bool is_in_a_table(void *state, uintptr_t function)
+static bool is_in_undecided_place(void *state, uintptr_t function)
 {
 	struct survey *survey = state;
-	size_t bit = ms_hash_step(0, function) % FILTER_BITS;
-	return survey->filter[bit / 64] >> bit % 64 & 1 &&
-	       place_with(survey, *bucket_of(survey, function), function);
+	for (uint32_t place = *bucket_of(survey, function);
+	     (place = place_with(survey, place, function)); place = survey->next_place[place]) {
+		const struct votes *votes = &survey->votes[table_of(survey, place)->row];
+		size_t index = (place - 1) % MS_MAX_METHODS;
+		if (abs(votes->for_method[index]) < CLEAR_MAJORITY ||
+		    abs(votes->for_namer[index]) < CLEAR_MAJORITY)
+			return true;
+	}
+	return false;
 }
 
 /* What follows the name of the class, or NULL unless the symbol is a member of it. */
@@ -168,8 +172,9 @@ static enum ms_virtual_result follow(struct survey *survey, const struct link_ma
 	if (survey->table_count > MAX_TABLES)
 		return MS_VIRTUAL_REFUSED;
 	count_shared_methods(survey);
+	memset(survey->visitor.filter, 0, sizeof survey->visitor.filter);
 	index_places(survey);
-	survey->visitor.wants = is_in_a_table;
+	survey->visitor.wants = is_in_undecided_place;
 	survey->visitor.visit = vote;
 	survey->visitor.state = survey;
 	ms_symbols_visit(module, &survey->visitor);

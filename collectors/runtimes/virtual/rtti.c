@@ -2,10 +2,14 @@
 
 #include <string.h>
 
+#include "core/memory.h"
+
 enum {
 	BASE_IS_VIRTUAL = 1,
 	BASE_OFFSET_SHIFT = 8,
 	MAX_BASE_OFFSET = 1 << 16,
+	KNOWN_SEGMENTS = 16,
+	KNOWN_BASES = 128,
 	DESTRUCTORS = 2 /* which an abstract class may leave null */
 };
 
@@ -29,13 +33,28 @@ struct search {
 	struct ms_range constants, unrelocated, code;
 	/* The `methods` of the two kinds of type_info that have bases, once they have been met. */
 	const void *one_base, *several_bases;
+	/* Most classes have one of a few bases, from a few other modules. */
+	struct ms_range readable[KNOWN_SEGMENTS];
+	size_t readable_count;
+	struct known_base {
+		const struct type_info *type;
+		int row;
+	} known_bases[KNOWN_BASES];
 };
 
-static bool is_readable(const struct search *search, const void *address, size_t size)
+static bool is_readable(struct search *search, const void *address, size_t size)
 {
-	return (uintptr_t)address % sizeof(void *) == 0 &&
-	       (ms_range_holds(search->constants, address, size) ||
-		ms_range_holds(ms_elf_segment_at(address, PF_R), address, size));
+	if ((uintptr_t)address % sizeof(void *))
+		return false;
+	if (ms_range_holds(search->constants, address, size))
+		return true;
+	for (size_t i = 0; i < KNOWN_SEGMENTS; i++)
+		if (ms_range_holds(search->readable[i], address, size))
+			return true;
+	struct ms_range segment = ms_elf_segment_at(address, PF_R);
+	if (segment.end)
+		search->readable[search->readable_count++ % KNOWN_SEGMENTS] = segment;
+	return ms_range_holds(segment, address, size);
 }
 
 static bool is_named(const struct type_info *type, const char *name)
@@ -79,10 +98,19 @@ static int row_of(struct search *search, const struct type_info *type, long offs
 {
 	if (!type || offset < 0)
 		return -1;
-	for (int row = 0; offset == 0 && search->rows[row].base; row++)
-		if (ms_starts_with(name_of(type), search->rows[row].base))
-			return row;
-	return row_among_bases(search, type, offset);
+	if (offset)
+		return row_among_bases(search, type, offset);
+	struct known_base *known =
+		&search->known_bases[ms_hash_step(0, (uintptr_t)type) % KNOWN_BASES];
+	if (known->type == type)
+		return known->row;
+	int row = 0;
+	while (search->rows[row].base && !ms_starts_with(name_of(type), search->rows[row].base))
+		row++;
+	if (!search->rows[row].base)
+		row = row_among_bases(search, type, 0);
+	*known = (struct known_base){ type, row };
+	return row;
 }
 
 /* The row whose base lies at this offset in the type, or -1. */

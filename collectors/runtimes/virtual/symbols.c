@@ -59,14 +59,18 @@ static void visit_file(const struct link_map *module, int file, struct ms_symbol
 		return;
 	visitor->names_size = 0;
 	const ElfW(Sym) *symbols = (const ElfW(Sym) *)visitor->buffer;
+	uintptr_t base = module->l_addr;
 	size_t total = table.sh_size / sizeof *symbols, count = 1;
 	for (size_t done = 0; count && done < total; done += count) {
 		count = read_at(file, visitor->buffer, sizeof visitor->buffer,
 				table.sh_offset + done * sizeof *symbols) /
 			sizeof *symbols;
-		for (size_t i = 0; i < count && done + i < total; i++) {
-			uintptr_t function = module->l_addr + symbols[i].st_value;
-			if (ELF64_ST_TYPE(symbols[i].st_info) != STT_FUNC ||
+		count = count < total - done ? count : total - done;
+		for (size_t i = 0; i < count; i++) {
+			uintptr_t function = base + symbols[i].st_value;
+			size_t bit = ms_symbol_filter_bit(function);
+			if (MS_LIKELY(!(visitor->filter[bit / 64] >> bit % 64 & 1)) ||
+			    ELF64_ST_TYPE(symbols[i].st_info) != STT_FUNC ||
 			    !visitor->wants(visitor->state, function))
 				continue;
 			visitor->visit(
