@@ -1,6 +1,7 @@
 #include "guard.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/single_threaded.h>
@@ -28,10 +29,14 @@ static bool has_exit_key;
 /* Kept for forked children, since a program may write over its arguments. */
 static char command[MS_MAX_TEXT];
 
-/* The slot stays ours after this: later destructors may still take locks. */
-static void note_thread_exit(void *unused)
+/* The program's destructors are part of the thread's life, so this waits for a late round of them.
+ * The very last is a sanitizer's. The slot stays ours afterwards, for those that still take locks.
+ */
+static void note_thread_exit(void *round)
 {
-	(void)unused;
+	if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS - 1 &&
+	    pthread_setspecific(exit_key, ms_pointer((uintptr_t)round + 1)) == 0)
+		return;
 	if (!ms_enter())
 		return;
 	ms_thread_note_end();
@@ -49,7 +54,7 @@ static bool attach_thread(int32_t tid, bool alone)
 	ms_self.glibc_tid = ms_kernel_tid();
 	bool attached = ms_thread_attach(tid, alone);
 	if (ms_self.slot && has_exit_key)
-		pthread_setspecific(exit_key, ms_self.slot);
+		pthread_setspecific(exit_key, ms_pointer(1));
 	return attached;
 }
 

@@ -35,6 +35,11 @@ test_running_and_ready_are_the_kernels_totals() {
 	done
 }
 
+test_the_destructors_of_a_threads_keys_are_part_of_its_life() {
+	record_target states slow_destructor
+	expect_account 'workers("threads") >= 2.5e8 and workers("running") >= 4.9e7 and workers("idle") > 1.5e8'
+}
+
 test_time_is_counted_with_no_privilege_where_stacks_are_refused() {
 	need_unprivileged
 	expect_status 0 unprivileged "$MUTSCOPE" record -- "$TARGETS/states" undumpable

@@ -334,6 +334,27 @@ static void naps(void)
 	with_file(nap);
 }
 
+static void flush_slowly(void *unused)
+{
+	(void)unused;
+	compute(50 * MS);
+	poll(NULL, 0, 200);
+}
+
+static void *leave_work_to_destructor(void *key)
+{
+	name_self("worker");
+	CHECK(pthread_setspecific(*(pthread_key_t *)key, "") == 0);
+	return NULL;
+}
+
+static void slow_destructor(void)
+{
+	pthread_key_t key;
+	CHECK(pthread_key_create(&key, flush_slowly) == 0);
+	pthread_join(start_thread(leave_work_to_destructor, &key), NULL);
+}
+
 static void *compute_for_ever(void *unused)
 {
 	name_self("worker");
@@ -396,6 +417,7 @@ int main(int argc, char **argv)
 						     { "reads", reads },
 						     { "faults", faults },
 						     { "naps", naps },
+						     { "slow_destructor", slow_destructor },
 
 						     { "busy_until_told", busy_until_told },
 						     { "outage", outage },

@@ -1,5 +1,6 @@
 /* Reads its own wake-ups back from the arena, and prints "ok" if just those that woke somebody are
  * there. */
+#include <limits.h>
 #include <sys/shm.h>
 #include <threads.h>
 
@@ -82,16 +83,18 @@ static void *arrive_first(void *unused)
 	return unused;
 }
 
-static void expect_exit_wake(void *unused)
+static pthread_key_t key;
+
+/* The destructor of a later key runs after the collector's, in each round. */
+static void expect_exit_wake(void *rounds)
 {
-	(void)unused;
-	CHECK(count_wakes(pthread_self()) == 1);
+	static int round;
+	CHECK(count_wakes(pthread_self()) == (++round >= PTHREAD_DESTRUCTOR_ITERATIONS - 1));
+	CHECK(pthread_setspecific(key, rounds) == 0);
 }
 
-/* The destructor of a later key runs after the collector's. */
 static void *end_when_joined(void *unused)
 {
-	pthread_key_t key;
 	CHECK(pthread_key_create(&key, expect_exit_wake) == 0 && pthread_setspecific(key, "") == 0);
 	await_blocked(&(pid_t){ getpid() });
 	return unused;
