@@ -100,24 +100,37 @@ struct ms_error *ms_symbols_add_cut(struct ms_symbols *symbols, uint32_t *id)
 	return ms_symbols_add_stack(symbols, frame, 0, id);
 }
 
+static struct ms_error *copy_frame(struct ms_symbols *to, const struct ms_symbols *from,
+				   uint32_t original, uint32_t *id)
+{
+	if (original >= to->copied_frames.count)
+		MS_TRY(ms_vec_resize(&to->copied_frames, from->frames.count));
+	uint32_t *known = &to->copied_frames.items[original];
+	if (*known) {
+		*id = *known - 1;
+		return NULL;
+	}
+	struct ms_frame frame = from->frames.items[original];
+	MS_TRY(ms_symbols_add_string(to, ms_string(from, frame.function), &frame.function));
+	MS_TRY(ms_symbols_add_string(to, ms_string(from, frame.file), &frame.file));
+	MS_TRY(ms_symbols_add_string(to, ms_string(from, frame.module), &frame.module));
+	MS_TRY(ms_symbols_add_frame(to, &frame, id));
+	*known = *id + 1;
+	return NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
 struct ms_error *ms_symbols_graft_stack(struct ms_symbols *to, uint32_t caller,
 					const struct ms_symbols *from, uint32_t stack, uint32_t *id)
 {
-	MS_AUTO_VEC(struct ms_frame) frames = { 0 };
-	ms_stack_each (at, from, stack)
-		MS_TRY(ms_vec_push(&frames, *ms_stack_leaf(from, at)));
 	*id = caller;
-	while (frames.count) {
-		struct ms_frame *frame = &frames.items[--frames.count];
-		uint32_t frame_id;
-		MS_TRY(ms_symbols_add_string(to, ms_string(from, frame->function),
-					     &frame->function));
-		MS_TRY(ms_symbols_add_string(to, ms_string(from, frame->file), &frame->file));
-		MS_TRY(ms_symbols_add_string(to, ms_string(from, frame->module), &frame->module));
-		MS_TRY(ms_symbols_add_frame(to, frame, &frame_id));
-		MS_TRY(ms_symbols_add_stack(to, frame_id, *id, id));
-	}
-	return NULL;
+	if (!stack)
+		return NULL;
+	const struct ms_stack *leaf = &from->stacks.items[stack - 1];
+	uint32_t frame;
+	MS_TRY(ms_symbols_graft_stack(to, caller, from, leaf->caller, &caller));
+	MS_TRY(copy_frame(to, from, leaf->frame, &frame));
+	return ms_symbols_add_stack(to, frame, caller, id);
 }
 
 uint32_t ms_stack_past_plumbing(const struct ms_symbols *symbols, uint32_t stack)
@@ -165,6 +178,7 @@ void ms_symbols_free(struct ms_symbols *symbols)
 		free(*text);
 	ms_vec_free(&symbols->strings);
 	ms_vec_free(&symbols->frames);
+	ms_vec_free(&symbols->copied_frames);
 	ms_vec_free(&symbols->stacks);
 	ms_map_free(&symbols->string_ids);
 	ms_map_free(&symbols->frame_ids);

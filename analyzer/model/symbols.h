@@ -35,6 +35,8 @@ struct ms_symbols {
 	MS_VEC(struct ms_frame) frames; /* id 0 is item 0 */
 	MS_VEC(struct ms_stack) stacks; /* id 1 is item 0 */
 	struct ms_map string_ids, frame_ids, stack_ids;
+	MS_VEC(uint32_t)
+	copied_frames; /* by id in the table that is grafted from: the id here, plus 1 */
 };
 
 struct ms_error *ms_symbols_add_text(struct ms_symbols *symbols, const char *text, size_t size,
@@ -49,7 +51,8 @@ struct ms_error *ms_symbols_add_stack(struct ms_symbols *symbols, uint32_t frame
 				      uint32_t *id);
 /* Adds the frame that marks a stack as cut, as a root to build on. */
 struct ms_error *ms_symbols_add_cut(struct ms_symbols *symbols, uint32_t *id);
-/* Adds a stack of another table, on top of the stack `caller` of this one, which may be 0. */
+/* Adds a stack of another table, on top of the stack `caller` of this one, which may be 0. The
+ * other table must be the same one each time. */
 struct ms_error *ms_symbols_graft_stack(struct ms_symbols *to, uint32_t caller,
 					const struct ms_symbols *from, uint32_t stack,
 					uint32_t *id);
