@@ -83,6 +83,25 @@ test_stacks_agree_with_the_interpreters_own() {
 		agrees and all(.count == 3)' --slurpfile own stdout
 }
 
+# The search for a line goes on from where the last one ended, unless that lies further down.
+test_the_lines_of_a_long_module_are_right_in_any_order() {
+	record_python <<-'EOF'
+		import gc, random, sys
+		gc.disable()
+		random.seed(1)
+		def probe():
+		    print(sys._getframe(1).f_lineno)
+		    gc.collect(0)
+		forms = ["x = 1", "x = [1,\n\n  2]", "\n" * 300, "try: 1 / 0\n except ZeroDivisionError: pass",
+		         "if random.random() < 0.1: probe()"]
+		for _ in range(3): # each is freed before the next is made
+		    body = "".join(f" {random.choice(forms)}\n" for _ in range(1000))
+		    exec(compile("for _ in range(5):\n" + body, "long.py", "exec"))
+	EOF
+	expect_json report.json '[.pause_sites[] | .stack[1] as $frame | select($frame.file == "long.py") |
+		range(.count) | $frame.line] | length > 200 and sort == ($own | sort)' --slurpfile own stdout
+}
+
 test_native_frames_stand_between_pythons() {
 	record_python <<-'EOF'
 		import ctypes, gc
@@ -115,6 +134,23 @@ test_idle_threads_have_python_stacks() {
 		[index([["nap:3", "receive:4", "poll:5"][] | [., "<lambda>:7", "serve:7"]] | .[] | [.])] | all'
 	mutscope threads --by stack mutscope.trace | grep -A1 ' idle ' >leaves
 	expect_text leaves 'poll (script:5)'
+}
+
+# Each call from a thread that Python did not start has a state of its own.
+test_a_native_thread_has_its_python_stack_in_each_call() {
+	record_python <<-'EOF'
+		import ctypes, select
+		libc, thread, key = ctypes.CDLL(None), ctypes.c_ulong(), ctypes.c_uint()
+		callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+		def first(_): libc.pthread_setspecific(key, ctypes.c_void_p(1)), select.select([], [], [], 0.4)
+		def second(_): select.select([], [], [], 0.4)
+		calls = callback(first), callback(second)
+		libc.pthread_key_create(ctypes.byref(key), calls[1])
+		libc.pthread_create(ctypes.byref(thread), None, calls[0], None)
+		libc.pthread_join(thread, None)
+	EOF
+	mutscope threads --json mutscope.trace >threads.json
+	expect_json threads.json "$OWN"'[.blocks[] | select(.state == "idle") | own[]] | contains(["first:4", "second:5"])'
 }
 
 test_the_gil_is_blamed_on_the_function_that_kept_it() {

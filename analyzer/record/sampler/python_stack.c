@@ -78,7 +78,9 @@ static uint64_t ms_python_identify(const struct ms_python_reader *reader,
 	const uint64_t *known = ms_map_find(&walk->stacks->known, key);
 	if (known)
 		return *known;
-	struct ms_python_frame frame = { .line = ms_python_line(reader, place) };
+	struct ms_python_frame frame = {
+		.line = ms_python_line(reader, place, &(struct ms_python_line_cursor){ 0 })
+	};
 	ms_python_read_names(reader, place.code, &frame.names);
 	frame.id = ms_python_mix(ms_hash_bytes(&frame.names, sizeof frame.names), frame.line) |
 		   MS_SOURCE_FRAME;

@@ -91,7 +91,7 @@ static void on_gil_created(bool is_main)
 		awaits_first_holder = true;
 }
 
-static void on_gil_taken(void)
+static uintptr_t on_gil_taken(void)
 {
 	if (MS_UNLIKELY(awaits_first_holder)) {
 		awaits_first_holder = false;
@@ -100,7 +100,7 @@ static void on_gil_taken(void)
 			       ms_python.PyInterpreterState_Main())) {
 		note_subinterpreter();
 	}
-	ms_python_note_thread();
+	return ms_python_note_thread();
 }
 
 /* 0 unless it is Python 3. */

@@ -212,7 +212,8 @@ size_t ms_python_shutdown_frames(uint64_t frames[static MS_PYTHON_SHUTDOWN_FRAME
 struct ms_gil_listener {
 	void (*created)(bool is_main);
 	void (*destroyed)(void);
-	void (*taken)(void);	/* on the thread that now holds it */
+	/* On the thread that now holds it. Returns its state, or 0 to be told the next time too. */
+	uintptr_t (*taken)(void);
 	void (*released)(void); /* before anyone can take it; only once there are subinterpreters */
 };
 
@@ -236,8 +237,9 @@ void ms_python_frames_forked(void);
  * GIL. */
 void ms_python_frames_forget_code(void);
 void ms_python_note_pause(void);
-/* Tells the recorder's sampler where the calling thread's frames are. */
-void ms_python_note_thread(void);
+/* Tells the recorder's sampler where the calling thread's frames are. Returns the state that it
+ * gave, or 0. */
+uintptr_t ms_python_note_thread(void);
 /* These two need ms_python_has_frames. A key tells a code object from an earlier one at its
  * address.
  */

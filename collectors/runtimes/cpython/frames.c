@@ -18,6 +18,8 @@
 
 enum {
 	CACHED_PLACES = 1 << 14,
+	KEPT_SEARCHES = 64,
+	LEAST_KEPT_SEARCH = 256, /* bytes of a line table */
 	DEATH_COUNT_BITS = 12,
 	READER_COUNTS = 16,
 	VERIFIED_CALLS = 8,
@@ -79,12 +81,40 @@ static inline void ms_python_read(const struct ms_python_reader *reader, uint64_
 		memcpy(to, ms_pointer(address), size);
 }
 
-__attribute__((noinline)) static uint64_t describe(struct ms_python_place place)
+static uint64_t check_of(uint64_t key, struct ms_python_line_cursor cursor)
+{
+	return ms_hash_step(
+		ms_hash_step(ms_hash_step(key, (uint64_t)cursor.skipped), (uint64_t)cursor.offset),
+		(uint64_t)cursor.line);
+}
+
+static uint32_t line_at(const struct ms_python_reader *reader, struct ms_python_place place)
+{
+	static struct last_search {
+		_Atomic int32_t skipped, offset, line;
+		_Atomic uint64_t check;
+	} searches[KEPT_SEARCHES];
+	uint64_t key = ms_python_code_key(ms_pointer(place.code));
+	struct last_search *last = &searches[key % KEPT_SEARCHES];
+	struct ms_python_line_cursor cursor = { last->skipped, last->offset, last->line };
+	if (last->check != check_of(key, cursor))
+		cursor = (struct ms_python_line_cursor){ 0 };
+	uint32_t line = ms_python_line(reader, place, &cursor);
+	if (cursor.skipped < LEAST_KEPT_SEARCH)
+		return line;
+	last->skipped = (int32_t)cursor.skipped;
+	last->offset = (int32_t)cursor.offset;
+	last->line = (int32_t)cursor.line;
+	last->check = check_of(key, cursor);
+	return line;
+}
+
+__attribute__((noinline, flatten)) static uint64_t describe(struct ms_python_place place)
 {
 	const struct ms_python_reader reader = { &layout, NULL };
 	struct ms_python_names names;
 	ms_python_read_names(&reader, place.code, &names);
-	return ms_source_frame(names.function, names.file, ms_python_line(&reader, place),
+	return ms_source_frame(names.function, names.file, line_at(&reader, place),
 			       ms_python_is_plumbing(&names));
 }
 
@@ -107,14 +137,15 @@ static inline uint64_t ms_python_identify(const struct ms_python_reader *reader,
 	return frame;
 }
 
-void ms_python_note_thread(void)
+uintptr_t ms_python_note_thread(void)
 {
 	struct ms_slot *slot = ms_self.slot;
 	if (!slot || !ms_process.unforked->joined)
-		return;
+		return 0;
 	bool is_read = ms_python_has_frames();
 	slot->python_layout = is_read ? (uintptr_t)&layout : 0;
 	slot->python_thread = is_read ? (uintptr_t)ms_python.PyGILState_GetThisThreadState() : 0;
+	return slot->python_thread;
 }
 
 __attribute__((noinline)) static size_t list_shutdown(struct ms_source_call *calls)
@@ -291,7 +322,8 @@ static bool agrees(const struct ms_python_reader *reader, struct ms_python_place
 	bool is_same = place.code == (uintptr_t)code && has_text(code, "co_filename", names.file) &&
 		       has_text(code, layout.minor_version > 10 ? "co_qualname" : "co_name",
 				names.function) &&
-		       (int)ms_python_line(reader, place) == ms_python.PyFrame_GetLineNumber(frame);
+		       (int)ms_python_line(reader, place, &(struct ms_python_line_cursor){ 0 }) ==
+			       ms_python.PyFrame_GetLineNumber(frame);
 	ms_python.Py_DecRef(code);
 	return is_same;
 }

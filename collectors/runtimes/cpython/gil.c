@@ -7,6 +7,8 @@
  * .inner:      the mutexes and conditions inside a GIL are recorded as nothing else. The recorder
  *              counts what it samples of them as waiting for the GIL, behind the nearest release.
  *              So a release is also recorded if a thread sleeps on the mutex.
+ * .known:      a call into the interpreter costs as much as all the counting. So the listener is
+ * not told again while a thread takes the GIL with the state that it has vouched for.
  */
 #include "locks/acquire.h"
 #include "runtimes/cpython/cpython.h"
@@ -14,7 +16,8 @@
 enum {
 	MAX_GILS = 1024,
 	AT_ONCE_NS = 20000,
-	HAS_SLEEPERS = 2 /* the word of a mutex of glibc */
+	WORDS_FROM_LAST_HOLDER = 3, /* to a gil_state */
+	HAS_SLEEPERS = 2	    /* the word of a mutex of glibc */
 };
 
 /* The end of CPython's _gil_runtime_state. */
@@ -28,7 +31,7 @@ struct gil_state {
 /* All but `state` is guarded by the GIL's own mutex. */
 static struct gil {
 	int32_t holder;	 /* a tid or 0; first, since the recorder reads it at the lock's address */
-	bool taken;	 /* since the mutex was locked */
+	bool is_news;	 /* it was taken since the mutex was locked; see .known */
 	bool unrecorded; /* a release since then, for which nobody was known to wait */
 	bool overdue;	 /* a waiter has timed out, and so asked the holder to let go */
 	uint64_t awaited_serial; /* as its last waiter found it; 0 if a release takes every step */
@@ -60,8 +63,9 @@ __thread bool ms_gil_is_held;
 
 static __thread struct {
 	uintptr_t last_condition; /* that it initialised */
-	int64_t preempted_ns;	  /* or 0, once it has done anything else */
-	int64_t returned_ns;	  /* from its last call on the GIL since */
+	uintptr_t known_state;
+	int64_t preempted_ns; /* or 0, once it has done anything else */
+	int64_t returned_ns;  /* from its last call on the GIL since */
 } self __attribute__((tls_model("initial-exec")));
 
 /* Time inside the GIL's own calls is part of a preemption; more than a moment between them is the
@@ -102,6 +106,12 @@ static struct gil_state *state_of(const struct gil *gil)
 	return ms_pointer(gil->state);
 }
 
+/* The interpreter's `last_holder`. It is only ever compared. */
+static uintptr_t holders_state(const struct gil *gil)
+{
+	return ((const uintptr_t *)state_of(gil))[-WORDS_FROM_LAST_HOLDER];
+}
+
 static struct gil *claim(uintptr_t state)
 {
 	for (size_t i = 0; i < MAX_GILS; i++) {
@@ -136,13 +146,14 @@ static void begin_instance(uintptr_t state, bool is_main)
 	struct gil *gil = gil_around(ms_pointer(state)) ?: claim(state);
 	if (gil) {
 		gil->awaited_serial = gil->holder = 0;
-		gil->taken = gil->unrecorded = gil->overdue = false;
+		gil->is_news = gil->unrecorded = gil->overdue = false;
 		MS_GUARDED(ms_registry_destroyed(gil));
 		MS_GUARDED(ms_registry_name(gil, "GIL"));
 		MS_GUARDED(MS_EMIT(MS_EVENT_GIL, .parts_size = sizeof(struct gil_state),
 				   .time_ns = ms_now_ns(), .parts = state,
 				   .instance = serial_of(gil)));
 	}
+	self.known_state = 0;
 	listener->created(is_main);
 }
 
@@ -180,13 +191,22 @@ static int lock(pthread_mutex_t *mutex)
 	return call_on_mutex(ms_real.pthread_mutex_lock, mutex);
 }
 
-static inline void note_taken(struct gil *gil, const struct ms_caller *caller)
+/* These take a copy of the caller, so that the usual case can end in a jump. */
+__attribute__((noinline)) static void announce_taken(const struct gil *gil, struct ms_caller caller)
+{
+	ms_announce_acquired(gil, MS_CLASS_GIL, &caller);
+}
+
+static inline void note_taken(struct gil *gil, struct ms_caller caller)
 {
 	struct ms_cached_lock *cached = ms_cached(gil);
 	if (MS_LIKELY(cached && !ms_self.announced_wait && !ms_process.full_locks))
-		ms_count_acquisition(cached, caller->ip, caller->sp);
+		ms_count_acquisition(cached, caller.ip, caller.sp);
 	else
-		ms_announce_acquired(gil, MS_CLASS_GIL, caller);
+		announce_taken(gil, caller);
+	self.preempted_ns = 0;
+	gil->is_news = !self.known_state || self.known_state != holders_state(gil) ||
+		       ms_python.has_subinterpreters;
 }
 
 static inline void emit_release(const struct gil *gil, uint64_t serial,
@@ -211,12 +231,20 @@ static inline bool record_awaited_release(const struct gil *gil, const struct ms
 }
 
 /* Recorded under the GIL's mutex: whoever it wakes may end the process before we run again. */
-__attribute__((noinline)) static void note_released(struct gil *gil, const struct ms_caller *caller)
+__attribute__((noinline)) static void note_released(struct gil *gil, struct ms_caller caller)
 {
-	gil->unrecorded = !record_awaited_release(gil, caller) && !ms_announce_release(gil, caller);
+	gil->unrecorded =
+		!record_awaited_release(gil, &caller) && !ms_announce_release(gil, &caller);
 	if (MS_UNLIKELY(ms_python.has_subinterpreters))
 		listener->released();
 	self.preempted_ns = gil->overdue ? ms_now_ns() : 0;
+}
+
+__attribute__((noinline)) static int signal_preempted(pthread_cond_t *condition)
+{
+	int result = ms_real.pthread_cond_signal(condition);
+	self.returned_ns = ms_now_ns();
+	return result;
 }
 
 static int signal_one(pthread_cond_t *condition)
@@ -225,19 +253,15 @@ static int signal_one(pthread_cond_t *condition)
 	if (!gil)
 		return usual.pthread_cond_signal(condition);
 	bool taken = condition == &state_of(gil)->switched;
-	if (taken) {
-		note_taken(gil, &MS_CALLER());
-		self.preempted_ns = 0;
-	} else {
-		note_released(gil, &MS_CALLER());
-	}
-	ms_gil_is_held = gil->taken = taken;
+	if (taken)
+		note_taken(gil, MS_CALLER());
+	else
+		note_released(gil, MS_CALLER());
+	ms_gil_is_held = taken;
 	gil->holder = taken ? ms_self.tid : 0;
 	gil->overdue = false;
-	int result = ms_real.pthread_cond_signal(condition);
-	if (MS_UNLIKELY(self.preempted_ns))
-		self.returned_ns = ms_now_ns();
-	return result;
+	return MS_UNLIKELY(self.preempted_ns) ? signal_preempted(condition)
+					      : ms_real.pthread_cond_signal(condition);
 }
 
 /* The interpreter wakes every few milliseconds to ask again; it is all one wait. */
@@ -262,10 +286,25 @@ static int await(pthread_cond_t *condition, pthread_mutex_t *mutex)
 	return WHILE_PREEMPTED(ms_real.pthread_cond_wait(condition, mutex));
 }
 
-__attribute__((noinline)) static void record_late_release(const struct gil *gil,
-							  struct ms_caller caller)
+__attribute__((noinline)) static int unlock_slowly(struct gil *gil, pthread_mutex_t *mutex,
+						   struct ms_caller caller)
 {
-	MS_GUARDED(emit_release(gil, serial_of(gil), &caller));
+	/* A daemon thread has found that the interpreter is shutting down. */
+	if (ms_self.announced_wait == gil) {
+		ms_announce_gave_up();
+		gil->awaited_serial = 0;
+	}
+	bool is_news = false;
+	if (mutex == &state_of(gil)->mutex) {
+		if (gil->unrecorded && mutex->__data.__lock == HAS_SLEEPERS)
+			MS_GUARDED(emit_release(gil, serial_of(gil), &caller));
+		is_news = gil->is_news;
+		gil->is_news = gil->unrecorded = false;
+	}
+	int result = call_on_mutex(ms_real.pthread_mutex_unlock, mutex);
+	if (is_news)
+		self.known_state = listener->taken();
+	return result;
 }
 
 static int unlock(pthread_mutex_t *mutex)
@@ -273,22 +312,13 @@ static int unlock(pthread_mutex_t *mutex)
 	struct gil *gil = gil_around(mutex);
 	if (!gil)
 		return usual.pthread_mutex_unlock(mutex);
-	/* A daemon thread has found that the interpreter is shutting down. */
-	if (ms_self.announced_wait == gil) {
-		ms_announce_gave_up();
-		gil->awaited_serial = 0;
-	}
-	bool taken = false;
-	if (mutex == &state_of(gil)->mutex) {
-		if (MS_UNLIKELY(gil->unrecorded && mutex->__data.__lock == HAS_SLEEPERS))
-			record_late_release(gil, MS_CALLER());
-		taken = gil->taken;
-		gil->taken = gil->unrecorded = false;
-	}
-	int result = call_on_mutex(ms_real.pthread_mutex_unlock, mutex);
-	if (taken)
-		listener->taken();
-	return result;
+	bool is_inner = mutex != &state_of(gil)->mutex;
+	if (MS_UNLIKELY(ms_self.announced_wait == gil || self.preempted_ns ||
+			(!is_inner && (gil->is_news || mutex->__data.__lock == HAS_SLEEPERS))))
+		return unlock_slowly(gil, mutex, MS_CALLER());
+	if (!is_inner)
+		gil->unrecorded = false;
+	return ms_real.pthread_mutex_unlock(mutex);
 }
 
 bool ms_gil_follow(const struct link_map *module, const struct ms_gil_listener *wanted)

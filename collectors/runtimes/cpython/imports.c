@@ -4,7 +4,6 @@
  * .packages: a pass is named after the top of a package, and covers its submodules. The standard
  *            library is left to whoever imports it.
  */
-#include <stdio.h>
 #include <string.h>
 
 #include "core/memory.h"
@@ -40,8 +39,9 @@ static ms_py *find_and_load(ms_py *function, ms_py *const *arguments, size_t cou
 		ms_python.PyErr_Clear();
 		return ms_python.call_function(function, arguments, count, names);
 	}
-	char pass[96];
-	snprintf(pass, sizeof pass, PREFIX "%.*s", (int)strcspn(module, "."), module);
+	char pass[96] = PREFIX;
+	for (size_t i = 0; module[i] && module[i] != '.' && i < sizeof pass - sizeof PREFIX; i++)
+		pass[strlen(PREFIX) + i] = module[i];
 	uint64_t package = ms_hash_text(0, pass);
 	bool is_within = outer == STANDARD_LIBRARY || outer == package;
 	bool begins = !is_within && !is_standard(pass + strlen(PREFIX));

@@ -370,30 +370,54 @@ static bool is_making_thread(void)
 	return is_caller;
 }
 
+enum maker {
+	PROGRAM,
+	CONDITION_WAIT,
+	THREADING,
+	IMPORTLIB,
+	MAKER_COUNT
+};
+
+static enum maker classify(const ms_py *code)
+{
+	struct ms_python_names names;
+	ms_python_code_names(code, &names);
+	const char *file = ms_python_library_file(names.file);
+	if (strcmp(file, "threading.py") != 0)
+		return strstr(file, "importlib") && strstr(file, "_bootstrap") ? IMPORTLIB
+									       : PROGRAM;
+	return strcmp(names.function, "Condition.wait") == 0 || strcmp(names.function, "wait") == 0
+		       ? CONDITION_WAIT
+		       : THREADING;
+}
+
+/* Which kind of function is running. A few of them make nearly all locks. */
+static enum maker current_maker(void)
+{
+	static _Atomic uint64_t known[16]; /* a code's key, with its kind in the low bits */
+	const ms_py *code = ms_python_current_code(0);
+	if (!code)
+		return PROGRAM;
+	uint64_t key = ms_python_code_key(code);
+	_Atomic uint64_t *place = &known[key % MS_COUNT_OF(known)];
+	uint64_t entry = *place;
+	if (entry / MAKER_COUNT != key / MAKER_COUNT)
+		*place = entry = key - key % MAKER_COUNT + classify(code);
+	return entry % MAKER_COUNT;
+}
+
 static ms_py *note_made(ms_py *lock, bool is_plain, const struct ms_caller *caller)
 {
-	static _Atomic uint64_t
-		condition_wait; /* the key of that function, which is called often */
 	ms_python_lock_is_changing = false;
 	if (!lock)
 		return NULL;
-	const ms_py *code = ms_python_current_code(0);
-	uint64_t key = code ? ms_python_code_key(code) : 1;
-	struct ms_python_names maker;
-	const char *file = "";
-	if (code && key != condition_wait) {
-		ms_python_code_names(code, &maker);
-		file = ms_python_library_file(maker.file);
-	}
-	if (is_plain && strcmp(file, "threading.py") == 0 &&
-	    (strcmp(maker.function, "Condition.wait") == 0 || strcmp(maker.function, "wait") == 0))
-		condition_wait = key;
-	if (key == condition_wait)
+	enum maker maker = current_maker();
+	if (maker == CONDITION_WAIT && is_plain)
 		self.condition_lock = lock;
-	else if (strstr(file, "importlib") && strstr(file, "_bootstrap"))
+	else if (maker == IMPORTLIB)
 		MS_GUARDED(enrol(lock, "import lock",
 				 (struct lock_state){ .is_for_imports = is_plain }, caller));
-	else if (strcmp(file, "threading.py") == 0 && is_making_thread())
+	else if (maker == THREADING && is_making_thread())
 		MS_GUARDED(enrol(lock, "threading.Thread", (struct lock_state){ 0 }, caller));
 	else
 		MS_GUARDED(enrol(lock, NULL, (struct lock_state){ 0 }, caller));

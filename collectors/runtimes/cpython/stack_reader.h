@@ -126,22 +126,12 @@ static inline uint8_t ms_python_next_byte(const struct ms_python_reader *reader,
 	return bytes->at < bytes->end ? MS_PYTHON_READ(uint8_t, reader, bytes->at++) : 0;
 }
 
-/* Up to 3.10 the table is pairs: a step in bytes and one in lines. In 3.9 the first leads up to the
- * new line, and in 3.10 it covers it. */
-static inline int64_t ms_python_line_in_pairs(const struct ms_python_reader *reader,
-					      struct ms_python_bytes table, int64_t line,
-					      int64_t offset)
-{
-	bool covers = reader->layout->minor_version == 10;
-	for (int64_t end = 0; table.at < table.end;) {
-		end += ms_python_next_byte(reader, &table);
-		int step = (ms_python_next_byte(reader, &table) ^ 128) - 128; /* signed */
-		if (end > offset)
-			return !covers ? line : step == INT8_MIN ? 0 : line + step;
-		line += covers && step == INT8_MIN ? 0 : step;
-	}
-	return covers ? 0 : line;
-}
+/* Where an entry of a line table begins. All zero is the table's start. */
+struct ms_python_line_cursor {
+	int64_t skipped; /* bytes of the table */
+	int64_t offset;	 /* of the first instruction that is not yet passed */
+	int64_t line;	 /* counted from the code's first */
+};
 
 static inline int64_t ms_python_signed_varint(const struct ms_python_reader *reader,
 					      struct ms_python_bytes *table)
@@ -154,42 +144,70 @@ static inline int64_t ms_python_signed_varint(const struct ms_python_reader *rea
 	return value & 1 ? -(int64_t)(value >> 1) : (int64_t)(value >> 1);
 }
 
+struct ms_python_line_entry {
+	int64_t size; /* of the instructions that it covers */
+	int64_t step; /* in lines */
+	bool has_line;
+};
+
+/* Up to 3.10 the table is pairs: a step in bytes and one in lines. */
+static inline struct ms_python_line_entry ms_python_next_pair(const struct ms_python_reader *reader,
+							      struct ms_python_bytes *table)
+{
+	int size = ms_python_next_byte(reader, table);
+	int step = (ms_python_next_byte(reader, table) ^ 128) - 128; /* signed */
+	bool has_line = reader->layout->minor_version < 10 || step != INT8_MIN;
+	return (struct ms_python_line_entry){ size, has_line ? step : 0, has_line };
+}
+
 /* From 3.11 an entry begins with the only byte whose top bit is set: a form, and a length. */
-static inline int64_t ms_python_line_in_entries(const struct ms_python_reader *reader,
-						struct ms_python_bytes table, int64_t line,
-						int64_t offset)
+static inline struct ms_python_line_entry
+ms_python_next_entry(const struct ms_python_reader *reader, struct ms_python_bytes *table)
 {
 	enum {
 		SAME_LINE = 10,
 		FIRST_WITH_VARINT = 13,
 		NO_LINE = 15
 	};
-	for (int64_t end = 0; table.at < table.end;) {
-		unsigned head = ms_python_next_byte(reader, &table), form = head >> 3 & 15;
-		if (!(head & 128))
-			continue;
-		if (form >= SAME_LINE && form != NO_LINE)
-			line += form < FIRST_WITH_VARINT ? form - SAME_LINE
-							 : ms_python_signed_varint(reader, &table);
-		end += (int64_t)((head & 7) + 1) * MS_PYTHON_CODE_UNIT;
-		if (end > offset)
-			return form == NO_LINE ? 0 : line;
-	}
-	return 0;
+	unsigned head = ms_python_next_byte(reader, table), form = head >> 3 & 15;
+	if (!(head & 128))
+		return (struct ms_python_line_entry){ 0 };
+	int64_t step = form < SAME_LINE || form == NO_LINE ? 0
+		       : form < FIRST_WITH_VARINT	   ? form - SAME_LINE
+							   : ms_python_signed_varint(reader, table);
+	return (struct ms_python_line_entry){ (int64_t)((head & 7) + 1) * MS_PYTHON_CODE_UNIT, step,
+					      form != NO_LINE };
 }
 
-/* 0 if the instruction has none. */
+/* 0 if the instruction has none. The cursor is all zero, or where an earlier search in this code
+ * left it. A module's code runs from top to bottom, and its table may be megabytes long. */
 static inline uint32_t ms_python_line(const struct ms_python_reader *reader,
-				      struct ms_python_place place)
+				      struct ms_python_place place,
+				      struct ms_python_line_cursor *cursor)
 {
-	int64_t line =
-		MS_PYTHON_READ(int32_t, reader, place.code + reader->layout->code.first_line);
+	unsigned version = reader->layout->minor_version;
 	struct ms_python_bytes table = ms_python_line_table(reader, place.code);
-	if (place.offset >= 0)
-		line = reader->layout->minor_version <= 10
-			       ? ms_python_line_in_pairs(reader, table, line, place.offset)
-			       : ms_python_line_in_entries(reader, table, line, place.offset);
-	return line > 0 ? (uint32_t)line : 0;
+	uint64_t start = table.at;
+	struct ms_python_line_cursor at =
+		cursor->offset <= place.offset ? *cursor : (struct ms_python_line_cursor){ 0 };
+	/* In 3.9 an entry leads up to the new line; later it covers it. */
+	struct ms_python_line_entry found = { .has_line = version < 10 || place.offset < 0 };
+	for (table.at += (uint64_t)at.skipped; place.offset >= 0 && table.at < table.end;) {
+		struct ms_python_line_entry entry = version <= 10
+							    ? ms_python_next_pair(reader, &table)
+							    : ms_python_next_entry(reader, &table);
+		if (at.offset + entry.size > place.offset) {
+			found = version < 10 ? found : entry;
+			break;
+		}
+		at = (struct ms_python_line_cursor){ (int64_t)(table.at - start),
+						     at.offset + entry.size, at.line + entry.step };
+	}
+	*cursor = at;
+	int64_t line =
+		MS_PYTHON_READ(int32_t, reader, place.code + reader->layout->code.first_line) +
+		at.line + found.step;
+	return found.has_line && line > 0 ? (uint32_t)line : 0;
 }
 
 static inline void ms_python_read_names(const struct ms_python_reader *reader, uint64_t code,
