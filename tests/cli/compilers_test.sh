@@ -179,11 +179,43 @@ test_lld_gives_the_passes_of_thin_lto() {
 	expect_timed log
 }
 
+test_lld_is_told_its_flag_for_bitcode_and_in_response_files() {
+	need clang-19 ld.lld-19
+	clang-19 -O2 -flto=thin -fPIC -c "$INPUTS/input.c" -o 'bit code.o'
+	take_advice ld.lld-19 -shared 'bit code.o' -o expected.so
+	local words
+	for words in '"bit code.o"' "'bit code.o'" 'bit\ code.o' '--thinlto-jobs=1 "bit code.o"'; do
+		printf -- '-shared\n%s' "$words" >words
+		take_advice ld.lld-19 @words
+	done
+	echo " $flag" >>words
+	record ld.lld-19 @words -o input.so
+	cmp input.so expected.so
+	expect_no_doubt
+	expect_json passes.json 'any(.passes[]; .name == "InstCombinePass")'
+}
+
+test_llc_needs_no_plugin() {
+	need clang-19 llc-19
+	clang-19 -O2 -emit-llvm -c "$INPUTS/input.c"
+	llc-19 input.bc -debug-pass=Executions -o expected.s 2>log
+	record llc-19 input.bc
+	cmp input.s expected.s
+	expect_no_doubt
+	passes_in log >listing
+	expect_listing listing
+}
+
 test_llvm_that_runs_no_pass_gets_no_advice() {
 	need clang-19 ld.lld-19
 	clang-19 -fPIC -c "$INPUTS/input.c"
 	record ld.lld-19 -shared input.o
 	expect_no_doubt
+	echo input.o >words
+	record ld.lld-19 -shared @words
+	expect_no_doubt
+	record ld.lld-19 -shared <(cat input.o) -o piped.so
+	cmp piped.so a.out
 	record clang-19 -fsyntax-only "$INPUTS/input.c"
 	expect_no_doubt
 }
