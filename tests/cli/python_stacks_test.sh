@@ -172,6 +172,35 @@ test_the_gil_is_blamed_on_the_function_that_kept_it() {
 	expect_lock GIL "$OWN"'(.holders[0] | own[0]) == "hog:4" and (.waiters[0] | own[0]) == "victim:9"'
 }
 
+# An operator does not look whether the GIL is wanted, but the start of the next function does.
+test_the_gil_is_not_blamed_on_a_function_that_has_yet_to_begin() {
+	need_gil
+	record_python <<-'EOF'
+		import ctypes, threading, time
+		class Slow: __getitem__ = staticmethod(ctypes.PyDLL(None).usleep)
+		slow, done = Slow(), False
+		def innocent(_): pass
+		def hog(): innocent(slow[100000])
+		def victim():
+		    while not done: time.sleep(0.001)
+		threading.Thread(target=victim).start()
+		for _ in range(3): time.sleep(0.01); hog()
+		done = True
+	EOF
+	expect_lock GIL "$OWN"'(.holders[0] | own[0]) == "hog:5"'
+}
+
+# From 3.12 a collection is put off in the same way.
+test_a_collection_is_not_blamed_on_a_function_that_has_yet_to_begin() {
+	record_python <<-'EOF'
+		def innocent(_): pass
+		def grow(chain): innocent(chain := [chain]); return chain
+		chain = None
+		for _ in range(30000): chain = grow(chain)
+	EOF
+	expect_json report.json "$OWN"'[.pause_sites[] | own[0]] | index("grow:2") and (index("innocent:1") | not)'
+}
+
 test_deep_recursion_is_cut_and_harmless() {
 	expect_undisturbed --span nothing <<-'EOF'
 		import gc, sys

@@ -249,9 +249,10 @@ static inline uint64_t ms_python_bytecode(const struct ms_python_reader *reader,
 		       : 0;
 }
 
-/* Returns false for a frame that Python itself would not show. */
+/* Returns false for a frame that Python itself would not show, and for a leaf at its first
+ * instruction. That hands over the GIL, or collects, for what ran before the call. */
 static inline bool ms_python_place_of(const struct ms_python_reader *reader, uint64_t frame,
-				      unsigned owner, struct ms_python_place *place)
+				      unsigned owner, bool is_leaf, struct ms_python_place *place)
 {
 	const struct ms_python_layout *layout = reader->layout;
 	place->code = ms_python_word(reader, frame + layout->frame.code) &
@@ -261,13 +262,15 @@ static inline bool ms_python_place_of(const struct ms_python_reader *reader, uin
 	if (layout->minor_version <= 10) {
 		place->offset = MS_PYTHON_READ(int32_t, reader, frame + layout->frame.instruction);
 		place->offset *= layout->minor_version == 10 ? MS_PYTHON_CODE_UNIT : 1;
-		return true;
+		/* 3.9 hands over after any operator, and each of its calls must be paired. */
+		return !is_leaf || place->offset >= 0 || layout->minor_version == 9;
 	}
 	place->offset = (int64_t)(ms_python_word(reader, frame + layout->frame.instruction) -
 				  ms_python_bytecode(reader, frame, place->code));
 	int64_t first = MS_PYTHON_READ(int32_t, reader, place->code + layout->code.first_traceable);
-	return owner == MS_PYTHON_OWNED_BY_GENERATOR ||
-	       place->offset >= first * MS_PYTHON_CODE_UNIT;
+	if (place->offset == first * MS_PYTHON_CODE_UNIT)
+		return !is_leaf;
+	return owner == MS_PYTHON_OWNED_BY_GENERATOR || place->offset > first * MS_PYTHON_CODE_UNIT;
 }
 
 /* 3.9 keeps no address on the native stack, but each of its calls has a native frame. */
@@ -322,7 +325,7 @@ static inline size_t ms_python_calls(const struct ms_python_reader *reader, uint
 		if (owner >= MS_PYTHON_FIRST_ENTRY_OWNER)
 			while (located < count)
 				calls[located++].sp = frame;
-		else if (ms_python_place_of(reader, frame, owner, &place))
+		else if (ms_python_place_of(reader, frame, owner, !count, &place))
 			calls[count++] =
 				(struct ms_source_call){ ms_python_identify(reader, place),
 							 version < 12 && run ? run : UINT64_MAX };
