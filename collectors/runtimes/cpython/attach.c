@@ -12,6 +12,7 @@ enum {
 static const void *library_data;
 static _Atomic bool awaits_first_holder;
 static bool sees_waits, is_starting;
+static int (*usual_set_key)(pthread_key_t key, const void *value);
 
 static void note_subinterpreter(void)
 {
@@ -103,6 +104,14 @@ static uintptr_t on_gil_taken(void)
 	return ms_python_note_thread();
 }
 
+/* With no GIL to take, this is the sign that a thread has got a state, or lost it. */
+static int on_key_set(pthread_key_t key, const void *value)
+{
+	int result = usual_set_key(key, value);
+	ms_python_note_thread();
+	return result;
+}
+
 /* 0 unless it is Python 3. */
 static long minor_version(const struct link_map *module)
 {
@@ -148,6 +157,10 @@ static const char *follow(const struct link_map *module)
 	ms_python.call_function = NULL;
 	library_data = ms_python.PyImport_Inittab;
 	sees_waits = ms_python_waits_follow(module);
+	if (ms_python.is_free_threaded) {
+		usual_set_key = ms_python_first_definition("pthread_setspecific");
+		ms_elf_redirect(module, "pthread_setspecific", on_key_set);
+	}
 	return NULL;
 }
 
