@@ -21,11 +21,13 @@ skip() {
 	exit 0
 }
 
-# measure FUNCTION...: after a round to warm up, times RUNS rounds of them all.
+# measure FUNCTION...: after a round to warm up, times RUNS rounds of them all. Each round has a
+# new order, since a run is faster or slower for what ran just before it.
 measure() {
-	local round name TIMEFORMAT='%3R %3U %3S'
+	local round name order=("$@") TIMEFORMAT='%3R %3U %3S'
 	for ((round = 0; round <= RUNS; round++)); do
-		for name; do
+		((round == 0)) || mapfile -t order < <(shuf -e "$@")
+		for name in "${order[@]}"; do
 			{ time "$name" >/dev/null 2>"$SCRATCH/.stderr"; } 2>>"$SCRATCH/$name.times" ||
 				fail "$name failed: $(cat "$SCRATCH/.stderr")"
 			((round)) || : >"$SCRATCH/$name.times"
