@@ -198,8 +198,13 @@ static const char *const runtime_modules[] = {
 	"libpthread.so*", "libstdc++.so*", "libc++.so*",      "libc++abi.so*", "libgcc_s.so*",
 	"libgc.so*",	  "libgccpp.so*",  "libjemalloc.so*", "libtcmalloc*"
 };
-static const char *const runtime_functions[] = { "GC_*", "_start", "execute_native_thread_routine",
-						 "_rjem_*", "je_*" };
+static const char *const runtime_functions[] = { "GC_*",
+						 "_start",
+						 "execute_native_thread_routine",
+						 "_rjem_*",
+						 "je_*",
+						 "_Z*invoke_plugin_callbacks*",
+						 "_Z11ggc_collect*" };
 
 /* A thread's own function is inlined in these, and only debug information tells the two apart. */
 static const char *const thread_bodies[] = { "std::thread::_State_impl::_M_run",
