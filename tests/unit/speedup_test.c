@@ -187,7 +187,8 @@ static void any_run_can_be_replayed_and_its_path_covers_it_once(void **state)
 		double ns;
 		struct ms_fix fix = { MS_FIX_LOCK,
 				      ms_symbols_find_string(&trace.symbols, "table") };
-		assert_ok(ms_replay(&script, (struct ms_scenario){ fix, 2, true }, &ns));
+		assert_ok(
+			ms_replay(&script, (struct ms_scenario){ fix, 2, .is_pooled = true }, &ns));
 		assert_ok(ms_replay(&script, (struct ms_scenario){ .cpus = 2 }, &ns));
 		MS_CLEANUP(ms_critical_path_free) struct ms_critical_path path;
 		assert_ok(ms_critical_path_find(&script, true, &path));
@@ -248,6 +249,15 @@ static void add_wait(struct ms_trace *trace, uint32_t thread, int kind, int64_t 
 	if (waker != MS_NONE)
 		assert_ok(ms_wakes_add(&trace->wakes, (struct ms_wake){ end_ms * MS_MS, object,
 									waker, .stack = 1 }));
+}
+
+static void add_call_wait(struct ms_trace *trace, uint32_t thread, int kind, const char *call,
+			  int64_t start_ms, int64_t end_ms)
+{
+	uint32_t label;
+	add_wait(trace, thread, kind, start_ms, end_ms, MS_NONE);
+	assert_ok(ms_symbols_add_string(&trace->symbols, call, &label));
+	SET_BLOCK(trace, trace->blocks.count - 1, label, label);
 }
 
 static const struct ms_speedup *predict(struct ms_trace *trace)
@@ -391,6 +401,28 @@ static void a_step_that_starts_late_follows_the_one_that_made_room(void **state)
 	assert_string_equal(ms_build_step_text(&trace, rows[1].subject).text, "cc late.c");
 }
 
+/* A thread waits for a pool's results, or is held up by the next command of a pipeline. */
+static void a_wait_on_a_pipe_does_not_hide_what_the_other_process_would_gain(void **state)
+{
+	(void)state;
+	for (int writes = 0; writes < 2; writes++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		begin_run(&trace, 204, 2);
+		uint32_t worker = add_process(&trace, "worker", 0, 1, 202);
+		uint32_t holder = add_thread(&trace, 1, worker, 2, 102);
+		uint32_t relay = add_thread(&trace, 0, 0, 1, 203);
+		trace.locks.items->process = 1;
+		add_wait(&trace, worker, MS_BLOCK_LOCK, 2, 102, holder);
+		add_call_wait(&trace, relay, writes ? MS_BLOCK_IO : MS_BLOCK_IDLE,
+			      writes ? "write" : "poll", 2, 202);
+		add_wait(&trace, 0, MS_BLOCK_IDLE, 1, 203, relay);
+		const struct ms_gain *gain = ms_best_gain(predict(&trace));
+		assert_non_null(gain);
+		assert_float_equal(gain->gain, 0.49, 0.01);
+		assert_float_equal(gain->low, 0, 1e-9); /* had it been a timer */
+	}
+}
+
 static void work_is_named_by_what_the_stacks_around_it_share(void **state)
 {
 	(void)state;
@@ -417,18 +449,19 @@ static void it_refuses_what_it_cannot_predict(void **state)
 	for (enum ms_refusal wanted = MS_REFUSED_SHORT_HOLDS; wanted <= MS_REFUSED_SERVER;
 	     wanted++) {
 		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
-		begin_run(&trace, 200, 2);
+		begin_run(&trace, wanted == MS_REFUSED_MESSAGES ? 400 : 200, 2);
 		add_turns(&trace, 200);
+		if (wanted == MS_REFUSED_MESSAGES) { /* the two take turns */
+			uint32_t child = add_process(&trace, "child", 0, 1, 399);
+			add_call_wait(&trace, child, MS_BLOCK_IDLE, "read", 1, 200);
+			add_call_wait(&trace, 0, MS_BLOCK_IDLE, "poll", 200, 399);
+		}
 		if (wanted == MS_REFUSED_SHORT_HOLDS)
 			trace.locks.items->acquisitions = 2000000;
 		if (wanted == MS_REFUSED_MISMATCH)
 			trace.run.cpu_count = 1;
-		if (wanted == MS_REFUSED_SERVER) {
-			add_wait(&trace, 0, MS_BLOCK_IDLE, 0, 150, MS_NONE);
-			uint32_t label;
-			assert_ok(ms_symbols_add_string(&trace.symbols, "epoll_wait", &label));
-			SET_BLOCK(&trace, 1, label, label);
-		}
+		if (wanted == MS_REFUSED_SERVER)
+			add_call_wait(&trace, 0, MS_BLOCK_IDLE, "epoll_wait", 0, 150);
 		const struct ms_speedup *speedup = predict(&trace);
 		assert_int_equal(speedup->refusal, wanted);
 		assert_null(ms_best_gain(speedup));
@@ -488,6 +521,7 @@ int main(void)
 		cmocka_unit_test(a_pause_stops_every_thread_and_a_pass_is_halved),
 		cmocka_unit_test(a_build_is_as_long_as_its_longest_chain_of_steps),
 		cmocka_unit_test(a_step_that_starts_late_follows_the_one_that_made_room),
+		cmocka_unit_test(a_wait_on_a_pipe_does_not_hide_what_the_other_process_would_gain),
 		cmocka_unit_test(work_is_named_by_what_the_stacks_around_it_share),
 		cmocka_unit_test(it_refuses_what_it_cannot_predict),
 		cmocka_unit_test(many_short_waits_give_no_gain_rather_than_none),

@@ -135,7 +135,7 @@ static struct ms_error *add_span(struct walk *walk, struct ms_path_span span,
 	struct ms_critical_path *out = walk->out;
 	int64_t ns = span.end_ns - span.start_ns;
 	bool sleeps = step->kind == MS_STEP_SLEEP || step->kind == MS_STEP_REQUEST ||
-		      step->kind == MS_STEP_GC_SLEEP;
+		      step->kind == MS_STEP_MESSAGE || step->kind == MS_STEP_GC_SLEEP;
 	struct ms_path_row part = { ns, sleeps ? ns : 0, ms_process_of(trace, span.thread) };
 	MS_TRY(count(&walk->tallies[MS_PATH_BY_PROCESS], part));
 	part.subject = step->pass == MS_NONE ? 0 : trace->passes.items[step->pass].name;
@@ -144,6 +144,7 @@ static struct ms_error *add_span(struct walk *walk, struct ms_path_span span,
 	walk->unnamed.blocked_ns += part.blocked_ns;
 	out->time_ns += ns;
 	out->request_ns += step->kind == MS_STEP_REQUEST ? ns : 0;
+	out->message_ns += step->kind == MS_STEP_MESSAGE ? ns : 0;
 	walk->in_passes_ns += step->pass == MS_NONE ? 0 : ns;
 	if (!walk->with_spans)
 		return NULL;

@@ -29,6 +29,7 @@ struct ms_critical_path {
 	MS_VEC(struct ms_path_row) rows;   /* longest first */
 	enum ms_path_grouping grouping;
 	int64_t time_ns, request_ns; /* in all, and waiting for the network */
+	int64_t message_ns;	     /* in steps of MS_STEP_MESSAGE */
 };
 
 /* The caller frees `out`, even after an error. */

@@ -196,7 +196,8 @@ MS_ALWAYS_INLINE struct ms_error *advance(struct replay *replay, uint32_t thread
 			replay->has_ended |= thread == replay->script->last_thread;
 			return NULL;
 		}
-		if (is_removed(&replay->scenario.fix, step) || !step->ns)
+		if (is_removed(&replay->scenario.fix, step) || !step->ns ||
+		    (step->kind == MS_STEP_MESSAGE && replay->scenario.skips_messages))
 			continue;
 		if (is_pause(step))
 			return pause_process(replay, thread)

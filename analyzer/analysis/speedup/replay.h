@@ -29,7 +29,8 @@ struct ms_fix {
 struct ms_scenario {
 	struct ms_fix fix;
 	int64_t cpus;
-	bool is_pooled; /* the workers that waited for the fixed lock are a pool */
+	bool is_pooled;	     /* the workers that waited for the fixed lock are a pool */
+	bool skips_messages; /* they only waited for work that is replayed anyway */
 };
 
 struct ms_error *ms_replay(const struct ms_script *script, struct ms_scenario scenario,

@@ -184,13 +184,33 @@ static struct ms_error *add_wait(struct builder *builder, struct ms_span span,
 					  .blocked = wake->time_ns >= block->start_ns });
 }
 
-static bool waits_for_requests(const char *call)
+static enum ms_script_step_kind kind_of_sleep(const struct ms_view *view,
+					      const struct ms_block *block)
 {
-	static const char *const calls[] = { "epoll", "accept", "recv", "io_uring" };
+	static const struct {
+		const char *start; /* of the call's name */
+		unsigned block_kind;
+		enum ms_script_step_kind kind;
+	} calls[] = {
+		{ "epoll", MS_BLOCK_IDLE, MS_STEP_REQUEST },
+		{ "accept", MS_BLOCK_IDLE, MS_STEP_REQUEST },
+		{ "recv", MS_BLOCK_IDLE, MS_STEP_REQUEST },
+		{ "io_uring", MS_BLOCK_IDLE, MS_STEP_REQUEST },
+		{ "read", MS_BLOCK_IDLE, MS_STEP_MESSAGE },
+		{ "splice", MS_BLOCK_IDLE, MS_STEP_MESSAGE },
+		{ "poll", MS_BLOCK_IDLE, MS_STEP_MESSAGE },
+		{ "ppoll", MS_BLOCK_IDLE, MS_STEP_MESSAGE },
+		{ "select", MS_BLOCK_IDLE, MS_STEP_MESSAGE },
+		{ "pselect", MS_BLOCK_IDLE, MS_STEP_MESSAGE },
+		{ "write", MS_BLOCK_IO, MS_STEP_MESSAGE },
+	};
+	const char *call = ms_view_string(view, block->label);
 	for (size_t i = 0; i < MS_COUNT_OF(calls); i++)
-		if (strncmp(call, calls[i], strlen(calls[i])) == 0)
-			return true;
-	return false;
+		if (block->kind == calls[i].block_kind && *call == *calls[i].start &&
+		    strncmp(call, calls[i].start, strlen(calls[i].start)) == 0 &&
+		    (calls[i].kind != MS_STEP_MESSAGE || view->trace->processes.count > 1))
+			return calls[i].kind;
+	return MS_STEP_SLEEP;
 }
 
 static struct ms_error *add_sleep(struct builder *builder, struct ms_span span,
@@ -212,9 +232,9 @@ static struct ms_error *add_sleep(struct builder *builder, struct ms_span span,
 	if (block->kind & (MS_BLOCK_IDLE | MS_BLOCK_UNEXPLAINED))
 		step.ns -= ms_min(step.ns,
 				  ms_cover_ns(&builder->lineage.awaiting, builder->thread, span));
-	if (step.ns && block->kind == MS_BLOCK_IDLE &&
-	    waits_for_requests(ms_view_string(builder->view, block->label)))
-		step.kind = MS_STEP_REQUEST;
+	if (step.ns && block->kind & (MS_BLOCK_IDLE | MS_BLOCK_IO))
+		step.kind = kind_of_sleep(builder->view, block);
+	builder->out->has_messages |= step.kind == MS_STEP_MESSAGE;
 	if (block->flags & MS_SPAN_TIMED_OUT && block->object != MS_UNKNOWN) {
 		if (builder->timeout_object != block->object)
 			builder->timeouts.count = 0;

@@ -16,6 +16,7 @@ enum ms_script_step_kind {
 	MS_STEP_SAFEPOINT, /* the same, for another reason */
 	MS_STEP_SLEEP,	   /* lets `ns` pass: a timer, a file, or a block that nobody ended */
 	MS_STEP_REQUEST,   /* the same, for the network */
+	MS_STEP_MESSAGE,   /* the same, on a descriptor that another process may have made ready */
 	MS_STEP_GC_SLEEP,  /* the same, within the thread's own GC */
 	MS_STEP_WAIT,	   /* until step `awaits` begins, which was `ns` before this one ended */
 	MS_STEP_END
@@ -37,6 +38,7 @@ struct ms_script {
 	MS_VEC(struct ms_step) steps;
 	MS_VEC(uint32_t) firsts; /* thread t has steps firsts[t] to firsts[t + 1], or none */
 	uint32_t first_thread, last_thread; /* the run begins and ends with these; or MS_NONE */
+	bool has_messages;
 };
 
 /* The view must not be cut. The caller frees `out`, even after an error. */

@@ -11,6 +11,7 @@
 #define MODEL_ERROR 0.1 /* of a gain: caches and spinning, which a replay ignores */
 #define NOISE 0.005	/* any change shifts a replay by this much */
 #define USEFUL_SAVING 0.05
+#define NEGLIGIBLE_MESSAGES 0.05 /* of a replay */
 /* A lock that is taken more often spends its time moving between caches, not being held. */
 #define SHORTEST_TURN_NS 400
 #define SHORT_HOLDS_SHARE 0.05
@@ -33,11 +34,19 @@ struct predictor {
 	struct ms_speedup *out;
 	struct ms_script script;
 	double unchanged_ns, mismatch;
+	bool skips_messages;
 };
 
 static void free_predictor(struct predictor *predictor)
 {
 	ms_script_free(&predictor->script);
+}
+
+static struct ms_error *replay(const struct predictor *predictor, struct ms_scenario scenario,
+			       double *ns)
+{
+	scenario.skips_messages = predictor->skips_messages;
+	return ms_replay(&predictor->script, scenario, ns);
 }
 
 static const struct ms_lock_row *lock_named(const struct predictor *predictor, uint32_t name)
@@ -138,6 +147,23 @@ static bool was_stopped(const struct ms_run *run)
 	       run->exit_status == 128 + SIGTERM || run->exit_status == 128 + SIGKILL;
 }
 
+/* Nothing shows who wrote to a pipe. If the run is as long without the waits on pipes, they only
+ * followed the processes' work. If it is not, they may be the very order of that work. */
+static struct ms_error *weigh_messages(struct predictor *predictor, double *ns)
+{
+	struct ms_speedup *out = predictor->out;
+	struct ms_scenario scenario = { .cpus = predictor->view->trace->run.cpu_count,
+					.skips_messages = true };
+	double without_ns;
+	MS_TRY(ms_replay(&predictor->script, scenario, &without_ns));
+	predictor->skips_messages = without_ns > (1 - NEGLIGIBLE_MESSAGES) * *ns;
+	if (predictor->skips_messages)
+		*ns = without_ns;
+	else if ((double)out->path.message_ns > REQUEST_SHARE * (double)out->path.time_ns)
+		out->refusal = MS_REFUSED_MESSAGES;
+	return NULL;
+}
+
 static struct ms_error *check_replay(struct predictor *predictor)
 {
 	const struct ms_run *run = &predictor->view->trace->run;
@@ -156,7 +182,9 @@ static struct ms_error *check_replay(struct predictor *predictor)
 		}
 	}
 	double ns;
-	MS_TRY(ms_replay(&predictor->script, (struct ms_scenario){ .cpus = run->cpu_count }, &ns));
+	MS_TRY(replay(predictor, (struct ms_scenario){ .cpus = run->cpu_count }, &ns));
+	if (predictor->script.has_messages)
+		MS_TRY(weigh_messages(predictor, &ns));
 	out->replayed_ns = llround(ns);
 	predictor->unchanged_ns = ns;
 	predictor->mismatch = fabs(ns / (double)out->recorded_ns - 1);
@@ -211,11 +239,11 @@ static struct ms_error *predict(const struct predictor *predictor, struct ms_gai
 {
 	struct ms_scenario scenario = { gain->fix, .cpus = predictor->out->cpus };
 	double ns, pooled_ns;
-	MS_TRY(ms_replay(&predictor->script, scenario, &ns));
+	MS_TRY(replay(predictor, scenario, &ns));
 	pooled_ns = ns;
 	scenario.is_pooled = true;
 	if (gain->fix.kind == MS_FIX_LOCK)
-		MS_TRY(ms_replay(&predictor->script, scenario, &pooled_ns));
+		MS_TRY(replay(predictor, scenario, &pooled_ns));
 	gain->gain = 1 - ns / predictor->unchanged_ns;
 	double before_ns = predictor->unchanged_ns;
 	if (gain->fix.kind == MS_FIX_LOCK)
@@ -229,6 +257,12 @@ static struct ms_error *predict(const struct predictor *predictor, struct ms_gai
 	gain->high = ms_min(ms_max(gain->gain, pooled) + 2 * margin, 1);
 	if (gain->fix.kind == MS_FIX_LOCK)
 		allow_for_next_lock(predictor, gain);
+	if (!predictor->skips_messages || gain->gain < MS_NOTABLE_GAIN)
+		return NULL;
+	/* They may have been timers after all. */
+	scenario.is_pooled = false;
+	MS_TRY(ms_replay(&predictor->script, scenario, &ns));
+	gain->low = ms_min(gain->low, ms_max(1 - ns / before_ns, 0));
 	return NULL;
 }
 
@@ -248,8 +282,8 @@ static struct ms_error *predict_all(struct predictor *predictor)
 	out->untried = out->gains.count - tried;
 	out->gains.count = tried;
 	if (out->cpus != predictor->view->trace->run.cpu_count)
-		MS_TRY(ms_replay(&predictor->script, (struct ms_scenario){ .cpus = out->cpus },
-				 &predictor->unchanged_ns));
+		MS_TRY(replay(predictor, (struct ms_scenario){ .cpus = out->cpus },
+			      &predictor->unchanged_ns));
 	ms_vec_each (gain, &out->gains)
 		MS_TRY(predict(predictor, gain));
 	drop_unmeasurable(predictor);
@@ -265,6 +299,8 @@ static bool is_timed(const struct predictor *predictor)
 	int64_t asleep_ns = 0;
 	for (uint32_t i = first[0]; i < first[1]; i++)
 		if (script->steps.items[i].kind == MS_STEP_REQUEST ||
+		    (script->steps.items[i].kind == MS_STEP_MESSAGE &&
+		     !predictor->skips_messages) ||
 		    script->steps.items[i].kind == MS_STEP_SLEEP)
 			asleep_ns += script->steps.items[i].ns;
 	return !ms_best_gain(predictor->out) &&
@@ -280,7 +316,7 @@ static struct ms_error *add_scaling(const struct predictor *predictor, int64_t c
 	ms_vec_each (row, &out->scaling)
 		if (row->cpus == cpus)
 			return NULL;
-	MS_TRY(ms_replay(&predictor->script, (struct ms_scenario){ .cpus = cpus }, &ns));
+	MS_TRY(replay(predictor, (struct ms_scenario){ .cpus = cpus }, &ns));
 	return ms_vec_push(&out->scaling, (struct ms_scaling){ cpus, llround(ns) });
 }
 
@@ -289,10 +325,10 @@ static struct ms_error *find_scaling(const struct predictor *predictor)
 	struct ms_speedup *out = predictor->out;
 	int64_t low = 1, high = (int64_t)predictor->view->trace->threads.count;
 	double best_ns, ns;
-	MS_TRY(ms_replay(&predictor->script, (struct ms_scenario){ .cpus = high }, &best_ns));
+	MS_TRY(replay(predictor, (struct ms_scenario){ .cpus = high }, &best_ns));
 	while (low < high) {
 		int64_t cpus = low + (high - low) / 2;
-		MS_TRY(ms_replay(&predictor->script, (struct ms_scenario){ .cpus = cpus }, &ns));
+		MS_TRY(replay(predictor, (struct ms_scenario){ .cpus = cpus }, &ns));
 		if (best_ns < ns * (1 - USEFUL_SAVING))
 			low = cpus + 1;
 		else

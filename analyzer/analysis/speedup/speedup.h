@@ -22,7 +22,8 @@ enum ms_refusal {
 	MS_REFUSED_TOO_LARGE,
 	MS_REFUSED_SHORT_HOLDS, /* of `short_lock` */
 	MS_REFUSED_MISMATCH,
-	MS_REFUSED_SERVER /* requests, a timer or a signal set the run's length */
+	MS_REFUSED_MESSAGES, /* its processes wait for each other in ways that are not seen */
+	MS_REFUSED_SERVER    /* requests, a timer or a signal set the run's length */
 };
 
 struct ms_gain {

@@ -102,6 +102,12 @@ void ms_say_refusal(struct ms_sentences *sentences, const struct ms_view *view,
 	case MS_REFUSED_MISMATCH:
 		say_mismatch(sentences, speedup);
 		break;
+	case MS_REFUSED_MESSAGES:
+		ms_say(sentences,
+		       "No gain is predicted: the run waited %s on pipes or other descriptors, and "
+		       "a recording does not show who ended those waits.",
+		       ms_duration(speedup->path.message_ns).text);
+		break;
 	case MS_REFUSED_SERVER:
 		ms_say(sentences, "Requests, a timer or a signal set this run's length, as for a "
 				  "server, so time saved is not the question.");
