@@ -144,6 +144,7 @@ struct ms_slot {
 	uint64_t handle; /* its pthread_t */
 	/* Where the process has its ms_python_layout and this thread's PyThreadState, or 0. */
 	uint64_t python_layout, python_thread;
+	_Atomic uint64_t gil_holder; /* while it waits for a GIL: where that has its holder's tid */
 	pthread_mutex_t life;
 	int64_t start_ns;
 	_Atomic int64_t exit_ns; /* 0 unless it ended on its own */

@@ -24,6 +24,7 @@ libanalyzer_a_SOURCES += %D%/session/arena.c %D%/session/arena.h
 libanalyzer_a_SOURCES += %D%/session/dispatch.c %D%/session/dispatch.h
 libanalyzer_a_SOURCES += %D%/session/locks/file_owners.c %D%/session/locks/file_owners.h
 libanalyzer_a_SOURCES += %D%/session/locks/futex_waits.c %D%/session/locks/futex_waits.h
+libanalyzer_a_SOURCES += %D%/session/locks/gil_holds.c %D%/session/locks/gil_holds.h
 libanalyzer_a_SOURCES += %D%/session/idles.c %D%/session/idles.h
 libanalyzer_a_SOURCES += %D%/session/launches.c %D%/session/launches.h
 libanalyzer_a_SOURCES += %D%/session/locks/libc_locks.c %D%/session/locks/libc_locks.h

@@ -190,6 +190,28 @@ test_the_gil_is_not_blamed_on_a_function_that_has_yet_to_begin() {
 	expect_lock GIL "$OWN"'(.holders[0] | own[0]) == "hog:5"'
 }
 
+# After the operator, the GIL is handed over in the caller, or let go of in a later call.
+test_the_gil_is_blamed_on_a_long_operator_whose_function_returns_first() {
+	need_gil
+	record_python <<-'EOF'
+		import ctypes, threading, time
+		class Slow: __getitem__ = staticmethod(ctypes.PyDLL(None).usleep)
+		slow, done = Slow(), False
+		def look_up(): return slow[200000]
+		def handle(_):
+		    look_up()
+		    time.sleep(0.01)
+		def victim():
+		    while not done: time.sleep(0.001)
+		threading.Thread(target=victim).start()
+		time.sleep(0.01)
+		sorted(range(4), key=lambda _: handle(_) or 0)
+		done = True
+	EOF
+	expect_lock GIL "$OWN"'.holders[0] | own == ["look_up:4", "handle:6", "<lambda>:12", "<module>:12"] and
+		any(.stack[]; .function == "__libc_start_main")'
+}
+
 # From 3.12 a collection is put off in the same way.
 test_a_collection_is_not_blamed_on_a_function_that_has_yet_to_begin() {
 	record_python <<-'EOF'

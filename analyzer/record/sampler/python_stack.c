@@ -115,6 +115,13 @@ static bool locate_interpreter(struct ms_address_space *space, const struct ms_t
 	return true;
 }
 
+static bool read_layout(struct ms_task *task, struct ms_python_thread thread,
+			struct ms_python_layout *layout)
+{
+	return thread.layout && thread.state &&
+	       ms_task_read_memory(task, thread.layout, layout, sizeof *layout) == sizeof *layout;
+}
+
 struct ms_error *ms_python_stacks_add_calls(struct ms_python_stacks *stacks,
 					    struct ms_address_space *space, struct ms_task *task,
 					    int64_t slices, struct ms_python_thread thread,
@@ -124,8 +131,7 @@ struct ms_error *ms_python_stacks_add_calls(struct ms_python_stacks *stacks,
 	struct ms_source_call calls[MS_MAX_FRAMES];
 	struct ms_mixed_stack mixed = { stack->frames, stack->found_at, stack->depth,
 					.calls = calls };
-	if (!thread.layout || !thread.state ||
-	    ms_task_read_memory(task, thread.layout, &layout, sizeof layout) != sizeof layout ||
+	if (!read_layout(task, thread, &layout) ||
 	    !locate_interpreter(space, task, &layout, &mixed) ||
 	    (!stack->cut && !ms_stack_interprets(&mixed)))
 		return NULL;
@@ -143,6 +149,43 @@ struct ms_error *ms_python_stacks_add_calls(struct ms_python_stacks *stacks,
 	stack->cut |= depth > MS_MAX_FRAMES || mixed.call_count == MS_MAX_FRAMES;
 	stack->depth = (uint32_t)MIN(depth, MS_MAX_FRAMES);
 	memcpy(stack->frames, frames, stack->depth * sizeof *frames);
+	return remember(&walk, first_new);
+}
+
+/* A hash of the innermost frame and its instruction, as they are now. */
+static uint64_t position_of(const struct ms_python_reader *reader, uint64_t thread)
+{
+	struct python_walk *walk = reader->context;
+	memset(walk->numbers, 0, sizeof walk->numbers);
+	uint64_t frame = ms_python_innermost_frame(reader, thread, &(uint64_t){ 0 });
+	return ms_python_mix(
+		ms_python_mix(frame, ms_python_word(reader, frame + reader->layout->frame.code)),
+		MS_PYTHON_READ(uint32_t, reader, frame + reader->layout->frame.instruction));
+}
+
+struct ms_error *ms_python_stacks_read_still(struct ms_python_stacks *stacks, struct ms_task *task,
+					     struct ms_python_thread thread,
+					     struct ms_remote_stack *stack)
+{
+	struct ms_python_layout layout;
+	stack->depth = stack->cut = false;
+	if (!read_layout(task, thread, &layout))
+		return NULL;
+	struct python_walk walk = { stacks, .task = task };
+	const struct ms_python_reader reader = { &layout, &walk };
+	uint64_t position = position_of(&reader, thread.state);
+	if (position_of(&reader, thread.state) != position)
+		return NULL;
+	struct ms_source_call calls[MS_MAX_FRAMES];
+	size_t first_new = stacks->untold.count;
+	size_t count = ms_python_calls(&reader, thread.state, NULL, calls, MS_MAX_FRAMES);
+	if (walk.error || count == MS_MAX_FRAMES ||
+	    position_of(&reader, thread.state) != position) {
+		stacks->untold.count = first_new;
+		return walk.error;
+	}
+	for (; stack->depth < count; stack->depth++)
+		stack->frames[stack->depth] = calls[stack->depth].frame;
 	return remember(&walk, first_new);
 }
 

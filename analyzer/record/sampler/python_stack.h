@@ -1,4 +1,4 @@
-/* python_stack.h: puts Python's functions into the stack of a blocked thread of another process.
+/* python_stack.h: reads Python's functions from a thread of another process.
  * .still: as in remote_stack.h. If the thread has run meanwhile, its stack stays native.
  */
 #pragma once
@@ -28,4 +28,9 @@ struct ms_error *ms_python_stacks_add_calls(struct ms_python_stacks *stacks,
 					    struct ms_address_space *space, struct ms_task *task,
 					    int64_t slices, struct ms_python_thread thread,
 					    struct ms_remote_stack *stack);
+/* Only the Python calls of a thread that may be running, if it stays at one instruction meanwhile.
+ * Otherwise the stack is empty. */
+struct ms_error *ms_python_stacks_read_still(struct ms_python_stacks *stacks, struct ms_task *task,
+					     struct ms_python_thread thread,
+					     struct ms_remote_stack *stack);
 void ms_python_stacks_free(struct ms_python_stacks *stacks);

@@ -37,6 +37,7 @@ enum {
 struct sampler_place {
 	uint64_t key, image; /* the first is 0 if the place is empty */
 	int64_t found_ns, due_ns;
+	int64_t held_gil_ns; /* when it was last looked at for that */
 	pid_t own_tid;
 	bool refused;
 	struct ms_address_space *space;
@@ -122,12 +123,18 @@ static struct ms_error *occupy(struct ms_sampler *sampler, struct sampler_place 
 			  (uint64_t)(place - sampler->places.items));
 }
 
+static struct sampler_place *place_with_tid(const struct ms_sampler *sampler, uint64_t image,
+					    pid_t own_tid)
+{
+	const uint64_t *index = ms_map_find(&sampler->by_own_tid, tid_key(image, own_tid));
+	return index ? &sampler->places.items[*index] : NULL;
+}
+
 static void find_owner(struct ms_sampler *sampler, struct sampler_place *waiter, bool with_stack,
 		       struct ms_thread_sample *sample)
 {
 	pid_t tid = ms_blocking_call_owner(&waiter->watched.task, &waiter->watched.call);
-	const uint64_t *index = ms_map_find(&sampler->by_own_tid, tid_key(waiter->image, tid));
-	struct sampler_place *owner = index ? &sampler->places.items[*index] : NULL;
+	struct sampler_place *owner = place_with_tid(sampler, waiter->image, tid);
 	/* A waiter that has run meanwhile may have got the mutex. */
 	sample->owner = owner && ms_task_has_not_run(&waiter->watched.task, sample->reading.slices)
 				? owner->key
@@ -137,6 +144,27 @@ static void find_owner(struct ms_sampler *sampler, struct sampler_place *waiter,
 	    ms_watched_task_copy_holder(&owner->watched, &waiter->watched, tid,
 					&unwinder->owner.copy))
 		ms_unwinder_want(unwinder, &unwinder->owner, &owner->watched.task);
+}
+
+static void find_gil_holder(struct ms_sampler *sampler, struct sampler_place *waiter,
+			    uint64_t address, struct ms_thread_sample *sample)
+{
+	pid_t tid = 0;
+	ms_task_read_memory(&waiter->watched.task, address, &tid, sizeof tid);
+	struct sampler_place *holder = place_with_tid(sampler, waiter->image, tid);
+	struct ms_sampled_thread thread;
+	/* One look a round will do for all its waiters. */
+	if (!holder || holder == waiter ||
+	    sample->reading.time_ns - holder->held_gil_ns < PERIOD_NS / 2 ||
+	    !sampler->source.find(sampler->source.context, (size_t)(holder - sampler->places.items),
+				  &thread) ||
+	    thread.key != holder->key || !thread.python.state)
+		return;
+	holder->held_gil_ns = sample->reading.time_ns;
+	sample->owner = holder->key;
+	sample->awaits_gil = true;
+	sampler->unwinder.gil_holder = thread.python;
+	ms_unwinder_want(&sampler->unwinder, &sampler->unwinder.owner, &holder->watched.task);
 }
 
 static struct ms_error *append(struct ms_sampler *sampler, struct ms_thread_sample *sample,
@@ -205,12 +233,14 @@ static struct ms_error *sample_place(struct ms_sampler *sampler, size_t index,
 	struct ms_thread_sample sample = { .key = place->key };
 	struct ms_unwinder *unwinder = sampler->unwinding_since_ns ? NULL : &sampler->unwinder;
 	if (unwinder)
-		unwinder->blocked.is_wanted = unwinder->owner.is_wanted = false;
+		ms_unwinder_clear(unwinder);
 	int failure = ms_watched_task_sample(&place->watched, thread->announced, &sample,
 					     unwinder ? &unwinder->blocked.copy : NULL);
 	sample.word = ms_address_offset(sample.call.word);
 	if (sample.read_mutex)
 		find_owner(sampler, place, unwinder && thread->unhooked, &sample);
+	else if (unwinder && thread->gil_holder && !failure)
+		find_gil_holder(sampler, place, thread->gil_holder, &sample);
 	/* If it has ended meanwhile, its number may be another program's by now. */
 	struct ms_sampled_thread after;
 	if (!sampler->source.find(sampler->source.context, index, &after) ||
@@ -218,6 +248,7 @@ static struct ms_error *sample_place(struct ms_sampler *sampler, size_t index,
 		return NULL;
 	if (after.announced || after.announcements != thread->announcements)
 		sample.call.label = NULL;
+	sample.awaits_gil &= after.gil_holder && after.announcements == thread->announcements;
 	int64_t now_ns = sample.reading.time_ns;
 	place->due_ns = now_ns + period_of(sampler, place, now_ns);
 	if (failure) {

@@ -8,6 +8,12 @@ void ms_sample_batch_free(struct ms_sample_batch *batch)
 	ms_vec_free(&batch->python_frames);
 }
 
+void ms_unwinder_clear(struct ms_unwinder *unwinder)
+{
+	unwinder->blocked.is_wanted = unwinder->owner.is_wanted = false;
+	unwinder->gil_holder.state = 0;
+}
+
 void ms_unwinder_want(struct ms_unwinder *unwinder, struct ms_unwinding *part,
 		      const struct ms_task *task)
 {
@@ -26,6 +32,9 @@ struct ms_error *ms_unwinder_run(struct ms_unwinder *unwinder)
 						  unwinder->python_thread, &blocked->stack));
 		unwinder->word = ms_address_space_locate(unwinder->space, unwinder->word);
 	}
+	if (unwinder->gil_holder.state)
+		return ms_python_stacks_read_still(&unwinder->python, &owner->task,
+						   unwinder->gil_holder, &owner->stack);
 	if (owner->is_wanted)
 		ms_remote_unwind(unwinder->space, &owner->task, &owner->copy, &owner->stack);
 	return NULL;

@@ -29,13 +29,16 @@ struct ms_unwinder {
 	struct ms_address_space *space;
 	struct ms_unwinding blocked, owner;
 	struct ms_python_thread python_thread;
-	uint64_t word; /* a futex's address, and then its module address */
+	struct ms_python_thread gil_holder; /* if `owner` is one, which has no copy */
+	uint64_t word;			    /* a futex's address, and then its module address */
 
 	int64_t no_descriptors;
 	size_t modules_told;
 	struct ms_python_stacks python;
 };
 
+/* Begins a job. */
+void ms_unwinder_clear(struct ms_unwinder *unwinder);
 /* Adds `blocked` or `owner` to the job, once its copy is taken. */
 void ms_unwinder_want(struct ms_unwinder *unwinder, struct ms_unwinding *part,
 		      const struct ms_task *task);

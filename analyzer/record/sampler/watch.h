@@ -35,6 +35,8 @@ struct ms_thread_sample {
 	bool read_mutex;
 	uint64_t owner;
 	struct ms_sampled_stack owner_stack;
+	bool awaits_gil; /* then those two are its holder, and the calls in which that stands still
+			  */
 };
 
 /* Zero all but the first. */

@@ -143,6 +143,7 @@ static struct ms_error *on_name(struct delivery *d)
 static struct ms_error *on_gap(struct delivery *d)
 {
 	ms_spans_clear(d->spans);
+	ms_gil_holds_free(&d->thread->gil_holds);
 	return NULL;
 }
 
@@ -264,7 +265,11 @@ static struct ms_error *on_resume(struct delivery *d)
 
 static struct ms_error *on_release(struct delivery *d)
 {
-	const struct ms_release_event *event = &d->event.release;
+	struct ms_release_event *event = &d->event.release;
+	if (d->thread->gil_holds.samples.count &&
+	    ms_locks_is_gil(&d->process->locks, event->instance))
+		MS_TRY(ms_gil_holds_end(&d->thread->gil_holds, &d->process->stacks, d->sink,
+					d->time_ns, &event->stack));
 	if (event->instance & MS_FUTEX_INSTANCE || ms_instance_is_shared(event->instance)) {
 		struct ms_futex_use wake = {
 			.row = { { d->time_ns }, .instance = (int64_t)event->instance },

@@ -22,16 +22,17 @@ static bool find_in_slot(void *context, size_t index, struct ms_sampled_thread *
 	const struct ms_slot *slot = &samples->threads->arena->shared->slots[index];
 	if (!slot->live || slot->of_runtime || (slot->watched && ms_life_ended(&slot->life)))
 		return false;
-	*thread = (struct ms_sampled_thread){
-		.key = ms_pair_key(slot->process, (uint32_t)slot->tid),
-		.image = slot->process,
-		.pid = slot->pid,
-		.tid = slot->tid,
-		.unhooked = ms_slot_is_unhooked(slot),
-		.announced = (slot->in_block || slot->muted) && !slot->in_gap,
-		.announcements = slot->blocks_begun,
-		.python = { slot->python_layout, slot->python_thread }
-	};
+	*thread =
+		(struct ms_sampled_thread){ .key = ms_pair_key(slot->process, (uint32_t)slot->tid),
+					    .image = slot->process,
+					    .pid = slot->pid,
+					    .tid = slot->tid,
+					    .unhooked = ms_slot_is_unhooked(slot),
+					    .announced = (slot->in_block || slot->muted) &&
+							 !slot->in_gap,
+					    .announcements = slot->blocks_begun,
+					    .python = { slot->python_layout, slot->python_thread },
+					    .gil_holder = slot->gil_holder };
 	return thread->key && slot->pid_namespace == samples->processes->pid_namespace;
 }
 
@@ -230,6 +231,24 @@ static void take_refusals(struct ms_live_process *process, unsigned refusals)
 		process->refuses_stacks = true;
 		process->segment = 0;
 	}
+}
+
+struct ms_error *ms_samples_deliver_gil_holders(struct ms_samples *samples)
+{
+	ms_vec_each (sample, &samples->batch.samples) {
+		struct ms_live_thread *holder = sample->awaits_gil && sample->owner_stack.depth
+							? thread_with_key(samples, sample->owner)
+							: NULL;
+		if (!holder)
+			continue;
+		uint64_t stack;
+		MS_TRY(define_stack(samples, holder->process, &sample->owner_stack, &stack));
+		MS_TRY(ms_gil_holds_add(
+			&holder->gil_holds,
+			ms_sink_time(samples->threads->sink, sample->reading.time_ns), stack,
+			holder->last_ns));
+	}
+	return NULL;
 }
 
 struct ms_error *ms_samples_deliver(struct ms_samples *samples)

@@ -17,7 +17,9 @@ struct ms_samples {
 
 /* If it cannot be started, each process says why. */
 void ms_samples_start(struct ms_samples *samples);
-/* Takes what is queued. Adopt new threads and read the clock between this and the next. */
+/* Takes what is queued. Adopt new threads and read the clock between this and the rest. */
 struct ms_error *ms_samples_take(struct ms_samples *samples);
+/* The first comes before the threads' events are read, and the second after. */
+struct ms_error *ms_samples_deliver_gil_holders(struct ms_samples *samples);
 struct ms_error *ms_samples_deliver(struct ms_samples *samples);
 void ms_samples_free(struct ms_samples *samples);

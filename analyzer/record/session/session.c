@@ -142,6 +142,7 @@ struct ms_error *ms_session_poll(struct ms_session *session)
 	MS_TRY(ms_threads_adopt_new(&session->threads, &session->processes));
 	ms_sink_read_clock(sink);
 	MS_TRY(ms_dispatch_definitions(&session->dispatcher));
+	MS_TRY(ms_samples_deliver_gil_holders(&session->samples));
 	MS_TRY(ms_dispatch_activity(&session->dispatcher));
 	MS_TRY(ms_releases_end_poll(&session->releases, sink));
 	MS_TRY(ms_samples_deliver(&session->samples));

@@ -21,23 +21,65 @@ struct ms_raw_stack *ms_raw_stacks_find(const struct ms_raw_stacks *stacks, uint
 	return found ? (void *)(uintptr_t)*found : NULL; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-struct ms_error *ms_raw_stacks_define(struct ms_raw_stacks *stacks,
-				      const struct ms_stack_event *event)
+static struct ms_error *add(struct ms_raw_stacks *stacks, uint64_t id, struct ms_raw_stack head,
+			    const uint64_t *frames)
 {
-	if (ms_map_find(&stacks->by_id, event->id))
+	if (ms_map_find(&stacks->by_id, id))
 		return NULL;
-	size_t size = event->depth * sizeof *event->frames;
+	size_t size = head.depth * sizeof *frames;
 	struct ms_raw_stack *stack = malloc(sizeof *stack + size);
 	if (!stack)
 		return &ms_out_of_memory;
-	*stack = (struct ms_raw_stack){ .epoch = (uint32_t)event->epoch,
-					.depth = event->depth,
-					.flags = event->flags };
-	memcpy(stack->frames, event->frames, size);
-	struct ms_error *err = ms_map_put(&stacks->by_id, event->id, (uintptr_t)stack);
+	*stack = head;
+	memcpy(stack->frames, frames, size);
+	struct ms_error *err = ms_map_put(&stacks->by_id, id, (uintptr_t)stack);
 	if (err)
 		free(stack);
 	return err;
+}
+
+struct ms_error *ms_raw_stacks_define(struct ms_raw_stacks *stacks,
+				      const struct ms_stack_event *event)
+{
+	return add(stacks, event->id,
+		   (struct ms_raw_stack){ .epoch = (uint32_t)event->epoch,
+					  .depth = event->depth,
+					  .flags = event->flags },
+		   event->frames);
+}
+
+struct ms_error *ms_raw_stacks_replace_calls(struct ms_raw_stacks *stacks, struct ms_sink *sink,
+					     const struct ms_raw_stack *calls, uint64_t *id)
+{
+	const struct ms_raw_stack *stack = ms_raw_stacks_find(stacks, *id);
+	if (!stack || !calls || (stack->flags | calls->flags) & MS_STACK_CUT ||
+	    stack->depth + calls->depth > 2 * MS_MAX_FRAMES)
+		return NULL;
+	/* From the root, up to the first call that differs. */
+	size_t at = stack->depth, kept_from = at, new_count = calls->depth;
+	for (; at > 0; at--) {
+		if (!(stack->frames[at - 1] & MS_SOURCE_FRAME))
+			continue;
+		if (!new_count)
+			break;
+		kept_from = at;
+		if (!ms_symbolizer_is_same_frame(&sink->symbolizer, stack->frames[at - 1],
+						 calls->frames[new_count - 1]))
+			break;
+		kept_from--;
+		new_count--;
+	}
+	if (!at && !new_count)
+		return NULL;
+	uint64_t frames[2 * MS_MAX_FRAMES];
+	size_t depth = new_count + stack->depth - kept_from;
+	memcpy(mempcpy(frames, calls->frames, new_count * sizeof *frames),
+	       stack->frames + kept_from, (depth - new_count) * sizeof *frames);
+	*id = ms_hash_bytes(frames, depth * sizeof *frames);
+	struct ms_raw_stack head = { .epoch = calls->epoch,
+				     .depth = (uint32_t)MIN(depth, MS_MAX_FRAMES),
+				     .flags = depth > MS_MAX_FRAMES ? MS_STACK_CUT : 0 };
+	return add(stacks, *id, head, frames);
 }
 
 void ms_raw_stack_keep(struct ms_raw_stack *stack, uint32_t epoch)

@@ -245,6 +245,7 @@ static void free_thread(struct ms_live_thread *thread)
 {
 	ms_spans_clear(&thread->spans);
 	ms_timeline_free(&thread->timeline);
+	ms_gil_holds_free(&thread->gil_holds);
 	ms_vec_free(&thread->counters.by_class);
 	thread->slot = NULL;
 }

@@ -1,6 +1,7 @@
 /* threads.h: finds threads in the arena, names them, and retires them. */
 #pragma once
 
+#include "record/session/locks/gil_holds.h"
 #include "record/session/times.h"
 
 struct ms_live_thread {
@@ -23,6 +24,7 @@ struct ms_live_thread {
 	struct ms_counters counters;
 	struct ms_thread_spans spans;
 	struct ms_timeline timeline;
+	struct ms_gil_holds gil_holds;
 };
 
 /* Zero all but the first two. */

@@ -121,6 +121,13 @@ struct ms_error *ms_symbolizer_define(struct ms_symbolizer *symbolizer, uint64_t
 	return ms_map_put(&symbolizer->stacks, id, stack);
 }
 
+bool ms_symbolizer_is_same_frame(const struct ms_symbolizer *symbolizer, uint64_t a, uint64_t b)
+{
+	const uint64_t *first = ms_map_find(&symbolizer->stacks, a),
+		       *second = ms_map_find(&symbolizer->stacks, b);
+	return first && second && *first == *second;
+}
+
 static struct ms_error *add_frame(struct ms_symbolizer *symbolizer,
 				  const struct ms_source_frame *source, const char *module,
 				  uint64_t offset, uint32_t flags, uint32_t *id)

@@ -46,6 +46,9 @@ struct ms_error *ms_symbolizer_add_module(struct ms_symbolizer *symbolizer,
 struct ms_error *ms_symbolizer_define(struct ms_symbolizer *symbolizer, uint64_t id,
 				      const struct ms_source_frame *source, bool is_plumbing);
 
+/* Whether two such ids stand for one frame, as the collector's and the sampler's may. */
+bool ms_symbolizer_is_same_frame(const struct ms_symbolizer *symbolizer, uint64_t a, uint64_t b);
+
 /* `addresses` are leaf first; `flags` is of ms_stack_flag. */
 struct ms_error *ms_symbolizer_stack(struct ms_symbolizer *symbolizer, const uint64_t *addresses,
 				     size_t depth, uint8_t flags, struct ms_symbols *to,

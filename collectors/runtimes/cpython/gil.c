@@ -191,9 +191,17 @@ static int lock(pthread_mutex_t *mutex)
 	return call_on_mutex(ms_real.pthread_mutex_lock, mutex);
 }
 
+static void note_awaited(const struct gil *gil)
+{
+	if (ms_self.slot && ms_process.unforked->joined)
+		atomic_store_explicit(&ms_self.slot->gil_holder, (uintptr_t)gil,
+				      memory_order_relaxed);
+}
+
 /* These take a copy of the caller, so that the usual case can end in a jump. */
 __attribute__((noinline)) static void announce_taken(const struct gil *gil, struct ms_caller caller)
 {
+	note_awaited(NULL);
 	ms_announce_acquired(gil, MS_CLASS_GIL, &caller);
 }
 
@@ -273,6 +281,7 @@ static int await_until(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		return usual.pthread_cond_timedwait(condition, mutex, time);
 	ms_announce_wait(gil, MS_CLASS_GIL, self.preempted_ns, &MS_CALLER());
 	self.preempted_ns = 0;
+	note_awaited(ms_self.announced_wait == gil ? gil : NULL);
 	gil->awaited_serial = awaited_serial_of(gil);
 	int result = ms_real.pthread_cond_timedwait(condition, mutex, time);
 	gil->overdue |= result == ETIMEDOUT;
@@ -291,6 +300,7 @@ __attribute__((noinline)) static int unlock_slowly(struct gil *gil, pthread_mute
 {
 	/* A daemon thread has found that the interpreter is shutting down. */
 	if (ms_self.announced_wait == gil) {
+		note_awaited(NULL);
 		ms_announce_gave_up();
 		gil->awaited_serial = 0;
 	}

@@ -307,6 +307,14 @@ struct ms_error *ms_locks_add_gil(struct ms_live_locks *locks, const struct ms_g
 	return ms_vec_push(&locks->gils, *event);
 }
 
+bool ms_locks_is_gil(const struct ms_live_locks *locks, uint64_t instance)
+{
+	ms_vec_each (gil, &locks->gils)
+		if (gil->instance == instance)
+			return true;
+	return false;
+}
+
 uint64_t ms_locks_gil_around(const struct ms_live_locks *locks, uint64_t word)
 {
 	ms_vec_each (gil, &locks->gils)

@@ -39,6 +39,7 @@ struct ms_error *ms_locks_of_sampled_futex(struct ms_live_locks *locks, struct m
 					   const struct ms_futex_event *event, bool is_mutex,
 					   uint32_t *lock);
 struct ms_error *ms_locks_add_gil(struct ms_live_locks *locks, const struct ms_gil_event *event);
+bool ms_locks_is_gil(const struct ms_live_locks *locks, uint64_t instance);
 /* The instance of the GIL that a futex word is part of, or 0. */
 uint64_t ms_locks_gil_around(const struct ms_live_locks *locks, uint64_t word);
 /* Yields MS_NONE if the semaphore signals. */
