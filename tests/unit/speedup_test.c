@@ -301,16 +301,20 @@ static void a_lock_is_worth_what_the_processors_and_the_other_threads_allow(void
 static void a_freed_thread_does_not_wait_for_a_holder_that_is_far_behind(void **state)
 {
 	(void)state;
-	MS_CLEANUP(ms_trace_free) struct ms_trace trace;
-	begin_run(&trace, 310, 3);
-	uint32_t other, holder = add_thread(&trace, 0, 0, 0, 210);
-	assert_ok(ms_trace_add_lock(&trace, 0, "other", MS_LOCK_MUTEX, &other));
-	add_wait(&trace, 0, MS_BLOCK_LOCK, 0, 150, holder);
-	add_wait(&trace, 0, MS_BLOCK_LOCK, 200, 210, holder);
-	SET_BLOCK(&trace, 1, lock, other);
-	/* It would end at 160 ms, but the holder takes 210. Kept in its place, it would take 310.
-	 */
-	assert_float_equal(predict(&trace)->gains.items->gain, 100. / 310, 1e-3);
+	/* If it held both locks, it has a step to go; if not, it is early in its only one. */
+	for (int held_both = 0; held_both < 2; held_both++) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		begin_run(&trace, 310, 3);
+		uint32_t other, holder = add_thread(&trace, 0, 0, 0, 210);
+		assert_ok(ms_trace_add_lock(&trace, 0, "other", MS_LOCK_MUTEX, &other));
+		add_wait(&trace, 0, MS_BLOCK_LOCK, 0, 150,
+			 held_both ? holder : add_thread(&trace, 0, 0, 0, 150));
+		add_wait(&trace, 0, MS_BLOCK_LOCK, 200, 210, holder);
+		SET_BLOCK(&trace, 1, lock, other);
+		/* It would end at 160 ms, but the holder takes 210. Kept in its place, it would
+		 * take 310. */
+		assert_float_equal(predict(&trace)->gains.items->gain, 100. / 310, 1e-3);
+	}
 }
 
 static void more_processors_help_until_the_threads_run_out(void **state)

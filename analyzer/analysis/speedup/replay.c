@@ -39,6 +39,8 @@ struct runner {
 	uint32_t step;
 	uint32_t next_waiter; /* for the same step */
 	bool is_pooled;
+	uint8_t queue; /* of its latest timer */
+	double due_ns;
 };
 
 struct process {
@@ -114,10 +116,11 @@ MS_ALWAYS_INLINE struct ms_error *set_timer(struct replay *replay, uint32_t thre
 		    !replay->queues[ON_CPU + POOLED].timers.count)
 			replay->sole = process;
 	}
-	bool is_pooled = replay->runners.items[thread].is_pooled && !is_pause(step);
-	struct queue *queue = &replay->queues[on_cpu * ON_CPU + is_pooled * POOLED];
-	return ms_heap_push(&queue->timers, comes_first,
-			    (struct timer){ queue->clock_ns + ns, thread });
+	struct runner *runner = &replay->runners.items[thread];
+	runner->queue = on_cpu * ON_CPU + (runner->is_pooled && !is_pause(step)) * POOLED;
+	struct queue *queue = &replay->queues[runner->queue];
+	runner->due_ns = queue->clock_ns + ns;
+	return ms_heap_push(&queue->timers, comes_first, (struct timer){ runner->due_ns, thread });
 }
 
 /* Sets the timers again, which sorts them by whether their processes are paused. */
@@ -169,6 +172,14 @@ MS_ALWAYS_INLINE struct ms_error *begin_step(struct replay *replay, uint32_t ste
 	return NULL;
 }
 
+/* The time in the recording that a thread has come to. */
+static int64_t position_ns(const struct replay *replay, uint32_t thread)
+{
+	const struct runner *runner = &replay->runners.items[thread];
+	double left_ns = runner->due_ns - replay->queues[runner->queue].clock_ns;
+	return step_of(replay, thread)->end_ns - (int64_t)ms_max(left_ns, 0);
+}
+
 /* For a wait whose holder is far from where it held the lock, its length in the recording; else 0.
  */
 static int64_t unordered_wait_ns(const struct replay *replay, const struct ms_step *step)
@@ -179,7 +190,7 @@ static int64_t unordered_wait_ns(const struct replay *replay, const struct ms_st
 		return 0;
 	int64_t start_ns = step[-1].end_ns, length_ns = step->end_ns - start_ns;
 	uint32_t holder = ms_thread_of_step(script, step->awaits);
-	return step_of(replay, holder)->end_ns < start_ns - length_ns ? length_ns : 0;
+	return position_ns(replay, holder) < start_ns - length_ns ? length_ns : 0;
 }
 
 /* Goes on until a step takes time. */
