@@ -38,9 +38,9 @@ test_gcc_gives_its_collections_and_passes_and_the_same_code() {
 	expect_no_doubt
 	expect_json report.json '.pauses.count == $count and $count > 3' \
 		--argjson count "$(grep -oE '\{GC [0-9]+[kM]? ->' stderr | wc -l)"
-	mutscope report mutscope.trace >report
-	expect_text report 'triggered'
-	expect_no_text report 'invoke_plugin_callbacks'
+	mutscope report mutscope.trace >summary
+	expect_text summary 'triggered'
+	expect_no_text summary 'invoke_plugin_callbacks'
 	expect_json passes.json '.tree[] | select(.name == "front end") | .runs == 1 and .children == []'
 	expect_json passes.json '[.passes[] | select(.name != "front end").collections] | add > 0'
 	grep -oE '<[a-z*][a-z_-]*>' stderr | tr -d '<>' | sort -u >announced

@@ -51,7 +51,8 @@ static run_function *find_original(const void *caller, const struct mlir_pass *p
 		found = defined_in(module);
 	if (!found)
 		abort(); /* as the loader would have, at a call of an undefined function */
-	return last_original = found;
+	last_original = found;
+	return found;
 }
 
 static bool begin(const struct mlir_pass *pass)
