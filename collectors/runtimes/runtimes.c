@@ -9,6 +9,7 @@
 
 #include "core/bare_calls.h"
 #include "core/kernel.h"
+#include "runtimes/virtual/virtual.h"
 
 #define ROW(id, hooks) &(hooks),
 static const struct ms_runtime_hooks *const runtimes[] = { MS_HOOKED_RUNTIMES(ROW) NULL };
@@ -27,6 +28,12 @@ static void offer(const struct link_map *module, bool probed)
 	}
 }
 
+static void tell_loaded(const struct link_map *module)
+{
+	TELL_ALL(loaded, module);
+	ms_virtual_serve_requests();
+}
+
 static bool started;
 
 void ms_runtimes_started(void)
@@ -34,7 +41,7 @@ void ms_runtimes_started(void)
 	started = true;
 	for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
 		offer(module, false);
-		TELL_ALL(loaded, module);
+		tell_loaded(module);
 	}
 }
 
@@ -46,7 +53,7 @@ void ms_module_starts(void)
 		started ? ms_elf_module_at(__builtin_return_address(0)) : NULL;
 	int saved_errno = errno;
 	if (module && module != _r_debug.r_map) {
-		TELL_ALL(loaded, module);
+		tell_loaded(module);
 		if (ms_process.arena && ms_bare_calls_in_library(module))
 			ms_kernel_suspect_filter();
 	}

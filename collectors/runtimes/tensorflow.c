@@ -37,12 +37,8 @@ static bool is_registry(const char *symbol)
 	       (strstr(symbol, "OptimizationPassRegistry") || strstr(symbol, "OptimizerRegistry"));
 }
 
-static void loaded(const struct link_map *module)
+static void report(enum ms_virtual_result result)
 {
-	if (!exports_a_base(module) && !ms_is_xla_backend(module) &&
-	    !(present && ms_elf_may_import(module, is_registry)))
-		return;
-	enum ms_virtual_result result = ms_virtual_follow(module, MS_RUNTIME_TENSORFLOW, rows);
 	if (result == MS_VIRTUAL_ABSENT)
 		return;
 	present = true;
@@ -52,6 +48,14 @@ static void loaded(const struct link_map *module)
 	else if (result == MS_VIRTUAL_REFUSED)
 		failure = "the virtual tables of its TensorFlow or XLA cannot be changed here";
 	ms_report_hook(MS_RUNTIME_TENSORFLOW, failure);
+}
+
+static void loaded(const struct link_map *module)
+{
+	static const struct ms_virtual_request request = { MS_RUNTIME_TENSORFLOW, rows, report };
+	if (exports_a_base(module) || ms_is_xla_backend(module) ||
+	    (present && ms_elf_may_import(module, is_registry)))
+		ms_virtual_follow(module, &request);
 }
 
 static void forked(void)

@@ -186,14 +186,23 @@ static void find_tool(const struct link_map *program)
 							  : tool->advice);
 }
 
+static void report_code_generator(enum ms_virtual_result result)
+{
+	ms_report_hook(MS_RUNTIME_LLVM, result == MS_VIRTUAL_FOLLOWED
+						? NULL
+						: "those of its code generator cannot be "
+						  "followed, as in an LLVM without RTTI");
+}
+
 static void follow_code_generator(void)
 {
+	static const struct ms_virtual_request request = { MS_RUNTIME_LLVM, code_generator,
+							   report_code_generator };
 	const struct link_map *llvm = module_with("_ZTIN4llvm12FunctionPassE");
-	bool followed = llvm && ms_virtual_follow(llvm, MS_RUNTIME_LLVM, code_generator) ==
-					MS_VIRTUAL_FOLLOWED;
-	ms_report_hook(MS_RUNTIME_LLVM, followed ? NULL
-						 : "those of its code generator cannot be "
-						   "followed, as in an LLVM without RTTI");
+	if (llvm)
+		ms_virtual_follow(llvm, &request);
+	else
+		report_code_generator(MS_VIRTUAL_ABSENT);
 }
 
 static void loaded(const struct link_map *module)

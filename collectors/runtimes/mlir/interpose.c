@@ -89,6 +89,12 @@ bool ms_mlir_run(struct mlir_pass *pass, void *operation, void *analyses, bool v
 	return original(pass, operation, analyses, verify, generation);
 }
 
+static void report_hidden(enum ms_virtual_result result)
+{
+	if (result == MS_VIRTUAL_FOLLOWED)
+		ms_report_hook(MS_RUNTIME_MLIR, NULL);
+}
+
 static void loaded(const struct link_map *module)
 {
 	static const struct ms_virtual_row rows[] = {
@@ -98,9 +104,9 @@ static void loaded(const struct link_map *module)
 		  .is_bare = true },
 		{ NULL },
 	};
-	if (ms_is_xla_backend(module) && !ms_elf_symbol(module, RUN) &&
-	    ms_virtual_follow(module, MS_RUNTIME_MLIR, rows) == MS_VIRTUAL_FOLLOWED)
-		ms_report_hook(MS_RUNTIME_MLIR, NULL);
+	static const struct ms_virtual_request request = { MS_RUNTIME_MLIR, rows, report_hidden };
+	if (ms_is_xla_backend(module) && !ms_elf_symbol(module, RUN))
+		ms_virtual_follow(module, &request);
 }
 
 static void examine(const struct link_map *module)

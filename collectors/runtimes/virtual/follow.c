@@ -7,7 +7,7 @@
 #include "runtimes/virtual/symbols.h"
 
 enum {
-	MAX_TABLES = 4096,
+	MAX_TABLES = 8192,
 	BUCKETS = 1 << 13,
 	CLEAR_MAJORITY = 16 /* after which no more names are read, at a system call each */
 };
@@ -18,8 +18,15 @@ struct votes {
 	int for_method[MS_MAX_METHODS], for_namer[MS_MAX_METHODS];
 };
 
+/* What has been asked for, row by row. */
+static struct {
+	const struct link_map *module;
+	size_t count;
+	const struct ms_virtual_row *rows[MS_MAX_VIRTUAL_ROWS + 1];
+	const struct ms_virtual_request *requests[MS_MAX_VIRTUAL_ROWS + 1];
+} wanted;
+
 struct survey {
-	const struct ms_virtual_row *rows;
 	struct votes votes[MS_MAX_VIRTUAL_ROWS];
 	size_t table_count;
 	uint8_t shared_methods[MS_MAX_VIRTUAL_ROWS]; /* the base has no more than its shortest table
@@ -113,7 +120,7 @@ static void vote(void *state, uintptr_t function, const char *symbol)
 	for (uint32_t place = *bucket_of(survey, function);
 	     (place = place_with(survey, place, function)); place = survey->next_place[place]) {
 		const struct ms_vtable *table = table_of(survey, place);
-		const struct ms_virtual_row *row = &survey->rows[table->row];
+		const struct ms_virtual_row *row = wanted.rows[table->row];
 		const char *member = member_of(symbol, table->type);
 		size_t index = (place - 1) % MS_MAX_METHODS;
 		struct votes *votes = &survey->votes[table->row];
@@ -141,13 +148,13 @@ static void choose_namer(struct ms_stand_in *stand_in, const struct link_map *mo
 		stand_in->namer = 0;
 }
 
-static enum ms_virtual_result follow_row(const struct survey *survey, size_t row,
-					 const struct link_map *module, enum ms_runtime_id runtime)
+static enum ms_virtual_result follow_row(const struct survey *survey, size_t row)
 {
 	const struct votes *votes = &survey->votes[row];
 	uint8_t count = survey->shared_methods[row];
-	struct ms_stand_in stand_in = { .runtime = (uint8_t)runtime, .row = &survey->rows[row] };
-	choose_namer(&stand_in, module, votes, count);
+	struct ms_stand_in stand_in = { .runtime = (uint8_t)wanted.requests[row]->runtime,
+					.row = wanted.rows[row] };
+	choose_namer(&stand_in, wanted.module, votes, count);
 	enum ms_virtual_result result =
 		count && !stand_in.row->phase ? MS_VIRTUAL_UNNAMED : MS_VIRTUAL_ABSENT;
 	for (; stand_in.method < count; stand_in.method++) {
@@ -163,40 +170,59 @@ static enum ms_virtual_result follow_row(const struct survey *survey, size_t row
 	return result;
 }
 
-static enum ms_virtual_result follow(struct survey *survey, const struct link_map *module,
-				     enum ms_runtime_id runtime)
+/* Returns false if the tables are too many, or cannot be changed. */
+static bool follow_rows(struct survey *survey, enum ms_virtual_result results[MS_MAX_VIRTUAL_ROWS])
 {
-	survey->table_count = ms_rtti_find(module, survey->rows, survey->tables, MAX_TABLES);
-	if (!survey->table_count)
-		return MS_VIRTUAL_ABSENT;
-	if (survey->table_count > MAX_TABLES)
-		return MS_VIRTUAL_REFUSED;
+	survey->table_count = ms_rtti_find(wanted.module, wanted.rows, survey->tables, MAX_TABLES);
+	if (!survey->table_count || survey->table_count > MAX_TABLES)
+		return !survey->table_count;
 	count_shared_methods(survey);
 	memset(survey->visitor.filter, 0, sizeof survey->visitor.filter);
 	index_places(survey);
 	survey->visitor.wants = is_in_undecided_place;
 	survey->visitor.visit = vote;
 	survey->visitor.state = survey;
-	ms_symbols_visit(module, &survey->visitor);
-	if (!ms_elf_protect_constants(module, false))
-		return MS_VIRTUAL_REFUSED;
-	enum ms_virtual_result worst = MS_VIRTUAL_ABSENT;
-	for (size_t row = 0; survey->rows[row].base; row++) {
-		enum ms_virtual_result result = follow_row(survey, row, module, runtime);
-		worst = result > worst ? result : worst;
-	}
-	ms_elf_protect_constants(module, true);
-	return worst;
+	ms_symbols_visit(wanted.module, &survey->visitor);
+	if (!ms_elf_protect_constants(wanted.module, false))
+		return false;
+	for (size_t row = 0; row < wanted.count; row++)
+		results[row] = follow_row(survey, row);
+	ms_elf_protect_constants(wanted.module, true);
+	return true;
 }
 
-enum ms_virtual_result ms_virtual_follow(const struct link_map *module, enum ms_runtime_id runtime,
-					 const struct ms_virtual_row *rows)
+void ms_virtual_serve_requests(void)
 {
 	static struct survey *survey;
+	if (!wanted.count)
+		return;
 	if (survey)
 		memset(survey, 0, offsetof(struct survey, tables));
-	else if (!(survey = ms_memory_map(sizeof *survey)))
-		return MS_VIRTUAL_REFUSED;
-	survey->rows = rows;
-	return follow(survey, module, runtime);
+	else
+		survey = ms_memory_map(sizeof *survey);
+	enum ms_virtual_result results[MS_MAX_VIRTUAL_ROWS] = { MS_VIRTUAL_ABSENT },
+			       worst = MS_VIRTUAL_ABSENT;
+	bool is_refused = !survey || !follow_rows(survey, results);
+	for (size_t row = 0; row < wanted.count; row++) {
+		worst = results[row] > worst ? results[row] : worst;
+		if (wanted.requests[row + 1] == wanted.requests[row])
+			continue;
+		wanted.requests[row]->answer(is_refused ? MS_VIRTUAL_REFUSED : worst);
+		worst = MS_VIRTUAL_ABSENT;
+	}
+	memset(&wanted, 0, sizeof wanted);
+}
+
+void ms_virtual_follow(const struct link_map *module, const struct ms_virtual_request *request)
+{
+	size_t count = 0;
+	while (request->rows[count].base)
+		count++;
+	if (module != wanted.module || wanted.count + count > MS_MAX_VIRTUAL_ROWS)
+		ms_virtual_serve_requests();
+	wanted.module = module;
+	for (size_t row = 0; row < count; row++) {
+		wanted.rows[wanted.count] = &request->rows[row];
+		wanted.requests[wanted.count++] = request;
+	}
 }

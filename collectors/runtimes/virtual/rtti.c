@@ -29,7 +29,7 @@ struct type_info {
 };
 
 struct search {
-	const struct ms_virtual_row *rows;
+	const struct ms_virtual_row *const *rows;
 	struct ms_range constants, unrelocated, code;
 	/* The `methods` of the two kinds of type_info that have bases, once they have been met. */
 	const void *one_base, *several_bases;
@@ -105,9 +105,9 @@ static int row_of(struct search *search, const struct type_info *type, long offs
 	if (known->type == type)
 		return known->row;
 	int row = 0;
-	while (search->rows[row].base && !ms_starts_with(name_of(type), search->rows[row].base))
+	while (search->rows[row] && !ms_starts_with(name_of(type), search->rows[row]->base))
 		row++;
-	if (!search->rows[row].base)
+	if (!search->rows[row])
 		row = row_among_bases(search, type, 0);
 	*known = (struct known_base){ type, row };
 	return row;
@@ -160,7 +160,7 @@ static bool is_excepted(const struct ms_virtual_row *row, const char *type)
 }
 
 /* A table opens with the negated offset of its part of the object, and the object's type. */
-size_t ms_rtti_find(const struct link_map *module, const struct ms_virtual_row *rows,
+size_t ms_rtti_find(const struct link_map *module, const struct ms_virtual_row *const *rows,
 		    struct ms_vtable *tables, size_t room)
 {
 	struct search search = { rows, .constants = ms_elf_relocated_constants(module),
@@ -172,7 +172,7 @@ size_t ms_rtti_find(const struct link_map *module, const struct ms_virtual_row *
 		if (offset >= MAX_BASE_OFFSET || (uintptr_t)word[1] < MAX_BASE_OFFSET)
 			continue;
 		int row = row_among_bases(&search, word[1], (long)offset);
-		if (row < 0 || is_excepted(&rows[row], name_of(word[1])))
+		if (row < 0 || is_excepted(rows[row], name_of(word[1])))
 			continue;
 		uint8_t methods = count_methods(&search, word + 2);
 		if (methods > DESTRUCTORS && count++ < room)

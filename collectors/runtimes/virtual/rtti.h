@@ -14,9 +14,9 @@ struct ms_vtable {
 	uint8_t method_count; /* at most MS_MAX_METHODS */
 };
 
-/* The tables by which objects are used as the base of one of the rows. Returns how many there are,
- * which may be more than it had room for. */
-size_t ms_rtti_find(const struct link_map *module, const struct ms_virtual_row *rows,
+/* The tables by which objects are used as the base of one of the rows, which end with NULL. Returns
+ * how many there are, which may be more than it had room for. */
+size_t ms_rtti_find(const struct link_map *module, const struct ms_virtual_row *const *rows,
 		    struct ms_vtable *tables, size_t room);
 
 /* False if `start` is NULL. Most names differ at once, so this does not measure them first. */

@@ -36,6 +36,13 @@ enum ms_virtual_result {
 	MS_VIRTUAL_REFUSED, /* the tables cannot be changed */
 };
 
-/* Call it from the `loaded` hook. The rows end with one that has no base, and must last. */
-enum ms_virtual_result ms_virtual_follow(const struct link_map *module, enum ms_runtime_id runtime,
-					 const struct ms_virtual_row *rows);
+struct ms_virtual_request {
+	enum ms_runtime_id runtime;
+	const struct ms_virtual_row *rows; /* they end with one that has no base */
+	void (*answer)(enum ms_virtual_result result);
+};
+
+/* Call it from the `loaded` hook; the request must last. One search of a module serves all that
+ * are made for it, once every runtime has been told of it. */
+void ms_virtual_follow(const struct link_map *module, const struct ms_virtual_request *request);
+void ms_virtual_serve_requests(void);
