@@ -231,6 +231,46 @@ static void a_futex_is_a_mutex_once_a_later_look_finds_its_owner(void **state)
 	assert_int_equal(row->owner, owner->id);
 }
 
+/* Returns the id of a stack of one Python call, which is that of its frame. */
+static uint64_t define_call(struct ms_live_thread *thread, uint64_t number)
+{
+	union {
+		struct ms_stack_event event;
+		uint64_t room[sizeof(struct ms_stack_event) / sizeof(uint64_t) + 1];
+	} stack = { .event = { .id = number | MS_SOURCE_FRAME, .depth = 1 } };
+	stack.event.frames[0] = stack.event.id;
+	assert_ok(ms_raw_stacks_define(&thread->process->stacks, &stack.event));
+	return stack.event.id;
+}
+
+static uint64_t blamed_for_release(struct ms_live_thread *holder, int64_t time_ms, uint64_t stack)
+{
+	assert_ok(ms_gil_holds_end(&holder->gil_holds, &holder->process->stacks, &sink,
+				   time_ms * MS_MS, &stack));
+	return stack;
+}
+
+/* The sampler is preempted in its second look, and by then the holder is asleep elsewhere. */
+static void a_look_at_the_gils_holder_counts_only_if_it_is_over_by_the_release(void **state)
+{
+	(void)state;
+	struct ms_live_thread *holder = start_thread(5);
+	for (int64_t i = 1; i <= 2; i++) {
+		struct ms_thread_sample look = { .reading.time_ns = 10 * i * MS_MS,
+						 .owner = key_of(holder),
+						 .owner_stack = { (uint32_t)i - 1, .depth = 1 },
+						 .awaits_gil = true,
+						 .unwound_ns = (i == 1 ? 11 : 25) * MS_MS };
+		assert_ok(ms_vec_push(&samples.batch.frames, (uint64_t)i | MS_SOURCE_FRAME));
+		assert_ok(ms_vec_push(&samples.batch.samples, look));
+	}
+	assert_ok(ms_samples_deliver_gil_holders(&samples));
+	uint64_t first = holder->gil_holds.samples.items->stack, release = define_call(holder, 3);
+	assert_int_equal(blamed_for_release(holder, 8, release), release);
+	assert_int_equal(blamed_for_release(holder, 21, release), first);
+	assert_int_equal(blamed_for_release(holder, 30, release), release);
+}
+
 #define samples_test(function) cmocka_unit_test_setup_teardown(function, begin, end)
 
 int main(void)
@@ -243,6 +283,7 @@ int main(void)
 		samples_test(a_thread_is_ready_while_its_parent_is_kept_from_creating_it),
 		samples_test(a_thread_that_blocks_after_its_function_has_returned_is_still_sampled),
 		samples_test(a_futex_is_a_mutex_once_a_later_look_finds_its_owner),
+		samples_test(a_look_at_the_gils_holder_counts_only_if_it_is_over_by_the_release),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

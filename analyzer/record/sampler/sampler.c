@@ -191,6 +191,7 @@ static struct ms_error *unwind_and_append(struct ms_sampler *sampler, size_t ind
 	struct ms_error *err = ms_unwinder_run(&sampler->unwinder);
 	pthread_mutex_lock(&sampler->turn);
 	bool was_queued = !sampler->unfinished;
+	sample->unwound_ns = ms_monotonic_ns();
 	sampler->unfinished = NULL;
 	sampler->unwinding_since_ns = 0;
 	ms_vec_each (place, &sampler->ended)

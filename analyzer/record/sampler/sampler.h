@@ -18,8 +18,7 @@ struct ms_sampled_thread {
 	bool announced;	       /* the source knows what it is waiting for now */
 	uint8_t announcements; /* how often that has begun; it wraps */
 	struct ms_python_thread python;
-	uint64_t gil_holder; /* the address of that thread's tid, while this one waits for it; or 0
-			      */
+	uint64_t gil_holder; /* while it waits for a GIL, the address of the holder's tid; or 0 */
 };
 
 /* These are called in the sampler's threads, one at a time. A thread keeps its place for life. */

@@ -35,8 +35,10 @@ struct ms_thread_sample {
 	bool read_mutex;
 	uint64_t owner;
 	struct ms_sampled_stack owner_stack;
-	bool awaits_gil; /* then those two are its holder, and the calls in which that stands still
-			  */
+	/* If it waits for a GIL, those two are its holder and the calls in which that stands still.
+	 */
+	bool awaits_gil;
+	int64_t unwound_ns; /* by when its stacks had been read */
 };
 
 /* Zero all but the first. */

@@ -241,12 +241,11 @@ struct ms_error *ms_samples_deliver_gil_holders(struct ms_samples *samples)
 							: NULL;
 		if (!holder)
 			continue;
-		uint64_t stack;
-		MS_TRY(define_stack(samples, holder->process, &sample->owner_stack, &stack));
-		MS_TRY(ms_gil_holds_add(
-			&holder->gil_holds,
-			ms_sink_time(samples->threads->sink, sample->reading.time_ns), stack,
-			holder->last_ns));
+		struct ms_sink *sink = samples->threads->sink;
+		struct ms_gil_sample look = { ms_sink_time(sink, sample->reading.time_ns),
+					      .end_ns = ms_sink_time(sink, sample->unwound_ns) };
+		MS_TRY(define_stack(samples, holder->process, &sample->owner_stack, &look.stack));
+		MS_TRY(ms_gil_holds_add(&holder->gil_holds, look, holder->last_ns));
 	}
 	return NULL;
 }

@@ -8,13 +8,19 @@
 
 #include "record/session/stacks.h"
 
+/* A look at a holder. If that let go meanwhile, the stack may be of a time without the GIL. */
+struct ms_gil_sample {
+	int64_t start_ns, end_ns;
+	uint64_t stack; /* it has only Python's frames */
+};
+
 /* One thread's, in order. A zeroed one is empty. */
 struct ms_gil_holds {
 	MS_VEC(struct ms_gil_sample) samples; /* of holds whose release has yet to be read */
 };
 
-/* `stack` has only Python's frames. The thread's events have been read up to `read_ns`. */
-struct ms_error *ms_gil_holds_add(struct ms_gil_holds *holds, int64_t time_ns, uint64_t stack,
+/* The thread's events have been read up to `read_ns`. */
+struct ms_error *ms_gil_holds_add(struct ms_gil_holds *holds, struct ms_gil_sample look,
 				  int64_t read_ns);
 /* For a release of the GIL, changes `*stack` to the one to blame. */
 struct ms_error *ms_gil_holds_end(struct ms_gil_holds *holds, struct ms_raw_stacks *stacks,
