@@ -427,6 +427,27 @@ static void a_wait_on_a_pipe_does_not_hide_what_the_other_process_would_gain(voi
 	}
 }
 
+/* The lock costs 100 ms, of 400 if the wait on the pipe is a timer, or else of the rest. */
+static void a_gain_stands_if_the_waits_on_pipes_hardly_change_it(void **state)
+{
+	(void)state;
+	for (int64_t piped_ms = 60; piped_ms <= 200; piped_ms += 140) {
+		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
+		begin_run(&trace, 400, 3);
+		add_process(&trace, "child", 0, 1, piped_ms + 30);
+		add_call_wait(&trace, 0, MS_BLOCK_IDLE, "read", 2, piped_ms);
+		add_wait(&trace, 0, MS_BLOCK_LOCK, piped_ms + 1, piped_ms + 101,
+			 add_thread(&trace, 0, 0, piped_ms + 1, piped_ms + 101));
+		const struct ms_speedup *speedup = predict(&trace);
+		assert_int_equal(speedup->refusal,
+				 piped_ms == 60 ? MS_PREDICTED : MS_REFUSED_MESSAGES);
+		if (speedup->refusal)
+			continue;
+		assert_float_equal(speedup->gains.items->gain, 100. / 400, 0.01);
+		assert_true(speedup->gains.items->high > 100. / 340);
+	}
+}
+
 static void work_is_named_by_what_the_stacks_around_it_share(void **state)
 {
 	(void)state;
@@ -526,6 +547,7 @@ int main(void)
 		cmocka_unit_test(a_build_is_as_long_as_its_longest_chain_of_steps),
 		cmocka_unit_test(a_step_that_starts_late_follows_the_one_that_made_room),
 		cmocka_unit_test(a_wait_on_a_pipe_does_not_hide_what_the_other_process_would_gain),
+		cmocka_unit_test(a_gain_stands_if_the_waits_on_pipes_hardly_change_it),
 		cmocka_unit_test(work_is_named_by_what_the_stacks_around_it_share),
 		cmocka_unit_test(it_refuses_what_it_cannot_predict),
 		cmocka_unit_test(many_short_waits_give_no_gain_rather_than_none),

@@ -12,6 +12,7 @@
 #define NOISE 0.005	/* any change shifts a replay by this much */
 #define USEFUL_SAVING 0.05
 #define NEGLIGIBLE_MESSAGES 0.05 /* of a replay */
+#define MOST_DISAGREEMENT 0.1	 /* between a gain with them and without */
 /* A lock that is taken more often spends its time moving between caches, not being held. */
 #define SHORTEST_TURN_NS 400
 #define SHORT_HOLDS_SHARE 0.05
@@ -35,6 +36,7 @@ struct predictor {
 	struct ms_script script;
 	double unchanged_ns, mismatch;
 	bool skips_messages;
+	bool doubts_messages; /* they are replayed as timers, and much of the run depends on that */
 };
 
 static void free_predictor(struct predictor *predictor)
@@ -159,8 +161,9 @@ static struct ms_error *weigh_messages(struct predictor *predictor, double *ns)
 	predictor->skips_messages = without_ns > (1 - NEGLIGIBLE_MESSAGES) * *ns;
 	if (predictor->skips_messages)
 		*ns = without_ns;
-	else if ((double)out->path.message_ns > REQUEST_SHARE * (double)out->path.time_ns)
-		out->refusal = MS_REFUSED_MESSAGES;
+	else
+		predictor->doubts_messages =
+			(double)out->path.message_ns > REQUEST_SHARE * (double)out->path.time_ns;
 	return NULL;
 }
 
@@ -291,6 +294,28 @@ static struct ms_error *predict_all(struct predictor *predictor)
 	return NULL;
 }
 
+/* Gains stand if they are much the same without the waits on pipes. That there is none does not:
+ * both replays miss what a process gains by passing its output on sooner. */
+static struct ms_error *confirm_without_messages(const struct predictor *predictor)
+{
+	struct ms_speedup *out = predictor->out;
+	struct ms_scenario scenario = { .cpus = out->cpus, .skips_messages = true };
+	double before_ns, ns;
+	bool stands = ms_best_gain(out) != NULL;
+	MS_TRY(ms_replay(&predictor->script, scenario, &before_ns));
+	for (size_t i = 0; stands && i < out->gains.count; i++) {
+		struct ms_gain *gain = &out->gains.items[i];
+		scenario.fix = gain->fix;
+		MS_TRY(ms_replay(&predictor->script, scenario, &ns));
+		double disagreement = fabs(1 - ns / before_ns - gain->gain);
+		stands = disagreement <= MOST_DISAGREEMENT;
+		gain->low = ms_min(gain->low, ms_max(gain->low - disagreement, 0));
+		gain->high = ms_min(gain->high + disagreement, 1);
+	}
+	out->refusal = stands ? MS_PREDICTED : MS_REFUSED_MESSAGES;
+	return NULL;
+}
+
 /* As in a benchmark that sleeps while its workers loop. */
 static bool is_timed(const struct predictor *predictor)
 {
@@ -368,9 +393,12 @@ struct ms_error *ms_speedup_build(const struct ms_speedup_inputs *inputs, int64_
 	if (out->refusal)
 		return NULL;
 	MS_TRY(predict_all(&predictor));
-	if (!is_timed(&predictor))
+	if (predictor.doubts_messages)
+		MS_TRY(confirm_without_messages(&predictor));
+	else if (is_timed(&predictor))
+		out->refusal = MS_REFUSED_SERVER;
+	if (!out->refusal)
 		return cpus == MS_UNKNOWN ? NULL : find_scaling(&predictor);
-	out->refusal = MS_REFUSED_SERVER;
 	out->untried = 0;
 	return propose_stalls(inputs, out);
 }
