@@ -431,7 +431,12 @@ static void a_wait_on_a_pipe_does_not_hide_what_the_other_process_would_gain(voi
 static void a_gain_stands_if_the_waits_on_pipes_hardly_change_it(void **state)
 {
 	(void)state;
-	for (int64_t piped_ms = 60; piped_ms <= 200; piped_ms += 140) {
+	static const struct {
+		int64_t piped_ms;
+		double gain; /* 0 for a refusal */
+	} cases[] = { { 52, 100. / 350 }, { 82, 100. / 400 }, { 202, 0 } };
+	for (size_t i = 0; i < MS_COUNT_OF(cases); i++) {
+		int64_t piped_ms = cases[i].piped_ms;
 		MS_CLEANUP(ms_trace_free) struct ms_trace trace;
 		begin_run(&trace, 400, 3);
 		add_process(&trace, "child", 0, 1, piped_ms + 30);
@@ -440,11 +445,12 @@ static void a_gain_stands_if_the_waits_on_pipes_hardly_change_it(void **state)
 			 add_thread(&trace, 0, 0, piped_ms + 1, piped_ms + 101));
 		const struct ms_speedup *speedup = predict(&trace);
 		assert_int_equal(speedup->refusal,
-				 piped_ms == 60 ? MS_PREDICTED : MS_REFUSED_MESSAGES);
+				 cases[i].gain > 0 ? MS_PREDICTED : MS_REFUSED_MESSAGES);
 		if (speedup->refusal)
 			continue;
-		assert_float_equal(speedup->gains.items->gain, 100. / 400, 0.01);
-		assert_true(speedup->gains.items->high > 100. / 340);
+		assert_float_equal(speedup->gains.items->gain, cases[i].gain, 0.005);
+		assert_true(speedup->gains.items->low <= 100. / 400);
+		assert_true(speedup->gains.items->high > 100. / (double)(402 - piped_ms));
 	}
 }
 

@@ -158,12 +158,16 @@ static struct ms_error *weigh_messages(struct predictor *predictor, double *ns)
 					.skips_messages = true };
 	double without_ns;
 	MS_TRY(ms_replay(&predictor->script, scenario, &without_ns));
-	predictor->skips_messages = without_ns > (1 - NEGLIGIBLE_MESSAGES) * *ns;
+	/* As timers on the critical path they hide gains, so any replay that can do without is
+	 * better. */
+	bool are_critical =
+		(double)out->path.message_ns > REQUEST_SHARE * (double)out->path.time_ns;
+	predictor->skips_messages =
+		without_ns > (1 - NEGLIGIBLE_MESSAGES) * *ns ||
+		(are_critical && without_ns > (1 - MAX_MISMATCH) * (double)out->recorded_ns);
+	predictor->doubts_messages = are_critical && !predictor->skips_messages;
 	if (predictor->skips_messages)
 		*ns = without_ns;
-	else
-		predictor->doubts_messages =
-			(double)out->path.message_ns > REQUEST_SHARE * (double)out->path.time_ns;
 	return NULL;
 }
 
