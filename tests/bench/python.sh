@@ -8,13 +8,13 @@ RUNS=${RUNS:-7}
 PYTHON=${PYTHON:-/usr/bin/python3}
 need "$PYTHON"
 need taskset
-interpreter=("$PYTHON")
+interpreter=("$STOPWATCH" "$PYTHON")
 
 # compare LABEL GOAL [OPTION]...: the script is on standard input.
 compare() {
 	options=("${@:3}")
 	cat >script
-	cost "$1" "$2" "$STOPWATCH" "${interpreter[@]}" -I script
+	cost "$1" "$2" "${interpreter[@]}" -I script
 }
 
 FOUR_THREADS='import threading
@@ -38,9 +38,9 @@ $FOUR_THREADS"
 # Even unrecorded this takes from one to five times as long, by how often the GIL crosses to the other
 # processor. On one processor it is steady.
 compare "four threads that let go of the GIL all the time" 1.05 <<<"${SWITCHING/150000/100000}"
-interpreter=(taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$PYTHON")
+interpreter=(taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$STOPWATCH" "$PYTHON")
 compare "the same GIL switching on one processor" 1.05 <<<"$SWITCHING"
-interpreter=("$PYTHON")
+interpreter=("$STOPWATCH" "$PYTHON")
 
 compare "two threads that hand work to and fro in queues" 1.05 <<'END'
 import queue, threading
@@ -77,7 +77,7 @@ $FOUR_THREADS
 END
 
 [ -n "${FLASK_PYTHON:-}" ] || exit 0
-interpreter=("$FLASK_PYTHON")
+interpreter=("$STOPWATCH" "$FLASK_PYTHON")
 compare "a threaded Flask service, with its clients" 1.03 <<END
 import sys
 sys.path.append("$SOURCE_DIR/tests/real")
