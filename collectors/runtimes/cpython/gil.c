@@ -8,7 +8,7 @@
  *              counts what it samples of them as waiting for the GIL, behind the nearest release.
  *              So a release is also recorded if a thread sleeps on the mutex.
  * .known:      a call into the interpreter costs as much as all the counting. So the listener is
- * not told again while a thread takes the GIL with the state that it has vouched for.
+ *              not told again while a thread takes the GIL with a state that it has seen.
  */
 #include "locks/acquire.h"
 #include "runtimes/cpython/cpython.h"
@@ -198,7 +198,7 @@ static void note_awaited(const struct gil *gil)
 				      memory_order_relaxed);
 }
 
-/* These take a copy of the caller, so that the usual case can end in a jump. */
+/* A copy of the caller, so that the usual case can end in a jump. */
 __attribute__((noinline)) static void announce_taken(const struct gil *gil, struct ms_caller caller)
 {
 	note_awaited(NULL);
